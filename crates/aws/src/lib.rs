@@ -1,0 +1,1 @@
+//! Internal to eksact: drivers on the AWS SDK.

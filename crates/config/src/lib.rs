@@ -1,0 +1,1 @@
+//! Internal to eksact: reads and validates ClusterConfig files.

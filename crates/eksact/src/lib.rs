@@ -1,0 +1,1 @@
+//! Makes an Amazon EKS cluster exactly what one YAML file says.

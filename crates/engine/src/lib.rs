@@ -1,0 +1,1 @@
+//! Internal to eksact: observes a cluster and executes plans.

@@ -1,0 +1,1 @@
+//! Internal to eksact: the cluster spec, resource kinds, diffs and ports.

@@ -1,0 +1,1 @@
+//! Internal to eksact: the pure planner.
