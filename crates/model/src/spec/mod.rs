@@ -1,0 +1,1 @@
+//! The file, as typed data.
