@@ -1,1 +1,35 @@
-//! The file, as typed data.
+//! The cluster file as plain data, under eksctl's field names.
+//!
+//! No default is written in: whatever the file omits is `None`, lists and maps too, because an omitted list and an
+//! empty one mean different things. The comments on fields are the text of the field reference.
+
+mod access;
+mod addon;
+mod ami_family;
+mod before_nodes;
+mod cluster;
+mod declare;
+mod instances;
+mod node_group;
+mod node_iam;
+mod node_upkeep;
+mod taint;
+mod version;
+mod volume;
+mod vpc;
+mod vpc_cni;
+
+pub use access::*;
+pub use addon::*;
+pub use ami_family::*;
+pub use before_nodes::*;
+pub use cluster::*;
+pub use instances::*;
+pub use node_group::*;
+pub use node_iam::*;
+pub use node_upkeep::*;
+pub use taint::*;
+pub use version::*;
+pub use volume::*;
+pub use vpc::*;
+pub use vpc_cni::*;

@@ -1,0 +1,184 @@
+//! The top of the file, and the small sections that describe the control plane.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ipnet::Ipv4Net;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::declare::{choices, sections};
+use super::{AccessConfig, Addon, AddonsConfig, BeforeNodesStep, KubernetesVersion, NodeGroup, Vpc, VpcCni};
+use crate::FieldPath;
+
+sections! {
+    /// An Amazon EKS cluster.
+    pub struct ClusterConfig {
+        /// The version of the file format.
+        pub api_version: ApiVersion,
+        /// What the file describes.
+        pub kind: Kind,
+        /// The cluster's name, region and Kubernetes version.
+        pub metadata: Metadata,
+        /// The zones of a VPC that eksact creates: at least two. Chosen for you if omitted.
+        pub availability_zones: Option<Vec<String>>,
+        /// Makes EKS, and `destroy`, refuse to delete the cluster.
+        pub deletion_protection: Option<bool>,
+        /// What happens when the Kubernetes version leaves standard support.
+        pub upgrade_policy: Option<UpgradePolicy>,
+        /// The addresses of Kubernetes Services.
+        pub kubernetes_network_config: Option<KubernetesNetworkConfig>,
+        /// Logs sent to CloudWatch.
+        pub cloud_watch: Option<CloudWatch>,
+        /// The network: one that eksact creates, or your own.
+        pub vpc: Option<Vpc>,
+        /// The control plane's IAM role.
+        pub iam: Option<ClusterIam>,
+        /// Who may use the Kubernetes API.
+        pub access_config: Option<AccessConfig>,
+        /// Settings for all add-ons.
+        pub addons_config: Option<AddonsConfig>,
+        /// EKS add-ons, besides or in place of the default ones.
+        pub addons: Option<Vec<Addon>>,
+        /// Pod networking. It is in place before the first node starts.
+        pub vpc_cni: Option<VpcCni>,
+        /// Your own steps, run in order after the control plane is up and before any node starts.
+        pub before_nodes: Option<Vec<BeforeNodesStep>>,
+        /// Node groups that EKS manages.
+        pub managed_node_groups: Option<Vec<NodeGroup>>,
+        /// Self-managed node groups, each an Auto Scaling group.
+        pub node_groups: Option<Vec<NodeGroup>>,
+    }
+
+    /// The cluster's name, region and Kubernetes version.
+    pub struct Metadata {
+        /// The cluster's name: up to 100 letters, digits, `-` and `_`.
+        pub name: String,
+        /// The AWS region, such as `us-west-2`.
+        pub region: String,
+        /// The Kubernetes version, such as `"1.34"`. Raising it plans an upgrade.
+        pub version: Option<KubernetesVersion>,
+        /// AWS tags for the cluster and what eksact creates for it.
+        pub tags: Option<BTreeMap<String, String>>,
+        /// Notes for people and other tools. They are sent nowhere.
+        pub annotations: Option<BTreeMap<String, String>>,
+        /// Upgrades even when EKS's upgrade insights report an error.
+        pub force_update_version: Option<bool>,
+    }
+
+    /// What happens when the Kubernetes version leaves standard support.
+    pub struct UpgradePolicy {
+        /// `EXTENDED`, the default, stays on the version at a higher price. `STANDARD` lets EKS upgrade it.
+        pub support_type: Option<SupportType>,
+    }
+
+    /// The addresses of Kubernetes Services.
+    pub struct KubernetesNetworkConfig {
+        /// The address family of pods and Services.
+        pub ip_family: Option<IpFamily>,
+        /// The range of Service addresses: private, /12 to /24, outside the VPC. EKS picks one if omitted.
+        #[serde(rename = "serviceIPv4CIDR")]
+        #[schemars(with = "Option<super::vpc::CidrText>")]
+        pub service_ipv4_cidr: Option<Ipv4Net>,
+    }
+
+    /// Logs sent to CloudWatch.
+    pub struct CloudWatch {
+        /// The control plane's logs.
+        pub cluster_logging: Option<ClusterLogging>,
+    }
+
+    /// The control plane's logs.
+    pub struct ClusterLogging {
+        /// The logs to turn on. `all` and `"*"` stand for every type.
+        pub enable_types: Option<Vec<LogType>>,
+        /// Days that CloudWatch keeps the logs. For ever if omitted.
+        pub log_retention_in_days: Option<u32>,
+    }
+
+    /// The control plane's IAM role.
+    pub struct ClusterIam {
+        /// An existing role for the control plane. eksact creates one if omitted.
+        #[serde(rename = "serviceRoleARN")]
+        pub service_role_arn: Option<String>,
+        /// The ARN of a permissions boundary for the role that eksact creates.
+        pub service_role_permissions_boundary: Option<String>,
+        /// Attaches `AmazonEKSVPCResourceController`, which Windows and pod security groups need. Default: `true`.
+        pub vpc_resource_controller_policy: Option<bool>,
+    }
+}
+
+/// The version of the file format.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ApiVersion {
+    #[default]
+    #[serde(rename = "eksctl.io/v1alpha5")]
+    V1Alpha5,
+}
+
+/// What the file describes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Kind {
+    #[default]
+    ClusterConfig,
+}
+
+choices! {
+    pub enum SupportType {
+        Standard = "STANDARD",
+        Extended = "EXTENDED",
+    }
+
+    pub enum IpFamily {
+        Ipv4 = "IPv4",
+    }
+
+    /// A control plane log, or one of the two names for all of them. See [`ClusterLogging::enabled`].
+    pub enum LogType {
+        Api = "api",
+        Audit = "audit",
+        Authenticator = "authenticator",
+        ControllerManager = "controllerManager",
+        Scheduler = "scheduler",
+        All = "all",
+        Wildcard = "*",
+    }
+}
+
+impl LogType {
+    /// The logs that EKS has.
+    pub const REAL: [Self; 5] = [Self::Api, Self::Audit, Self::Authenticator, Self::ControllerManager, Self::Scheduler];
+}
+
+impl ClusterLogging {
+    /// The logs to turn on, with `all` and `*` spelled out.
+    pub fn enabled(&self) -> BTreeSet<LogType> {
+        let listed = self.enable_types.as_deref().unwrap_or_default();
+        let everything = listed.contains(&LogType::All) || listed.contains(&LogType::Wildcard);
+        LogType::REAL.into_iter().filter(|log| everything || listed.contains(log)).collect()
+    }
+}
+
+/// A node group with its kind and its place in the file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ListedGroup<'a> {
+    pub spec: &'a NodeGroup,
+    pub managed: bool,
+    pub path: FieldPath,
+}
+
+impl ClusterConfig {
+    /// Every node group: the managed ones, then the self-managed.
+    pub fn groups(&self) -> impl Iterator<Item = ListedGroup<'_>> {
+        let lists = [("managedNodeGroups", true, &self.managed_node_groups), ("nodeGroups", false, &self.node_groups)];
+        lists.into_iter().flat_map(|(key, managed, list)| {
+            let groups = list.iter().flatten().enumerate();
+            groups.map(move |(index, spec)| ListedGroup { spec, managed, path: FieldPath::of(key).index(index) })
+        })
+    }
+
+    /// The entry of `addons` with this name, and its place in the file.
+    pub fn addon(&self, name: &str) -> Option<(&Addon, FieldPath)> {
+        let (index, addon) = self.addons.iter().flatten().enumerate().find(|(_, addon)| addon.name == name)?;
+        Some((addon, FieldPath::of("addons").index(index)))
+    }
+}

@@ -1,0 +1,56 @@
+//! The disks of a node.
+
+use super::NodeGroup;
+use super::declare::{choices, sections};
+
+sections! {
+    /// An EBS volume on every node of a group.
+    pub struct Volume {
+        /// The device, such as `/dev/sdf`.
+        pub volume_name: Option<String>,
+        /// The size in GiB. Default: 80.
+        pub volume_size: Option<u32>,
+        /// The EBS volume type. Default: `gp3`.
+        pub volume_type: Option<VolumeType>,
+        /// Operations a second, for `gp3`, `io1` and `io2`.
+        #[serde(rename = "volumeIOPS")]
+        pub volume_iops: Option<u32>,
+        /// MiB a second, for `gp3`.
+        pub volume_throughput: Option<u32>,
+        /// Encrypts the volume.
+        pub volume_encrypted: Option<bool>,
+        /// The KMS key to encrypt with. It needs `volumeEncrypted`.
+        #[serde(rename = "volumeKmsKeyID")]
+        pub volume_kms_key_id: Option<String>,
+        /// A snapshot that the volume starts from.
+        #[serde(rename = "snapshotID")]
+        pub snapshot_id: Option<String>,
+    }
+}
+
+choices! {
+    pub enum VolumeType {
+        Gp2 = "gp2",
+        Gp3 = "gp3",
+        Io1 = "io1",
+        Io2 = "io2",
+        Sc1 = "sc1",
+        St1 = "st1",
+    }
+}
+
+impl NodeGroup {
+    /// The group's own `volume*` fields, in the shape of an additional volume.
+    pub fn main_volume(&self) -> Volume {
+        Volume {
+            volume_name: self.volume_name.clone(),
+            volume_size: self.volume_size,
+            volume_type: self.volume_type,
+            volume_iops: self.volume_iops,
+            volume_throughput: self.volume_throughput,
+            volume_encrypted: self.volume_encrypted,
+            volume_kms_key_id: self.volume_kms_key_id.clone(),
+            snapshot_id: None,
+        }
+    }
+}
