@@ -1,1 +1,30 @@
 //! Internal to eksact: a strict local stand-in for AWS, with real Kubernetes control planes.
+//!
+//! It is written from AWS's API models and documentation, and shares no code with the rest of eksact.
+
+mod account;
+mod autoscaling;
+mod cloud;
+mod control;
+mod dispatch;
+mod ec2;
+mod eks;
+mod elb;
+mod error;
+mod faults;
+mod iam;
+mod ids;
+mod kubernetes;
+mod lifecycle;
+mod logs;
+mod operation;
+mod region;
+mod server;
+mod shared;
+mod signature;
+mod ssm;
+mod sts;
+mod token;
+mod wire;
+
+pub use lifecycle::{Running, SandboxCommand, SandboxError, StartOptions, ensure_running, run, start_in};

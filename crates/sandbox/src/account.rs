@@ -1,0 +1,117 @@
+//! The whole state of the simulated account.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::cloud::{Cloud, Entry, Latency, Timers};
+use crate::faults::Faults;
+use crate::ids::Ids;
+use crate::region::Region;
+use crate::token::Tokens;
+use crate::{autoscaling, ec2, eks, elb, iam, logs, ssm};
+
+#[derive(Default)]
+struct Regional {
+    timers: Timers,
+    tokens: Tokens,
+    ec2: ec2::State,
+    ec2_history: ec2::History,
+    ssm: ssm::State,
+    autoscaling: autoscaling::State,
+    elb: elb::State,
+    logs: logs::State,
+    eks: eks::State,
+}
+
+/// Which EC2 state an operation works on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    Current,
+    /// What EC2's reads show, which is behind under `stale-reads`.
+    Lagging,
+}
+
+pub struct Account {
+    pub faults: Faults,
+    /// Decides faults and request IDs, apart from `ids`, so that reads and retries change no resource's ID.
+    pub chance: fastrand::Rng,
+    /// One JSON line for each call that came over the wire.
+    pub calls: String,
+    latency: Latency,
+    kubernetes: bool,
+    ids: Ids,
+    /// IAM is global within a partition.
+    iam: BTreeMap<&'static str, iam::State>,
+    regions: BTreeMap<&'static str, Regional>,
+}
+
+impl Account {
+    pub fn new(seed: u64, latency: Latency, kubernetes: bool, faults: Faults) -> Self {
+        Self {
+            faults,
+            chance: fastrand::Rng::with_seed(!seed),
+            calls: String::new(),
+            latency,
+            kubernetes,
+            ids: Ids::new(seed),
+            iam: BTreeMap::new(),
+            regions: BTreeMap::new(),
+        }
+    }
+
+    /// The regions that have been called so far.
+    pub fn regions(&self) -> Vec<&'static Region> {
+        self.regions.keys().filter_map(|name| Region::named(name)).collect()
+    }
+
+    pub fn cloud(&mut self, region: &'static Region) -> Cloud<'_> {
+        let mut cloud = self.view(region, View::Current);
+        cloud.run_due_transitions();
+        cloud
+    }
+
+    pub fn view(&mut self, region: &'static Region, view: View) -> Cloud<'_> {
+        let now = Timestamp::now();
+        let regional = self.regions.entry(region.name).or_default();
+        let lagging = regional.ec2_history.advance(&regional.ec2, now, self.faults.stale_reads);
+        Cloud {
+            now,
+            region,
+            latency: self.latency,
+            kubernetes: self.kubernetes,
+            faults: &self.faults,
+            ids: &mut self.ids,
+            timers: &mut regional.timers,
+            tokens: &mut regional.tokens,
+            iam: self.iam.entry(region.partition).or_insert_with(|| iam::State::new(region.partition, now)),
+            ec2: lagging.filter(|_| view == View::Lagging).unwrap_or(&mut regional.ec2),
+            ssm: &mut regional.ssm,
+            autoscaling: &mut regional.autoscaling,
+            elb: &mut regional.elb,
+            logs: &mut regional.logs,
+            eks: &mut regional.eks,
+        }
+    }
+
+    pub fn tick(&mut self) {
+        for region in self.regions() {
+            let mut cloud = self.cloud(region);
+            autoscaling::tick(&mut cloud);
+            eks::tick(&mut cloud);
+        }
+    }
+
+    pub fn inventory(&self) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = self.iam.values().flat_map(iam::State::inventory).collect();
+        for regional in self.regions.values() {
+            entries.extend(regional.ec2.inventory());
+            entries.extend(regional.ssm.inventory());
+            entries.extend(regional.autoscaling.inventory());
+            entries.extend(regional.elb.inventory());
+            entries.extend(regional.logs.inventory());
+            entries.extend(eks::inventory(&regional.eks));
+        }
+        entries
+    }
+}

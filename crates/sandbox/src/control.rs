@@ -1,0 +1,146 @@
+//! The sandbox's own endpoints, under `/_sandbox/`. They need no signature and are not in the call log.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::cloud::Entry;
+use crate::region::Region;
+use crate::shared::Shared;
+
+type Sandbox = State<Arc<Shared>>;
+type Outcome = Result<Json<Value>, (StatusCode, String)>;
+
+pub fn routes() -> Router<Arc<Shared>> {
+    Router::new()
+        .route("/_sandbox/calls", get(calls))
+        .route("/_sandbox/inventory", get(inventory))
+        .route("/_sandbox/fault", post(fault))
+        .route("/_sandbox/stop", post(stop))
+        .route("/_sandbox/publish-images", post(publish_images))
+        .route("/_sandbox/quota", post(quota))
+        .route("/_sandbox/plant-interface", post(plant_interface))
+        .route("/_sandbox/plant-tags", post(plant_tags))
+}
+
+fn refused(reason: impl ToString) -> (StatusCode, String) {
+    (StatusCode::BAD_REQUEST, reason.to_string())
+}
+
+fn region(name: &str) -> Result<&'static Region, (StatusCode, String)> {
+    Region::named(name).ok_or_else(|| refused(format!("`{name}` is not a region")))
+}
+
+async fn calls(State(shared): Sandbox) -> String {
+    shared.lock().calls.clone()
+}
+
+async fn inventory(State(shared): Sandbox) -> Json<Vec<Entry>> {
+    Json(shared.lock().inventory())
+}
+
+async fn fault(State(shared): Sandbox, spec: String) -> Result<(), (StatusCode, String)> {
+    shared.lock().faults.apply(&spec).map_err(refused)
+}
+
+async fn stop(State(shared): Sandbox) {
+    shared.shutdown.cancel();
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct InRegion {
+    region: String,
+}
+
+/// Publishes a newer release of every image, as AWS does about once a week.
+async fn publish_images(State(shared): Sandbox, Json(request): Json<InRegion>) -> Outcome {
+    shared.with_cloud(region(&request.region)?, |cloud| cloud.ssm.images.publish());
+    Ok(Json(json!({})))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Quota {
+    region: String,
+    name: String,
+    value: usize,
+}
+
+async fn quota(State(shared): Sandbox, Json(request): Json<Quota>) -> Outcome {
+    shared.with_cloud(region(&request.region)?, |cloud| {
+        let quota = match request.name.as_str() {
+            "vpcs" => &mut cloud.ec2.quotas.vpcs,
+            "addresses" => &mut cloud.ec2.quotas.addresses,
+            "vcpus" => &mut cloud.ec2.quotas.vcpus,
+            "roles" => &mut cloud.iam.role_quota,
+            other => return Err(refused(format!("`{other}` is not a quota; use vpcs, addresses, vcpus or roles"))),
+        };
+        *quota = request.value;
+        Ok(Json(json!({})))
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlantedInterface {
+    region: String,
+    subnet: String,
+    #[serde(default)]
+    groups: Vec<String>,
+    #[serde(default)]
+    description: String,
+    #[serde(default)]
+    tags: crate::cloud::Tags,
+    /// The service that holds it, such as `amazon-rds`.
+    requester: String,
+    /// The seconds after which the service lets go of it.
+    detaches_after: Option<f64>,
+}
+
+/// Makes an interface that another service holds, which no call of the account's own can do.
+async fn plant_interface(State(shared): Sandbox, Json(request): Json<PlantedInterface>) -> Outcome {
+    let PlantedInterface { region: name, subnet, groups, description, tags, requester, detaches_after } = request;
+    let held_for = detaches_after.map(|seconds| std::time::Duration::try_from_secs_f64(seconds.min(86_400.0)));
+    let held_for = held_for.transpose().map_err(refused)?;
+    let requester = Some(requester);
+    let new = crate::ec2::NewInterface { subnet_id: subnet, groups, description, tags, requester, ..Default::default() };
+    shared.with_cloud(region(&name)?, |cloud| {
+        let id = crate::ec2::create_interface(cloud, new).map_err(refused)?;
+        let reply = Json(json!({"id": id}));
+        if let Some(held_for) = held_for {
+            cloud.after(held_for, move |cloud| {
+                cloud.ec2.interfaces.entry(id).and_modify(|interface| interface.requester = None);
+            });
+        }
+        Ok(reply)
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlantedTags {
+    region: String,
+    /// An EC2 resource's ID or a role's name.
+    id: String,
+    tags: crate::cloud::Tags,
+}
+
+/// Sets tags as one of AWS's services would, so their keys may start with `aws:`.
+async fn plant_tags(State(shared): Sandbox, Json(request): Json<PlantedTags>) -> Outcome {
+    shared.with_cloud(region(&request.region)?, |cloud| {
+        match cloud.iam.role_mut(&request.id) {
+            Ok(role) => role.tags.extend(request.tags),
+            Err(_) => {
+                cloud.ec2.require(&request.id).map_err(refused)?;
+                cloud.ec2.add_tags(&request.id, request.tags);
+            }
+        }
+        Ok(Json(json!({})))
+    })
+}

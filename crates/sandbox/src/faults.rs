@@ -1,0 +1,75 @@
+//! Faults that a user can ask for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+use std::time::Duration;
+
+const FORMS: &str = "throttle=0.3, lost-reply=0.1, stale-reads=2s, slow=eks:CreateAddon:20s, deny=ec2:DescribeVpcs, \
+                     leak-enis or nodes-never-join";
+
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// The share of calls that are refused as too fast.
+    pub throttle: f64,
+    /// The share of calls that take effect and then lose their connection.
+    pub lost_reply: f64,
+    /// How far EC2's reads lag behind its writes.
+    pub stale_reads: Option<Duration>,
+    pub slow: BTreeMap<String, Duration>,
+    pub deny: BTreeSet<String>,
+    pub leak_enis: bool,
+    pub nodes_never_join: bool,
+}
+
+impl Faults {
+    /// Adds the fault that `spec` names, or removes them all for `clear`.
+    pub fn apply(&mut self, spec: &str) -> Result<(), String> {
+        match spec.split_once('=').unwrap_or((spec, "")) {
+            ("clear", "") => *self = Self::default(),
+            ("leak-enis", "") => self.leak_enis = true,
+            ("nodes-never-join", "") => self.nodes_never_join = true,
+            ("throttle", value) => self.throttle = share(value)?,
+            ("lost-reply", value) => self.lost_reply = share(value)?,
+            ("stale-reads", value) => self.stale_reads = Some(duration(value)?),
+            ("deny", value) => drop(self.deny.insert(action(value)?)),
+            ("slow", value) => {
+                let (name, time) = value.rsplit_once(':').ok_or("write it as slow=eks:CreateAddon:20s")?;
+                let time = duration(time)?;
+                if name.contains('*') {
+                    return Err("slow takes one action, with no `*`".to_owned());
+                }
+                self.slow.insert(action(name)?, time);
+            }
+            _ => return Err(format!("`{spec}` is not a fault; use {FORMS}")),
+        }
+        Ok(())
+    }
+
+    pub fn denies(&self, action: &str) -> bool {
+        self.deny.iter().any(|pattern| crate::wire::matches_wildcard(pattern, action))
+    }
+}
+
+/// Checks a fault's spelling, for the command line.
+pub fn checked(spec: &str) -> Result<String, String> {
+    Faults::default().apply(spec).map(|()| spec.to_owned())
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    let share = f64::from_str(text).ok().filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or_else(|| format!("`{text}` is not a share from 0 to 1, such as 0.3"))
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let time = jiff::SignedDuration::from_str(text).ok().and_then(|time| Duration::try_from(time).ok());
+    time.filter(|time| time.as_secs() <= 86_400)
+        .ok_or_else(|| format!("`{text}` is not a time of up to 24h, such as 500ms, 20s or 2m"))
+}
+
+/// A misspelt action would be a fault that never fires, so it must match one that the sandbox serves.
+fn action(pattern: &str) -> Result<String, String> {
+    if crate::operation::actions().any(|action| crate::wire::matches_wildcard(pattern, &action)) {
+        return Ok(pattern.to_owned());
+    }
+    Err(format!("`{pattern}` is not an IAM action that the sandbox serves, such as ec2:DescribeVpcs"))
+}

@@ -1,0 +1,106 @@
+//! The server's process: how it is detached, and what it does from start to end.
+
+use std::net::Ipv4Addr;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::directory::{Address, Directory, POLL};
+use super::{Running, SandboxError, StartOptions, failed_to};
+use crate::account::Account;
+use crate::cloud::Latency;
+use crate::faults::Faults;
+use crate::shared::Shared;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn spawn(
+    directory: &Directory,
+    options: &StartOptions,
+    without_kubernetes: Option<String>,
+) -> Result<Running, SandboxError> {
+    directory.forget();
+    let log = std::fs::File::create(directory.log()).map_err(failed_to("create the sandbox's log"))?;
+    let program = std::env::current_exe().map_err(failed_to("find this program"))?;
+    let mut command = tokio::process::Command::new(program);
+    command.args(["sandbox", "serve"]).env("EKSACT_SANDBOX_DIR", &directory.path);
+    command.args((options.latency == Latency::Real).then_some("--latency=real"));
+    command.args(options.seed.map(|seed| format!("--seed={seed}")));
+    command.args(options.faults.iter().map(|spec| format!("--fault={spec}")));
+    command.args(without_kubernetes.map(|reason| format!("--without-kubernetes={reason}")));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    let mut child = command.spawn().map_err(failed_to("start the sandbox"))?;
+
+    let started = Instant::now();
+    while started.elapsed() < PATIENCE && matches!(child.try_wait(), Ok(None)) {
+        if let Some(running) = directory.running()? {
+            return Ok(running);
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    let _ = child.kill().await;
+    Err(SandboxError::DidNotStart(directory.log()))
+}
+
+pub async fn serve(
+    directory: &Directory,
+    options: StartOptions,
+    without_kubernetes: Option<String>,
+) -> Result<(), SandboxError> {
+    // Leaves the terminal's session, so that Ctrl-C in the command that started it does not reach it. This fails
+    // only for a group leader, which is a server that someone ran in the foreground.
+    let _ = rustix::process::setsid();
+    let _claim = directory.claim().await?;
+    let mut faults = Faults::default();
+    options.faults.iter().try_for_each(|spec| faults.apply(spec)).map_err(SandboxError::Refused)?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed_to("listen on loopback"))?;
+    let socket = listener.local_addr().map_err(failed_to("listen on loopback"))?;
+
+    let seed = options.seed.unwrap_or_else(|| fastrand::u64(..));
+    let kubernetes = without_kubernetes.is_none() && !options.no_kubernetes;
+    let shared = Arc::new(Shared {
+        dir: directory.path.clone(),
+        endpoint: format!("http://{socket}"),
+        seed,
+        kubernetes,
+        shutdown: CancellationToken::new(),
+        account: Mutex::new(Account::new(seed, options.latency, kubernetes, faults)),
+    });
+    eprintln!("listening at {} with seed {}", shared.endpoint, shared.seed);
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let mut signals = signal(kind).map_err(failed_to("watch for signals"))?;
+        let shutdown = shared.shutdown.clone();
+        tokio::spawn(async move {
+            signals.recv().await;
+            shutdown.cancel();
+        });
+    }
+    directory.publish(&Address { port: socket.port(), pid: std::process::id(), without_kubernetes })?;
+    tokio::spawn(stop_when_abandoned(directory.clone(), shared.shutdown.clone()));
+    let outcome = crate::server::serve(listener, shared).await;
+    directory.forget();
+    outcome.map_err(failed_to("run the sandbox"))
+}
+
+/// Once its directory is deleted, no command can find this server to stop it.
+async fn stop_when_abandoned(directory: Directory, shutdown: CancellationToken) {
+    while !matches!(directory.is_claimed(), Ok(false)) {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+    shutdown.cancel();
+}
+
+pub async fn wait_until_gone(directory: &Directory, pid: u32) -> Result<(), SandboxError> {
+    let started = Instant::now();
+    while directory.is_claimed()? {
+        if started.elapsed() > PATIENCE {
+            return Err(SandboxError::DidNotStop(pid));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
