@@ -1,0 +1,143 @@
+//! Moving workloads off nodes: the tasks, and what they read.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Query, Request, Task};
+
+/// On the nodes (as a label) and instances (as a tag) of a self-managed group: the name of its generation.
+pub const GENERATION: &str = "eksact.dev/group";
+
+/// The nodes of one generation of a group.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Nodes {
+    /// Such as `web` or `web-g2`.
+    pub generation: String,
+    pub managed: bool,
+}
+
+impl Nodes {
+    pub fn selector(&self) -> String {
+        let label = if self.managed { "eks.amazonaws.com/nodegroup" } else { GENERATION };
+        format!("{label}={}", self.generation)
+    }
+}
+
+/// Waits until this many nodes are Ready and can be scheduled on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AwaitNodes {
+    pub nodes: Nodes,
+    pub count: u32,
+}
+
+impl Task for AwaitNodes {
+    const NAME: &'static str = "await-nodes";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        format!("wait for {} Ready in {}", plural(self.count, "node"), self.nodes.generation)
+    }
+}
+
+/// Takes nodes out of load balancers, cordons them, evicts their pods and waits for the workloads to be available again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Drain {
+    pub nodes: Nodes,
+    /// Delete pods whatever their budgets say. Only ever set by a flag.
+    pub ignore_budgets: bool,
+}
+
+impl Task for Drain {
+    const NAME: &'static str = "drain";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        format!("drain the nodes of {}", self.nodes.generation)
+    }
+
+    fn seconds(&self) -> u32 {
+        90
+    }
+}
+
+/// Undoes what an unfinished [`Drain`] did to nodes that now stay.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Uncordon {
+    pub nodes: Nodes,
+}
+
+impl Task for Uncordon {
+    const NAME: &'static str = "uncordon";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        format!("put the nodes of {} back in service", self.nodes.generation)
+    }
+}
+
+/// Replaces the instances of a self-managed group that were launched from another template version.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RollInstances {
+    pub nodes: Nodes,
+    pub auto_scaling_group: String,
+    pub template_version: String,
+    /// How many are replaced at a time.
+    pub batch: u32,
+    /// How many there are to replace, for the estimate.
+    pub count: u32,
+}
+
+impl Task for RollInstances {
+    const NAME: &'static str = "roll";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        format!("replace {} of {}", plural(self.count, "node"), self.nodes.generation)
+    }
+
+    fn seconds(&self) -> u32 {
+        160 * self.count.div_ceil(self.batch.max(1))
+    }
+}
+
+/// The pending and running instances that carry the cluster's UID and a generation's tag.
+#[derive(Debug, Clone)]
+pub struct ListGroupInstances {
+    pub uid: String,
+    pub generation: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GroupInstance {
+    pub id: String,
+    pub template_version: Option<String>,
+    /// It is still a member of its Auto Scaling group.
+    pub attached: bool,
+}
+
+impl Request for ListGroupInstances {
+    type Reply = Vec<GroupInstance>;
+}
+impl Query for ListGroupInstances {}
+
+/// Takes an instance out of its group, which launches another. The instance keeps running.
+#[derive(Debug, Clone)]
+pub struct DetachInstance {
+    pub auto_scaling_group: String,
+    pub instance: String,
+}
+
+impl Request for DetachInstance {
+    type Reply = ();
+}
+
+#[derive(Debug, Clone)]
+pub struct TerminateInstance(pub String);
+
+impl Request for TerminateInstance {
+    type Reply = ();
+}
+
+/// "1 node", "3 nodes".
+pub fn plural(count: u32, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

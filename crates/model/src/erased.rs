@@ -1,0 +1,163 @@
+//! Kinds with their types erased, so that one planner and one executor serve them all.
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::tags::Identity;
+use crate::{Call, Changes, Fault, FaultClass, Key, Kind, Live, Ports, Progress, Resource, Scope, Started, Status, Tags, link};
+
+/// The erased form of kind `R`.
+pub const fn kind_of<R: Resource>() -> &'static dyn AnyKind {
+    &KindOf::<R>(PhantomData)
+}
+
+/// A [`Live`] of any kind.
+#[derive(Clone)]
+pub struct AnyLive {
+    pub kind: &'static dyn AnyKind,
+    pub id: String,
+    pub spec: Value,
+    pub tags: Tags,
+    pub status: Status,
+    typed: Arc<dyn Any + Send + Sync>,
+}
+
+impl AnyLive {
+    pub fn typed<R: Resource>(&self) -> Option<&Live<R>> {
+        self.typed.downcast_ref()
+    }
+
+    pub fn identity(&self) -> Option<Identity> {
+        Identity::from_tags(&self.tags)
+    }
+
+    pub fn is_owned_by(&self, uid: Option<&str>) -> bool {
+        self.identity().is_some_and(|identity| Some(identity.uid.as_str()) == uid)
+    }
+
+    /// The key in its tags, or else its kind and ID.
+    pub fn key(&self) -> Key {
+        let kind = self.kind.info().name;
+        let tagged = self.identity().map(|identity| identity.key).filter(|key| key.kind() == kind);
+        tagged.unwrap_or_else(|| Key::new(kind, &self.id))
+    }
+
+    pub fn output(&self, name: &str) -> Option<String> {
+        if name == link::ID { Some(self.id.clone()) } else { self.kind.output(self, name) }
+    }
+}
+
+impl<R: Resource> From<Live<R>> for AnyLive {
+    fn from(live: Live<R>) -> Self {
+        Self {
+            kind: kind_of::<R>(),
+            id: live.id.clone(),
+            spec: serde_json::to_value(&live.spec).unwrap_or_default(),
+            tags: live.tags.clone(),
+            status: live.status.clone(),
+            typed: Arc::new(live),
+        }
+    }
+}
+
+impl fmt::Debug for AnyLive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind.info().name, self.id)
+    }
+}
+
+/// An edit of any kind. Two are the same edit if their labels are equal.
+pub struct AnyEdit {
+    pub label: String,
+    typed: Box<dyn Any + Send + Sync>,
+}
+
+/// [`Resource`] and [`Driver`](crate::Driver), over JSON.
+#[async_trait]
+pub trait AnyKind: Send + Sync {
+    fn info(&self) -> Kind;
+    fn natural_id(&self, wanted: &Value) -> Option<String>;
+    fn output(&self, live: &AnyLive, name: &str) -> Option<String>;
+    fn diff(&self, wanted: &Value, live: &AnyLive) -> Result<Changes<AnyEdit>, Fault>;
+    async fn list(&self, ports: &Ports, scope: &Scope) -> Result<Vec<AnyLive>, Fault>;
+    async fn get(&self, ports: &Ports, scope: &Scope, id: &str) -> Result<Option<AnyLive>, Fault>;
+    async fn create(&self, ports: &Ports, call: &Call, wanted: &Value) -> Result<String, Fault>;
+    async fn edit(&self, ports: &Ports, call: &Call, live: &AnyLive, wanted: &Value, edit: &AnyEdit) -> Result<Started, Fault>;
+    async fn progress(&self, ports: &Ports, scope: &Scope, id: &str, update: &str) -> Result<Progress, Fault>;
+    async fn delete(&self, ports: &Ports, scope: &Scope, live: &AnyLive) -> Result<(), Fault>;
+}
+
+impl fmt::Debug for dyn AnyKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.info().name)
+    }
+}
+
+struct KindOf<R>(PhantomData<fn() -> R>);
+
+impl<R: Resource> KindOf<R> {
+    fn mismatch(detail: impl fmt::Display) -> Fault {
+        Fault::new(FaultClass::Rejected, R::KIND.name, format!("internal error: {detail}"))
+    }
+
+    fn wanted(value: &Value) -> Result<R, Fault> {
+        <R as Deserialize>::deserialize(value).map_err(Self::mismatch)
+    }
+
+    fn live(live: &AnyLive) -> Result<&Live<R>, Fault> {
+        live.typed().ok_or_else(|| Self::mismatch(format_args!("{live:?} is of another kind")))
+    }
+}
+
+#[async_trait]
+impl<R: Resource> AnyKind for KindOf<R> {
+    fn info(&self) -> Kind {
+        R::KIND
+    }
+
+    fn natural_id(&self, wanted: &Value) -> Option<String> {
+        Self::wanted(wanted).ok()?.natural_id()
+    }
+
+    fn output(&self, live: &AnyLive, name: &str) -> Option<String> {
+        R::output(live.typed()?, name)
+    }
+
+    fn diff(&self, wanted: &Value, live: &AnyLive) -> Result<Changes<AnyEdit>, Fault> {
+        let mut changes = Changes::default();
+        Self::wanted(wanted)?.diff(Self::live(live)?, &mut changes);
+        let erase = |edit: R::Edit| AnyEdit { label: format!("{edit:?}"), typed: Box::new(edit) };
+        Ok(Changes { fields: changes.fields, edits: changes.edits.into_iter().map(erase).collect(), seconds: changes.seconds })
+    }
+
+    async fn list(&self, ports: &Ports, scope: &Scope) -> Result<Vec<AnyLive>, Fault> {
+        Ok(ports.driver::<R>()?.list(scope).await?.into_iter().map(AnyLive::from).collect())
+    }
+
+    async fn get(&self, ports: &Ports, scope: &Scope, id: &str) -> Result<Option<AnyLive>, Fault> {
+        Ok(ports.driver::<R>()?.get(scope, id).await?.map(AnyLive::from))
+    }
+
+    async fn create(&self, ports: &Ports, call: &Call, wanted: &Value) -> Result<String, Fault> {
+        ports.driver::<R>()?.create(call, &Self::wanted(wanted)?).await
+    }
+
+    async fn edit(&self, ports: &Ports, call: &Call, live: &AnyLive, wanted: &Value, edit: &AnyEdit) -> Result<Started, Fault> {
+        let typed = edit.typed.downcast_ref().ok_or_else(|| Self::mismatch("an edit of another kind"))?;
+        ports.driver::<R>()?.edit(call, Self::live(live)?, &Self::wanted(wanted)?, typed).await
+    }
+
+    async fn progress(&self, ports: &Ports, scope: &Scope, id: &str, update: &str) -> Result<Progress, Fault> {
+        ports.driver::<R>()?.progress(scope, id, update).await
+    }
+
+    async fn delete(&self, ports: &Ports, scope: &Scope, live: &AnyLive) -> Result<(), Fault> {
+        ports.driver::<R>()?.delete(scope, Self::live(live)?).await
+    }
+}

@@ -1,0 +1,1 @@
+//! What controllers inside a cluster leave in the account.

@@ -1,0 +1,116 @@
+//! The effectful half: traits that the AWS and Kubernetes crates implement. They translate; they never decide or wait.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::tags::{self, Identity};
+use crate::{Fault, FaultClass, Live, Resource, Scope, Tags};
+
+/// The context of one write.
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub scope: Scope,
+    pub identity: Identity,
+    /// The client token: new for each intended change, and the same for its retries.
+    pub token: String,
+}
+
+impl Call {
+    /// All the tags for a create call: the wanted ones and our identity.
+    pub fn tags(&self, wanted: &Tags) -> Tags {
+        let mut all = tags::with_marker(wanted);
+        all.extend(self.identity.to_tags());
+        all
+    }
+}
+
+/// What an edit began.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Started {
+    Done,
+    /// An EKS update. Only its ID tells whether it failed: the resource ends up ACTIVE either way.
+    Update(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Progress {
+    Running,
+    Done,
+    Failed(String),
+}
+
+/// Reads and writes one kind. `list` and `get` leave out what is terminated or deleted.
+#[async_trait]
+pub trait Driver<R: Resource>: Send + Sync {
+    /// This cluster's resources, filtered on the server. Called only for kinds that are `listed`.
+    async fn list(&self, _scope: &Scope) -> Result<Vec<Live<R>>, Fault> {
+        Ok(Vec::new())
+    }
+
+    async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<R>>, Fault>;
+
+    /// One write, which returns the ID. The engine reads back and applies what is left as edits.
+    async fn create(&self, call: &Call, wanted: &R) -> Result<String, Fault>;
+
+    async fn edit(&self, call: &Call, live: &Live<R>, wanted: &R, edit: &R::Edit) -> Result<Started, Fault>;
+
+    /// How a [`Started::Update`] is doing.
+    async fn progress(&self, _scope: &Scope, _id: &str, _update: &str) -> Result<Progress, Fault> {
+        Ok(Progress::Done)
+    }
+
+    /// Starts the deletion. The engine repeats it while the resource is in use, and waits until `get` finds nothing.
+    async fn delete(&self, scope: &Scope, live: &Live<R>) -> Result<(), Fault>;
+}
+
+/// A call that is not about one of our resources. It must be safe to repeat.
+pub trait Request: Debug + Clone + Send + Sync + 'static {
+    type Reply: Send + Sync + 'static;
+}
+
+/// A request that only reads, so the planner may ask it. Its `Debug` text must tell it from every other.
+pub trait Query: Request {}
+
+#[async_trait]
+pub trait Handler<Q: Request>: Send + Sync {
+    async fn handle(&self, scope: &Scope, request: &Q) -> Result<Q::Reply, Fault>;
+}
+
+/// Every driver and handler, by type.
+#[derive(Clone, Default)]
+pub struct Ports {
+    by_type: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+}
+
+impl Ports {
+    pub fn add_driver<R: Resource>(&mut self, driver: impl Driver<R> + 'static) {
+        self.add::<Arc<dyn Driver<R>>>(Arc::new(driver));
+    }
+
+    pub fn add_handler<Q: Request>(&mut self, handler: impl Handler<Q> + 'static) {
+        self.add::<Arc<dyn Handler<Q>>>(Arc::new(handler));
+    }
+
+    pub fn driver<R: Resource>(&self) -> Result<&Arc<dyn Driver<R>>, Fault> {
+        self.find()
+    }
+
+    pub async fn send<Q: Request>(&self, scope: &Scope, request: &Q) -> Result<Q::Reply, Fault> {
+        self.find::<Arc<dyn Handler<Q>>>()?.handle(scope, request).await
+    }
+
+    fn add<T: Any + Send + Sync>(&mut self, port: T) {
+        self.by_type.insert(TypeId::of::<T>(), Arc::new(port));
+    }
+
+    fn find<T: Any>(&self) -> Result<&T, Fault> {
+        self.by_type
+            .get(&TypeId::of::<T>())
+            .and_then(|port| port.downcast_ref())
+            .ok_or_else(|| Fault::new(FaultClass::Rejected, type_name::<T>(), "nothing is registered to serve this"))
+    }
+}

@@ -1,0 +1,87 @@
+//! What tags cannot hold, kept in Parameter Store. Losing it may repeat work, but never deletes anything.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Query, Request, Scope};
+
+/// The version of the record's format.
+pub const RECORD_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    pub uid: String,
+    /// Short notes under `topic/name`, such as a finished command or a policy added to a role that is not ours.
+    #[serde(default)]
+    pub entries: BTreeMap<String, String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("it was written in format {0} by a newer eksact")]
+    Newer(u64),
+    #[error("it is not a record of eksact's: {0}")]
+    Malformed(#[from] serde_json::Error),
+}
+
+impl Record {
+    pub fn new(uid: String) -> Self {
+        Self { version: RECORD_VERSION, uid, entries: BTreeMap::new() }
+    }
+
+    pub fn parameter_name(scope: &Scope) -> String {
+        format!("{}/record", scope.parameter_path())
+    }
+
+    pub fn parse(text: &str) -> Result<Self, RecordError> {
+        let value: serde_json::Value = serde_json::from_str(text)?;
+        match value.get("version").and_then(serde_json::Value::as_u64) {
+            Some(version) if version > u64::from(RECORD_VERSION) => Err(RecordError::Newer(version)),
+            _ => Ok(serde_json::from_value(value)?),
+        }
+    }
+
+    /// The entries of one topic, by name.
+    pub fn topic<'a>(&'a self, topic: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.entries.iter().filter_map(move |(key, value)| Some((key.strip_prefix(topic)?.strip_prefix('/')?, value.as_str())))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: String,
+    pub value: String,
+    pub modified: Timestamp,
+}
+
+/// The cluster's record and leases.
+#[derive(Debug, Clone)]
+pub struct ListParameters;
+
+impl Request for ListParameters {
+    type Reply = Vec<Parameter>;
+}
+impl Query for ListParameters {}
+
+/// Without `overwrite`, fails with `Exists` if the parameter is there.
+#[derive(Debug, Clone)]
+pub struct PutParameter {
+    pub name: String,
+    pub value: String,
+    pub overwrite: bool,
+}
+
+impl Request for PutParameter {
+    type Reply = ();
+}
+
+/// Succeeds if the parameter is gone already.
+#[derive(Debug, Clone)]
+pub struct DeleteParameter(pub String);
+
+impl Request for DeleteParameter {
+    type Reply = ();
+}

@@ -1,0 +1,124 @@
+//! The pure half of a resource kind.
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::tags::{self, Identity};
+use crate::{Changes, Tags};
+
+/// One type says both what is wanted and what is live. Any of its strings may hold [links](crate::link).
+pub trait Resource: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
+    const KIND: Kind;
+    /// One change, as a rule one API call. Fields that ask for equal edits share the call.
+    type Edit: Debug + PartialEq + Send + Sync + 'static;
+    /// What can be read but not set, such as an endpoint.
+    type Observed: Clone + Debug + Default + Send + Sync + 'static;
+
+    /// Gives each field its rule. Destructure `self` with no `..`, so that a new field does not compile without one.
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<Self::Edit>);
+
+    /// The ID, for kinds whose ID we choose. It finds a resource that has no tags of ours.
+    fn natural_id(&self) -> Option<String> {
+        None
+    }
+
+    /// The value of an [`Output`](crate::Output), by its name.
+    fn output(_live: &Live<Self>, _name: &str) -> Option<String> {
+        None
+    }
+}
+
+/// What to do about a resource that has the wanted ID but not our tags.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Claim {
+    /// Stop: it is someone else's.
+    Tagged,
+    /// Edit it but never delete it, as for an access entry that EKS made.
+    Adoptable,
+    /// It cannot carry tags. It is a part of something else, such as a route, and goes when that goes.
+    Part,
+}
+
+/// What the planner and the executor must know about a kind. Start from [`Kind::named`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    /// Appears in plans and tags, so it never changes.
+    pub name: &'static str,
+    pub claim: Claim,
+    /// [`Driver::list`](crate::Driver::list) finds all of this cluster's. If not, each is read by its natural ID.
+    pub listed: bool,
+    /// A miss in the listing does not show that the natural ID is free, as with IAM names outside our path.
+    pub shared_names: bool,
+    /// Repeating the create call makes a second one.
+    pub duplicates: bool,
+    /// It starts nodes, so it must be behind the network gate.
+    pub compute: bool,
+    /// Its driver calls the Kubernetes API.
+    pub kubernetes: bool,
+    /// Outputs that a change other than to tags gives a new value.
+    pub volatile: &'static [&'static str],
+    /// In a teardown, kinds that must be gone before this one is deleted.
+    pub outlives: &'static [&'static str],
+    /// Typical durations, for estimates only.
+    pub create_seconds: u32,
+    pub delete_seconds: u32,
+}
+
+impl Kind {
+    pub const fn named(name: &'static str) -> Self {
+        Self {
+            name,
+            claim: Claim::Tagged,
+            listed: true,
+            shared_names: false,
+            duplicates: false,
+            compute: false,
+            kubernetes: false,
+            volatile: &[],
+            outlives: &[],
+            create_seconds: 1,
+            delete_seconds: 1,
+        }
+    }
+}
+
+/// Where a live resource stands. The text is shown to the user.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Status {
+    /// Being created or updated.
+    Pending(String),
+    Ready,
+    /// It takes edits but has health issues.
+    Degraded(String),
+    /// Its creation failed for good. It can only be deleted.
+    Failed(String),
+    Deleting,
+}
+
+/// A resource as it was read.
+#[derive(Debug, Clone)]
+pub struct Live<R: Resource> {
+    pub id: String,
+    /// Its `tags` field, where it has one, holds every live tag, as `tags` here does.
+    pub spec: R,
+    pub observed: R::Observed,
+    pub tags: Tags,
+    pub status: Status,
+}
+
+impl<R: Resource> Live<R> {
+    pub fn identity(&self) -> Option<Identity> {
+        Identity::from_tags(&self.tags)
+    }
+
+    /// The logical name in its tags.
+    pub fn name(&self) -> Option<String> {
+        self.identity().map(|identity| identity.key.name().to_owned())
+    }
+
+    pub fn is_owned_by(&self, uid: Option<&str>) -> bool {
+        uid.is_some() && self.tags.get(tags::UID).map(String::as_str) == uid
+    }
+}

@@ -1,0 +1,5 @@
+//! EKS add-ons.
+
+use crate::AnyKind;
+
+pub const KINDS: &[&dyn AnyKind] = &[];

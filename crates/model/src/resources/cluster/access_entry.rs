@@ -1,0 +1,76 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Claim, Kind, Live, Resource, TagEdit, Tags};
+
+/// Its ID is its principal. EKS makes some itself, for the creator and for managed groups, so they can be adopted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AccessEntry {
+    pub principal: String,
+    /// `STANDARD`, `EC2_LINUX`, `EC2_WINDOWS` and so on.
+    #[serde(rename = "type")]
+    pub entry_type: String,
+    /// EKS picks one if `None`.
+    pub username: Option<String>,
+    /// `None` for node types, whose groups EKS sets.
+    pub groups: Option<BTreeSet<String>>,
+    /// By policy ARN. `None` for node types.
+    pub policies: Option<BTreeMap<String, PolicyScope>>,
+    pub tags: Tags,
+}
+
+impl AccessEntry {
+    /// The entry for a node role.
+    pub fn for_nodes(role: String, entry_type: &str, tags: Tags) -> Self {
+        Self { principal: role, entry_type: entry_type.to_owned(), username: None, groups: None, policies: None, tags }
+    }
+
+    pub fn is_administrator(&self) -> bool {
+        let mut policies = self.policies.iter().flatten();
+        policies.any(|(arn, scope)| arn.ends_with("/AmazonEKSClusterAdminPolicy") && *scope == PolicyScope::Cluster)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PolicyScope {
+    Cluster,
+    Namespaces(BTreeSet<String>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AccessEntryEdit {
+    Identity,
+    Associate(String, PolicyScope),
+    Disassociate(String),
+    Tags(TagEdit),
+}
+
+impl Resource for AccessEntry {
+    const KIND: Kind = Kind { claim: Claim::Adoptable, ..Kind::named("access-entry") };
+    type Edit = AccessEntryEdit;
+    /// The entry's own ARN.
+    type Observed = String;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<AccessEntryEdit>) {
+        let Self { principal: _, entry_type, username, groups, policies, tags } = self;
+        let is = &live.spec;
+        changes.field("type", entry_type, &is.entry_type).refuse("a principal has one access entry, and its type is fixed");
+        changes.if_set("username", username, &is.username).edit(AccessEntryEdit::Identity);
+        changes.if_set("groups", groups, &is.groups).edit(AccessEntryEdit::Identity);
+        if let Some(wanted) = policies {
+            let present = is.policies.clone().unwrap_or_default();
+            let associate = wanted.iter().filter(|(arn, scope)| present.get(*arn) != Some(scope));
+            let associate = associate.map(|(arn, scope)| AccessEntryEdit::Associate(arn.clone(), scope.clone()));
+            let remove = present.keys().filter(|arn| !wanted.contains_key(*arn)).cloned().map(AccessEntryEdit::Disassociate);
+            changes.field("policies", wanted, &present).edits(associate.chain(remove));
+        }
+        changes.tags(tags, &live.tags, AccessEntryEdit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.principal.clone())
+    }
+}

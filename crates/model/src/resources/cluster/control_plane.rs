@@ -1,0 +1,156 @@
+use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::spec::KubernetesVersion;
+use crate::{Changes, Kind, Live, Output, Ref, Resource, Scope, TagEdit, Tags};
+
+/// In the one direction that EKS moves through them.
+pub const AUTHENTICATION_MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
+
+pub const LOG_TYPES: [&str; 5] = ["api", "audit", "authenticator", "controllerManager", "scheduler"];
+
+/// The control plane. Its ID is its name, and the listing returns the cluster of that name whoever owns it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cluster {
+    pub name: String,
+    pub version: KubernetesVersion,
+    /// Upgrade even if EKS's readiness checks object.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub force_upgrade: bool,
+    pub role: String,
+    pub subnets: BTreeSet<String>,
+    pub security_groups: BTreeSet<String>,
+    pub public_access: bool,
+    pub private_access: bool,
+    pub public_access_cidrs: BTreeSet<String>,
+    /// EKS picks one if `None`.
+    pub service_cidr: Option<Ipv4Net>,
+    pub authentication_mode: String,
+    /// Matters at creation only, and EKS does not report it.
+    pub creator_is_admin: bool,
+    pub logging: BTreeSet<String>,
+    pub support_type: Option<String>,
+    pub deletion_protection: bool,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ClusterFacts {
+    pub arn: String,
+    pub endpoint: Option<String>,
+    pub certificate_authority: Option<String>,
+    /// The group that EKS made for the control plane and managed nodes.
+    pub security_group: Option<String>,
+    pub vpc: Option<String>,
+    /// It has finished being created, so its Kubernetes API is up.
+    pub serving: bool,
+}
+
+impl Cluster {
+    pub const ENDPOINT: Output<Self> = Output::new("endpoint");
+    /// PEM, in base64.
+    pub const CERTIFICATE_AUTHORITY: Output<Self> = Output::new("certificateAuthority");
+    pub const SERVICE_CIDR: Output<Self> = Output::new("serviceCidr");
+    pub const DNS_ADDRESS: Output<Self> = Output::new("dnsAddress");
+    pub const SECURITY_GROUP: Output<Self> = Output::new("securityGroup");
+
+    pub fn of(scope: &Scope) -> Ref<Self> {
+        Ref::new(&scope.cluster)
+    }
+}
+
+/// EKS takes one kind of change a call (eks:UpdateClusterConfig, "Only one type of update can be allowed").
+#[derive(Debug, PartialEq)]
+pub enum ClusterEdit {
+    AuthenticationMode(&'static str),
+    Endpoint,
+    Subnets,
+    SecurityGroups,
+    Logging,
+    SupportType,
+    DeletionProtection,
+    Version,
+    Tags(TagEdit),
+}
+
+impl Resource for Cluster {
+    const KIND: Kind = Kind { create_seconds: 522, delete_seconds: 101, ..Kind::named("cluster") };
+    type Edit = ClusterEdit;
+    type Observed = ClusterFacts;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<ClusterEdit>) {
+        let Self {
+            name: _,
+            version,
+            force_upgrade: _,
+            role,
+            subnets,
+            security_groups,
+            public_access,
+            private_access,
+            public_access_cidrs,
+            service_cidr,
+            authentication_mode,
+            creator_is_admin: _,
+            logging,
+            support_type,
+            deletion_protection,
+            tags,
+        } = self;
+        let is = &live.spec;
+        const FIXED: &str = "EKS fixes it when the cluster is created, and a cluster is never replaced";
+        changes.field("role", role, &is.role).refuse(FIXED);
+        changes.if_set("serviceCidr", service_cidr, &is.service_cidr).refuse(FIXED);
+
+        let stage = |mode: &str| AUTHENTICATION_MODES.iter().position(|known| *known == mode).unwrap_or(0);
+        let (from, to) = (stage(&is.authentication_mode), stage(authentication_mode));
+        let rule = changes.field("authenticationMode", authentication_mode, &is.authentication_mode).takes(10);
+        if to > from {
+            rule.edits(AUTHENTICATION_MODES.into_iter().take(to + 1).skip(from + 1).map(ClusterEdit::AuthenticationMode));
+        } else {
+            rule.refuse("EKS moves only from CONFIG_MAP to API_AND_CONFIG_MAP to API");
+        }
+
+        changes.field("deletionProtection", deletion_protection, &is.deletion_protection).edit(ClusterEdit::DeletionProtection);
+        changes.field("publicAccess", public_access, &is.public_access).takes(82).edit(ClusterEdit::Endpoint);
+        changes.field("privateAccess", private_access, &is.private_access).takes(82).edit(ClusterEdit::Endpoint);
+        if *public_access {
+            changes.field("publicAccessCidrs", public_access_cidrs, &is.public_access_cidrs).takes(82).edit(ClusterEdit::Endpoint);
+        }
+        changes.field("subnets", subnets, &is.subnets).takes(82).edit(ClusterEdit::Subnets);
+        changes.field("securityGroups", security_groups, &is.security_groups).takes(82).edit(ClusterEdit::SecurityGroups);
+        changes.field("logging", logging, &is.logging).takes(42).edit(ClusterEdit::Logging);
+
+        let rule = changes.field("version", version, &is.version).takes(451);
+        if *version > is.version {
+            rule.edit(ClusterEdit::Version);
+        } else {
+            rule.refuse("a lower Kubernetes version is never applied");
+        }
+        // After the version: STANDARD cannot be chosen for a version in extended support.
+        changes.if_set("supportType", support_type, &is.support_type).edit(ClusterEdit::SupportType);
+        changes.tags(tags, &live.tags, ClusterEdit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+
+    fn output(live: &Live<Self>, name: &str) -> Option<String> {
+        match name {
+            _ if name == Self::ENDPOINT.name => live.observed.endpoint.clone(),
+            _ if name == Self::CERTIFICATE_AUTHORITY.name => live.observed.certificate_authority.clone(),
+            _ if name == Self::SECURITY_GROUP.name => live.observed.security_group.clone(),
+            _ if name == Self::SERVICE_CIDR.name => live.spec.service_cidr.map(|cidr| cidr.to_string()),
+            _ if name == Self::DNS_ADDRESS.name => live.spec.service_cidr.map(|cidr| {
+                let [a, b, c, _] = cidr.network().octets();
+                Ipv4Addr::new(a, b, c, 10).to_string()
+            }),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Claim, Kind, Live, Resource, Scope};
+
+/// The control plane's log group. EKS makes it if we do not, and it is kept when the cluster goes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LogGroup {
+    pub name: String,
+    /// For ever if `None`.
+    pub retention_days: Option<i32>,
+}
+
+impl LogGroup {
+    pub fn name_for(scope: &Scope) -> String {
+        format!("/aws/eks/{}/cluster", scope.cluster)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum LogGroupEdit {
+    Retention(i32),
+    KeepForEver,
+}
+
+impl Resource for LogGroup {
+    const KIND: Kind = Kind { claim: Claim::Adoptable, listed: false, ..Kind::named("log-group") };
+    type Edit = LogGroupEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<LogGroupEdit>) {
+        let Self { name: _, retention_days } = self;
+        let edit = retention_days.map_or(LogGroupEdit::KeepForEver, LogGroupEdit::Retention);
+        changes.field("retentionDays", retention_days, &live.spec.retention_days).edit(edit);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+}

@@ -1,0 +1,15 @@
+//! The control plane, who may use it, and where it logs.
+
+mod access_entry;
+mod control_plane;
+mod log_group;
+mod versions;
+
+pub use access_entry::{AccessEntry, AccessEntryEdit, PolicyScope};
+pub use control_plane::{AUTHENTICATION_MODES, Cluster, ClusterEdit, ClusterFacts, LOG_TYPES};
+pub use log_group::{LogGroup, LogGroupEdit};
+pub use versions::{Insight, ListUpgradeInsights, ListVersions, Support, VersionOffer};
+
+use crate::{AnyKind, kind_of};
+
+pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Cluster>(), kind_of::<AccessEntry>(), kind_of::<LogGroup>()];

@@ -1,0 +1,25 @@
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Claim, Kind, Live, Resource};
+
+/// A managed policy on a role that is not ours.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PolicyAttachment {
+    pub role: String,
+    pub policy: String,
+}
+
+impl Resource for PolicyAttachment {
+    const KIND: Kind = Kind { claim: Claim::Part, listed: false, outlives: &["cluster"], ..Kind::named("policy-attachment") };
+    type Edit = Infallible;
+    type Observed = ();
+
+    /// Both fields are the ID.
+    fn diff(&self, _live: &Live<Self>, _changes: &mut Changes<Infallible>) {}
+
+    fn natural_id(&self) -> Option<String> {
+        Some(format!("{} {}", self.role, self.policy))
+    }
+}

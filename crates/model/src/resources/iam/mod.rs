@@ -1,0 +1,24 @@
+//! Roles, and what ties them to instances and policies.
+
+mod attachment;
+mod profile;
+mod role;
+
+pub use attachment::PolicyAttachment;
+pub use profile::{InstanceProfile, InstanceProfileEdit};
+pub use role::{Role, RoleEdit};
+
+use crate::{AnyKind, kind_of};
+
+pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Role>(), kind_of::<InstanceProfile>(), kind_of::<PolicyAttachment>()];
+
+/// What IAM tells of a role or an instance profile.
+#[derive(Debug, Clone, Default)]
+pub struct Arn {
+    pub arn: String,
+}
+
+/// The name in a role's or instance profile's ARN, without its path.
+pub fn name_in_arn(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}

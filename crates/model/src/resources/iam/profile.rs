@@ -1,0 +1,47 @@
+use serde::{Deserialize, Serialize};
+
+use super::Arn;
+use crate::{Changes, Kind, Live, Output, Resource, TagEdit, Tags};
+
+/// Its ID is its name. It is created under the cluster's IAM path.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InstanceProfile {
+    pub name: String,
+    /// The name of its one role.
+    pub role: Option<String>,
+    pub tags: Tags,
+}
+
+impl InstanceProfile {
+    pub const ARN: Output<Self> = Output::new("arn");
+}
+
+#[derive(Debug, PartialEq)]
+pub enum InstanceProfileEdit {
+    RemoveRole(String),
+    AddRole(String),
+    Tags(TagEdit),
+}
+
+impl Resource for InstanceProfile {
+    const KIND: Kind = Kind { shared_names: true, ..Kind::named("instance-profile") };
+    type Edit = InstanceProfileEdit;
+    type Observed = Arn;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<InstanceProfileEdit>) {
+        let Self { name, role, tags } = self;
+        changes.field("name", name, &live.spec.name).refuse("an instance profile cannot be renamed");
+        let remove = live.spec.role.clone().map(InstanceProfileEdit::RemoveRole);
+        let add = role.clone().map(InstanceProfileEdit::AddRole);
+        changes.field("role", role, &live.spec.role).edits(remove.into_iter().chain(add));
+        changes.tags(tags, &live.tags, InstanceProfileEdit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+
+    fn output(live: &Live<Self>, name: &str) -> Option<String> {
+        (name == Self::ARN.name).then(|| live.observed.arn.clone())
+    }
+}

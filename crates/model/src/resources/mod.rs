@@ -1,0 +1,15 @@
+//! The kinds of resource, by area. Each area also holds its own requests and tasks.
+
+pub mod addons;
+pub mod cluster;
+pub mod iam;
+pub mod network;
+pub mod nodes;
+pub mod pods;
+
+use crate::AnyKind;
+
+/// Every kind that eksact manages.
+pub fn all_kinds() -> impl Iterator<Item = &'static dyn AnyKind> {
+    [network::KINDS, iam::KINDS, cluster::KINDS, addons::KINDS, pods::KINDS, nodes::KINDS].into_iter().flatten().copied()
+}

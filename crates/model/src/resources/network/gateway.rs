@@ -1,0 +1,72 @@
+//! The ways out of a VPC.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Resource, TagEdit, Tags};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InternetGateway {
+    /// `None` while it is detached.
+    pub vpc: Option<String>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum InternetGatewayEdit {
+    Attach,
+    Tags(TagEdit),
+}
+
+impl Resource for InternetGateway {
+    // Mapped public addresses block the detach (ec2:DetachInternetGateway).
+    const KIND: Kind = Kind { duplicates: true, outlives: &["nat-gateway"], ..Kind::named("internet-gateway") };
+    type Edit = InternetGatewayEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<InternetGatewayEdit>) {
+        let Self { vpc, tags } = self;
+        let rule = changes.field("vpc", vpc, &live.spec.vpc);
+        match live.spec.vpc {
+            None => rule.edit(InternetGatewayEdit::Attach),
+            Some(_) => rule.refuse("the gateway is attached to another VPC"),
+        }
+        changes.tags(tags, &live.tags, InternetGatewayEdit::Tags);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ElasticIp {
+    pub tags: Tags,
+}
+
+impl Resource for ElasticIp {
+    const KIND: Kind = Kind { duplicates: true, outlives: &["nat-gateway"], ..Kind::named("elastic-ip") };
+    type Edit = TagEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<TagEdit>) {
+        let Self { tags } = self;
+        changes.tags(tags, &live.tags, |edit| edit);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NatGateway {
+    pub subnet: String,
+    /// The Elastic IP's allocation.
+    pub address: String,
+    pub tags: Tags,
+}
+
+impl Resource for NatGateway {
+    const KIND: Kind = Kind { create_seconds: 97, delete_seconds: 54, ..Kind::named("nat-gateway") };
+    type Edit = TagEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<TagEdit>) {
+        let Self { subnet, address, tags } = self;
+        changes.field("subnet", subnet, &live.spec.subnet).refuse("a NAT gateway cannot move to another subnet");
+        changes.field("address", address, &live.spec.address).refuse("a NAT gateway keeps its address");
+        changes.tags(tags, &live.tags, |edit| edit);
+    }
+}

@@ -1,0 +1,97 @@
+//! Route tables and routes. They are two kinds so that subnets, and so the control plane, need not wait for a NAT gateway.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Claim, Kind, Live, Query, Request, Resource, TagEdit, Tags};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RouteTable {
+    pub vpc: String,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Routes {
+    pub entries: Vec<RouteEntry>,
+    pub is_main: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct RouteEntry {
+    /// A CIDR or a prefix list.
+    pub destination: String,
+    pub target: RouteTarget,
+    /// Its target is gone.
+    pub blackhole: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RouteTarget {
+    InternetGateway(String),
+    NatGateway(String),
+    /// One that we never create, such as a transit gateway, an appliance or `local`.
+    Other(String),
+}
+
+impl Resource for RouteTable {
+    const KIND: Kind = Kind { outlives: &["subnet"], ..Kind::named("route-table") };
+    type Edit = TagEdit;
+    type Observed = Routes;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<TagEdit>) {
+        let Self { vpc, tags } = self;
+        changes.field("vpc", vpc, &live.spec.vpc).refuse("a route table cannot move to another VPC");
+        changes.tags(tags, &live.tags, |edit| edit);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub table: String,
+    pub destination: String,
+    pub target: RouteTarget,
+}
+
+impl Route {
+    /// The destination of a default route.
+    pub const ANYWHERE: &str = "0.0.0.0/0";
+}
+
+impl Resource for Route {
+    const KIND: Kind = Kind { claim: Claim::Part, ..Kind::named("route") };
+    type Edit = ();
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<()>) {
+        // The table and the destination are the ID.
+        let Self { table: _, destination: _, target } = self;
+        changes.field("target", target, &live.spec.target).edit(());
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(format!("{} {}", self.table, self.destination))
+    }
+}
+
+/// Every route table of a VPC, whoever owns it.
+#[derive(Debug, Clone)]
+pub struct ListRouteTables {
+    pub vpc: String,
+}
+
+impl Request for ListRouteTables {
+    type Reply = Vec<Live<RouteTable>>;
+}
+impl Query for ListRouteTables {}
+
+/// The services that a VPC reaches through endpoints, such as `com.amazonaws.us-west-2.ecr.api`.
+#[derive(Debug, Clone)]
+pub struct ListEndpointServices {
+    pub vpc: String,
+}
+
+impl Request for ListEndpointServices {
+    type Reply = Vec<String>;
+}
+impl Query for ListEndpointServices {}

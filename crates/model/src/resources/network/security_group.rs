@@ -1,0 +1,67 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Resource, TagEdit, Tags};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SecurityGroup {
+    pub vpc: String,
+    pub name: String,
+    pub description: String,
+    pub ingress: BTreeSet<TrafficRule>,
+    /// Rules to have beside EC2's default, which allows all. Egress rules are never revoked.
+    pub egress: BTreeSet<TrafficRule>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TrafficRule {
+    /// `tcp`, `udp`, `icmp`, or `-1` for all.
+    pub protocol: String,
+    /// `None` with protocol `-1`.
+    pub ports: Option<(i32, i32)>,
+    pub peer: Peer,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Peer {
+    /// IPv4 or IPv6.
+    Cidr(String),
+    Group(String),
+    PrefixList(String),
+    /// Members of this same group.
+    Itself,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum SecurityGroupEdit {
+    AllowIngress(TrafficRule),
+    RevokeIngress(TrafficRule),
+    AllowEgress(TrafficRule),
+    Tags(TagEdit),
+}
+
+impl Resource for SecurityGroup {
+    const KIND: Kind = Kind::named("security-group");
+    type Edit = SecurityGroupEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<SecurityGroupEdit>) {
+        // The description is fixed at creation and has no effect.
+        let Self { vpc, name, description: _, ingress, egress, tags } = self;
+        changes.field("vpc", vpc, &live.spec.vpc).refuse("a security group cannot move to another VPC");
+        changes.field("name", name, &live.spec.name).refuse("a security group cannot be renamed");
+
+        // One edit a rule: EC2 rejects a whole call if one of its rules is there already.
+        let allow = ingress.difference(&live.spec.ingress).cloned().map(SecurityGroupEdit::AllowIngress);
+        let revoke = live.spec.ingress.difference(ingress).cloned().map(SecurityGroupEdit::RevokeIngress);
+        changes.field("ingress", ingress, &live.spec.ingress).edits(allow.chain(revoke));
+
+        let present: BTreeSet<_> = egress.intersection(&live.spec.egress).cloned().collect();
+        let allow = egress.difference(&present).cloned().map(SecurityGroupEdit::AllowEgress);
+        changes.field("egress", egress, &present).edits(allow);
+        changes.tags(tags, &live.tags, SecurityGroupEdit::Tags);
+    }
+}

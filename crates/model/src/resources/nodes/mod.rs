@@ -1,0 +1,5 @@
+//! Node groups and what they launch from.
+
+use crate::AnyKind;
+
+pub const KINDS: &[&dyn AnyKind] = &[];

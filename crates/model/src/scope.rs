@@ -1,0 +1,46 @@
+//! The cluster that a run is about.
+
+use crate::digest;
+
+/// A cluster's name and region.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Scope {
+    pub cluster: String,
+    pub region: String,
+}
+
+impl Scope {
+    pub fn new(cluster: impl Into<String>, region: impl Into<String>) -> Self {
+        Self { cluster: cluster.into(), region: region.into() }
+    }
+
+    /// The partition in this region's ARNs.
+    pub fn partition(&self) -> &'static str {
+        match &self.region {
+            region if region.starts_with("cn-") => "aws-cn",
+            region if region.starts_with("us-gov-") => "aws-us-gov",
+            _ => "aws",
+        }
+    }
+
+    /// The ARN of one of AWS's own IAM policies.
+    pub fn aws_policy(&self, name: &str) -> String {
+        format!("arn:{}:iam::aws:policy/{name}", self.partition())
+    }
+
+    /// IAM is global and cannot filter by tag, so this path is how our roles and profiles are listed.
+    pub fn iam_path(&self) -> String {
+        format!("/eksact/{}/{}/", self.region, self.cluster)
+    }
+
+    /// A name for a role or instance profile. IAM's names are global and ignore case, hence the digest.
+    pub fn iam_name(&self, purpose: &str) -> String {
+        let readable: String = format!("eksact-{}-{purpose}", self.cluster).chars().take(55).collect();
+        format!("{readable}-{}", digest(&format!("{}/{}/{purpose}", self.region, self.cluster), 8))
+    }
+
+    /// Where the record and the leases live in Parameter Store.
+    pub fn parameter_path(&self) -> String {
+        format!("/eksact/{}", self.cluster)
+    }
+}

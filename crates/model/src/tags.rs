@@ -1,0 +1,95 @@
+//! Tags: ours, which prove ownership, and the user's, which we manage beside other people's.
+
+use std::collections::BTreeMap;
+
+use crate::{Key, digest, fit_name};
+
+pub type Tags = BTreeMap<String, String>;
+
+pub const CLUSTER: &str = "eksact.dev/cluster";
+pub const UID: &str = "eksact.dev/uid";
+pub const KEY: &str = "eksact.dev/key";
+pub const FORMAT: &str = "eksact.dev/format";
+/// Digests of the other tag keys that we set, so that one dropped from the file is removed and nobody else's is.
+pub const MANAGED: &str = "eksact.dev/managed-tags";
+
+/// The version of this tag scheme.
+pub const FORMAT_VERSION: &str = "1";
+
+/// Fifty tags of five digits fit a tag value's 256 characters.
+const DIGITS: usize = 5;
+
+/// Whose a resource is and what it is for. Set in the create call, so that nothing exists without it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Identity {
+    pub cluster: String,
+    pub uid: String,
+    pub key: Key,
+}
+
+impl Identity {
+    pub fn from_tags(tags: &Tags) -> Option<Self> {
+        Some(Self { cluster: tags.get(CLUSTER)?.clone(), uid: tags.get(UID)?.clone(), key: Key::parse(tags.get(KEY)?)? })
+    }
+
+    pub fn to_tags(&self) -> Tags {
+        // IAM and EKS take only these characters. A key with others belongs to a kind that is found by its ID.
+        let allowed = |c: char| if c.is_ascii_alphanumeric() || "_.:/=+-@".contains(c) { c } else { '_' };
+        let key: String = self.key.to_string().chars().map(allowed).collect();
+        [(CLUSTER, self.cluster.clone()), (UID, self.uid.clone()), (KEY, fit_name(&key, 256)), (FORMAT, FORMAT_VERSION.into())]
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect()
+    }
+}
+
+/// The tags to write for `wanted`: those, and the note of which they are.
+pub fn with_marker(wanted: &Tags) -> Tags {
+    let mut tags = wanted.clone();
+    if !wanted.is_empty() {
+        tags.insert(MANAGED.to_owned(), wanted.keys().map(|key| digest(key, DIGITS)).collect());
+    }
+    tags
+}
+
+/// Those of a resource's tags that we set from the file.
+pub fn managed(live: &Tags) -> Tags {
+    let marker = live.get(MANAGED).map_or(&[][..], |marker| marker.as_bytes());
+    let listed = |key: &str| marker.chunks(DIGITS).any(|entry| entry == digest(key, DIGITS).as_bytes());
+    live.iter().filter(|(key, _)| listed(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// A change of tags. Drivers remove first, so that the marker outlives what it lists.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TagEdit {
+    pub remove: Vec<String>,
+    pub set: Tags,
+}
+
+impl TagEdit {
+    pub fn between(wanted: &Tags, live: &Tags) -> Self {
+        let mut remove: Vec<String> = managed(live).into_keys().filter(|key| !wanted.contains_key(key)).collect();
+        if wanted.is_empty() && live.contains_key(MANAGED) {
+            remove.push(MANAGED.to_owned());
+        }
+        let set = with_marker(wanted).into_iter().filter(|(key, value)| live.get(key) != Some(value)).collect();
+        Self { remove, set }
+    }
+}
+
+/// The tool that a resource's tags name as its manager.
+pub fn manager(tags: &Tags) -> Option<String> {
+    if let Some(stack) = tags.get("aws:cloudformation:stack-name") {
+        return Some(format!("CloudFormation stack {stack}"));
+    }
+    let has_prefix = |prefix: &str| tags.keys().any(|key| key.starts_with(prefix));
+    [
+        ("alpha.eksctl.io/", "eksctl"),
+        ("sigs.k8s.io/cluster-api-provider-aws/", "Cluster API"),
+        ("terraform-aws-modules", "Terraform"),
+        (UID, "eksact, for another cluster"),
+    ]
+    .into_iter()
+    .find(|(prefix, _)| has_prefix(prefix))
+    .map(|(_, tool)| tool.to_owned())
+}

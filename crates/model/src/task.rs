@@ -1,0 +1,39 @@
+//! Steps that are not one resource: gates, waits, drains and sweeps.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The data of a task. The engine holds its behaviour. Any of its strings may hold [links](crate::link).
+pub trait Task: Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// The kind in its key.
+    const NAME: &'static str;
+    /// It needs the Kubernetes API, so `--aws-only` skips it.
+    const KUBERNETES: bool;
+
+    /// What it does, as an order in lower case: "drain node group web".
+    fn summary(&self) -> String;
+
+    /// How long it typically takes.
+    fn seconds(&self) -> u32 {
+        1
+    }
+}
+
+/// A point in the plan that opens once every step before it is done.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Gate {
+    pub summary: String,
+}
+
+impl Task for Gate {
+    const NAME: &'static str = "gate";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        self.summary.clone()
+    }
+
+    fn seconds(&self) -> u32 {
+        0
+    }
+}
