@@ -12,6 +12,7 @@ mod key;
 pub mod kubernetes;
 pub mod leftovers;
 pub mod link;
+pub mod local;
 mod ports;
 pub mod record;
 mod resource;

@@ -10,6 +10,9 @@ use crate::{Query, Request, Scope};
 /// The version of the record's format.
 pub const RECORD_VERSION: u32 = 1;
 
+/// The topic of additions to what is not ours, each as `added/KIND/ID`.
+pub const ADDED: &str = "added";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,

@@ -35,7 +35,11 @@ impl Identity {
     pub fn to_tags(&self) -> Tags {
         // IAM and EKS take only these characters. A key with others belongs to a kind that is found by its ID.
         let allowed = |c: char| if c.is_ascii_alphanumeric() || "_.:/=+-@".contains(c) { c } else { '_' };
-        let key: String = self.key.to_string().chars().map(allowed).collect();
+        let exact = self.key.to_string();
+        let mut key: String = exact.chars().map(allowed).collect();
+        if key != exact {
+            key = format!("{key}-{}", digest(&exact, 8));
+        }
         [(CLUSTER, self.cluster.clone()), (UID, self.uid.clone()), (KEY, fit_name(&key, 256)), (FORMAT, FORMAT_VERSION.into())]
             .into_iter()
             .map(|(name, value)| (name.to_owned(), value))

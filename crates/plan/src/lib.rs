@@ -1,1 +1,61 @@
 //! Internal to eksact: the pure planner.
+//!
+//! Each function here takes [`Facts`] and may be run several times, as the engine answers its questions.
+
+pub mod addons;
+pub mod bootstrap;
+pub mod control_plane;
+pub mod disruption;
+pub mod gates;
+pub mod groups;
+mod lint;
+pub mod network;
+mod plan;
+pub mod planner;
+pub mod pods;
+pub mod teardown;
+pub mod verify;
+
+use eksact_model::spec::ClusterConfig;
+use eksact_model::{Facts, Finding, Scope};
+
+pub use plan::{Action, AnyTask, Change, Converge, Operation, Plan, Step, Unlisted};
+pub use planner::{Kubernetes, Options, Planner};
+
+/// Everything that can be said of a file with no account to look at.
+pub fn check(spec: &ClusterConfig) -> Vec<Finding> {
+    [network::check, control_plane::check, pods::check, groups::check, bootstrap::check]
+        .into_iter()
+        .flat_map(|check| check(spec))
+        .collect()
+}
+
+/// The steps that make the cluster what the file says.
+pub fn plan(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Options) -> Plan {
+    let mut cx = Planner::start(spec, scope, facts, options);
+    // `None` means that a fact is still to come, or that an error has been reported.
+    let _ = expand(&mut cx);
+    cx.finish()
+}
+
+fn expand(cx: &mut Planner<'_>) -> Option<()> {
+    control_plane::ask_early(cx);
+    network::ask_early(cx);
+    cx.ready()?;
+    control_plane::pin_version(cx)?;
+    addons::ask_early(cx);
+    pods::ask_early(cx);
+    groups::ask_early(cx);
+
+    gates::declare(cx);
+    let network = network::expand(cx)?;
+    let groups = groups::resolve(cx, &network)?;
+    let cni = pods::resolve(cx, &network, &groups)?;
+    control_plane::expand(cx, &network, cni.resource_controller_need())?;
+
+    // These do not read each other's results, so each gets to ask its questions.
+    let pods = pods::expand(cx, &network, &groups, &cni);
+    let addons = addons::expand(cx, &groups, &cni);
+    let groups = groups::expand(cx, &network, &groups, &cni);
+    pods.and(addons).and(groups)
+}

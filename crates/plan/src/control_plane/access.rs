@@ -1,0 +1,131 @@
+//! Access entries, and the guards against locking everyone out.
+
+use std::collections::BTreeSet;
+
+use eksact_model::kubernetes::ObjectRef;
+use eksact_model::resources::cluster::{AccessEntry, Cluster, PolicyScope};
+use eksact_model::resources::iam::name_in_arn;
+use eksact_model::spec::{self, AccessEntryType, AccessScopeType, AuthenticationMode, ClusterConfig};
+use eksact_model::{FieldPath, Finding, Key, Tags};
+use serde::Deserialize;
+
+use super::authentication_mode;
+use crate::{Planner, gates};
+
+pub(super) fn creator_is_admin(spec: &ClusterConfig) -> bool {
+    spec.access_config.as_ref().and_then(|access| access.bootstrap_cluster_creator_admin_permissions).unwrap_or(true)
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
+    let path = FieldPath::of("accessConfig.accessEntries");
+    let stated = cx.spec.access_config.as_ref().and_then(|access| access.access_entries.as_ref());
+    let wanted: Vec<AccessEntry> = stated.into_iter().flatten().map(|entry| translate(entry, &cx.tags)).collect();
+    if !wanted.is_empty() && authentication_mode(cx) == AuthenticationMode::ConfigMap {
+        let finding = Finding::error("access entries need the authentication mode API or API_AND_CONFIG_MAP");
+        return cx.refuse(finding.at(path).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
+    }
+    let cluster = Cluster::of(cx.scope);
+    for (index, entry) in wanted.iter().enumerate() {
+        cx.want(&entry.principal, entry, &path.index(index)).after(cluster.key()).before(&gates::configured());
+    }
+
+    let live = cx.listed::<AccessEntry>();
+    let is_listed = |principal: &str| wanted.iter().any(|entry| entry.principal == principal);
+    // Those of node groups are named after their group, and go with it.
+    let (unlisted, others): (Vec<_>, Vec<_>) = live.iter().filter(|entry| !is_listed(&entry.id)).partition(|entry| {
+        entry.is_owned_by(cx.uid.as_deref()) && entry.name().is_some_and(|name| name.starts_with("arn:"))
+    });
+    let staying = wanted.iter().chain(others.iter().map(|entry: &&&eksact_model::Live<AccessEntry>| &entry.spec));
+    let mut has_administrator = staying.into_iter().any(AccessEntry::is_administrator);
+    for entry in unlisted {
+        let last_administrator = !has_administrator && entry.spec.is_administrator();
+        has_administrator |= last_administrator;
+        let kept_because = match stated {
+            None => Some("the file has no accessConfig.accessEntries"),
+            Some(_) => last_administrator.then_some("it is the last administrator"),
+        };
+        if cx.unlisted(&Key::of::<AccessEntry>(&entry.id), kept_because) {
+            let removal = cx.remove(entry).after(&gates::working());
+            for successor in &wanted {
+                removal.after(&Key::of::<AccessEntry>(&successor.principal));
+            }
+        }
+    }
+    if !has_administrator && live.iter().any(|entry| entry.spec.is_administrator()) {
+        let finding = Finding::error("this would leave the cluster with no administrator").at(path);
+        return cx.refuse(finding.remedy("give one entry AmazonEKSClusterAdminPolicy with the scope cluster"));
+    }
+    check_caller(cx, &wanted);
+    check_mappings(cx, &wanted)
+}
+
+fn translate(entry: &spec::AccessEntry, tags: &Tags) -> AccessEntry {
+    let entry_type = entry.entry_type.unwrap_or(AccessEntryType::Standard);
+    let policies = entry.access_policies.iter().flatten().map(|policy| {
+        let scope = match policy.access_scope.scope_type {
+            AccessScopeType::Cluster => PolicyScope::Cluster,
+            AccessScopeType::Namespace => PolicyScope::Namespaces(policy.access_scope.namespaces.iter().flatten().cloned().collect()),
+        };
+        (policy.policy_arn.clone(), scope)
+    });
+    let standard = entry_type == AccessEntryType::Standard;
+    AccessEntry {
+        principal: entry.principal_arn.clone(),
+        entry_type: entry_type.to_string(),
+        username: entry.kubernetes_username.clone(),
+        groups: standard.then(|| entry.kubernetes_groups.iter().flatten().cloned().collect()),
+        policies: (standard || entry.access_policies.is_some()).then(|| policies.collect()),
+        tags: tags.clone(),
+    }
+}
+
+/// An ARN's account and last name. aws-auth and STS drop a role's path, and access entries keep it.
+fn principal(arn: &str) -> (Option<&str>, &str) {
+    let assumed = arn.split_once(":assumed-role/").and_then(|(_, rest)| rest.split('/').next());
+    (arn.split(':').nth(4), assumed.unwrap_or_else(|| name_in_arn(arn)))
+}
+
+/// Without this, a caller with no access would learn of it only after the control plane's long wait.
+fn check_caller(cx: &mut Planner<'_>, wanted: &[AccessEntry]) {
+    let admitted = wanted.iter().any(|entry| entry.is_administrator() && principal(&entry.principal) == principal(&cx.caller));
+    if cx.cluster().is_none() && !cx.options.aws_only && !creator_is_admin(cx.spec) && !admitted {
+        let finding = Finding::error(format!("{} would have no access to the new cluster, so the network cannot be read back", cx.caller));
+        let finding = finding.at(FieldPath::of("accessConfig.bootstrapClusterCreatorAdminPermissions"));
+        cx.report(finding.remedy("give the caller an access entry with AmazonEKSClusterAdminPolicy, or use --aws-only"));
+    }
+}
+
+#[derive(Deserialize)]
+struct Mapping {
+    #[serde(alias = "userarn")]
+    rolearn: Option<String>,
+}
+
+/// The move to `API` is one-way, and ends the access of whatever only aws-auth maps.
+fn check_mappings(cx: &mut Planner<'_>, wanted: &[AccessEntry]) -> Option<()> {
+    let path = FieldPath::of("accessConfig.authenticationMode");
+    let leaving = cx.cluster().is_some_and(|live| live.spec.authentication_mode != AuthenticationMode::Api.as_str());
+    if !leaving || authentication_mode(cx) != AuthenticationMode::Api {
+        return Some(());
+    }
+    if cx.options.aws_only {
+        let finding = Finding::error("the move to API cannot be undone, and --aws-only cannot read whom aws-auth still maps");
+        return cx.refuse(finding.at(path).remedy("run without --aws-only"));
+    }
+    let Some(map) = cx.object(&ObjectRef::namespaced("v1", "ConfigMap", "kube-system", "aws-auth"))? else { return Some(()) };
+    let entries = cx.listed::<AccessEntry>().into_iter().map(|live| &live.spec).chain(wanted);
+    let admitted: BTreeSet<_> = entries.map(|entry| principal(&entry.principal)).collect();
+    let mut stranded = Vec::new();
+    for key in ["mapRoles", "mapUsers"] {
+        let Some(text) = map["data"][key].as_str().filter(|text| !text.trim().is_empty()) else { continue };
+        match serde_saphyr::from_str::<Vec<Mapping>>(text) {
+            Ok(mappings) => stranded.extend(mappings.into_iter().filter_map(|m| m.rolearn).filter(|arn| !admitted.contains(&principal(arn)))),
+            Err(_) => stranded.push(format!("whatever is in its unreadable {key}")),
+        }
+    }
+    if stranded.is_empty() {
+        return Some(());
+    }
+    let finding = Finding::error(format!("the move to API would lock out {}, which only aws-auth maps", stranded.join(", ")));
+    cx.refuse(finding.at(path).remedy("apply with API_AND_CONFIG_MAP and an access entry for each, then move to API"))
+}

@@ -1,0 +1,169 @@
+//! A plan: a graph of steps, and what to tell the user about it.
+
+use std::collections::BTreeMap;
+
+use eksact_model::record::Record;
+use eksact_model::{AnyKind, AnyLive, Effect, FieldChange, FieldPath, Finding, Key, Scope, Task};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// From least to most disruptive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Update,
+    Create,
+    Roll,
+    Replace,
+    Delete,
+}
+
+impl Action {
+    pub(crate) fn of(effect: Effect) -> Self {
+        match effect {
+            Effect::Update => Self::Update,
+            Effect::Roll => Self::Roll,
+            Effect::Replace | Effect::Refuse => Self::Replace,
+        }
+    }
+
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Roll => "roll",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+/// One entry of the plan as the user reads and approves it. Its values may hold links that are not known yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub action: Action,
+    pub kind: String,
+    pub name: String,
+    /// The ID of what is live now.
+    pub id: Option<String>,
+    pub fields: Vec<FieldChange>,
+    /// Such as which nodes it disturbs.
+    pub notes: Vec<String>,
+}
+
+/// Something live that the file does not list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unlisted {
+    pub kind: String,
+    pub name: String,
+    /// Why `--prune` would not delete it, or `None` if it would.
+    pub kept_because: Option<String>,
+}
+
+/// A task of any type.
+#[derive(Debug, Clone)]
+pub struct AnyTask {
+    pub name: &'static str,
+    pub body: Value,
+}
+
+impl AnyTask {
+    pub fn new<T: Task>(task: &T) -> Self {
+        Self { name: T::NAME, body: serde_json::to_value(task).unwrap_or_default() }
+    }
+}
+
+/// Make one resource what is wanted, whether or not it exists.
+#[derive(Debug, Clone)]
+pub struct Converge {
+    pub kind: &'static dyn AnyKind,
+    /// With its links not filled in.
+    pub wanted: Value,
+    pub live: Option<AnyLive>,
+    /// The executor stops rather than do anything more disruptive.
+    pub approved: Effect,
+    /// Whether to wait until a new one is healthy.
+    pub await_ready: bool,
+    /// It is an addition to something that is not ours, so the record notes it.
+    pub borrowed: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Operation {
+    Converge(Converge),
+    Delete {
+        live: AnyLive,
+        /// Runs each time the resource turns out to be in use. If it fails, so does the deletion.
+        unblock: Option<AnyTask>,
+    },
+    Task(AnyTask),
+}
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub key: Key,
+    pub operation: Operation,
+    /// The steps that must be done first. They all stand earlier in the plan.
+    pub after: Vec<usize>,
+    pub change: Option<Change>,
+    pub summary: String,
+    pub seconds: u32,
+    /// The part of the file that asked for it.
+    pub origin: Option<FieldPath>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub scope: Scope,
+    pub account: String,
+    pub caller: String,
+    /// `None` for a cluster of which nothing exists yet.
+    pub uid: Option<String>,
+    pub record: Option<Record>,
+    /// In an order in which they could run.
+    pub steps: Vec<Step>,
+    /// The changes of later upgrade hops, each with its Kubernetes version. A hop is planned again when its turn comes.
+    pub later: Vec<(String, Vec<Change>)>,
+    pub later_seconds: u32,
+    pub unlisted: Vec<Unlisted>,
+    /// What `--aws-only` leaves undone.
+    pub skipped: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// What links resolve against, until a step gives a newer reading.
+    pub lives: BTreeMap<Key, AnyLive>,
+    /// After a failure, go on with the steps that do not depend on it.
+    pub keep_going: bool,
+}
+
+impl Plan {
+    /// A plan with errors must not be executed.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(Finding::is_error)
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.steps.iter().filter_map(|step| step.change.as_ref())
+    }
+
+    /// The typical length of the longest chain of steps.
+    pub fn seconds(&self) -> u32 {
+        let mut ends: Vec<u32> = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            let start = step.after.iter().filter_map(|&earlier| ends.get(earlier)).max().copied().unwrap_or(0);
+            ends.push(start + step.seconds);
+        }
+        ends.into_iter().max().unwrap_or(0) + self.later_seconds
+    }
+
+    /// Whether step `later` waits, directly or not, for step `earlier`.
+    pub fn waits_for(&self, later: usize, earlier: usize) -> bool {
+        let mut reached = vec![false; self.steps.len()];
+        for (index, step) in self.steps.iter().enumerate() {
+            let waits = step.after.iter().any(|&before| before == earlier || reached.get(before) == Some(&true));
+            if let Some(slot) = reached.get_mut(index) {
+                *slot = waits;
+            }
+        }
+        reached.get(later) == Some(&true)
+    }
+}

@@ -1,0 +1,139 @@
+//! One resource or task of a plan in the making.
+
+use eksact_model::{FieldChange, FieldPath, Key, Task};
+
+use crate::{Action, AnyTask, Change, Operation};
+
+/// When an entry becomes a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Inclusion {
+    Always,
+    Never,
+    WhenNeeded,
+    WhenChanged,
+}
+
+/// Returned by the planner's `want`, `remove` and `task`, to say more about the step.
+///
+/// An entry with nothing to do still passes its order on: if A is before B and B before C, A is before C.
+#[derive(Debug)]
+pub struct Entry {
+    pub(super) key: Key,
+    pub(super) operation: Operation,
+    pub(super) inclusion: Inclusion,
+    pub(super) kubernetes: bool,
+    pub(super) after: Vec<Key>,
+    pub(super) before: Vec<Key>,
+    pub(super) change: Option<Change>,
+    pub(super) summary: String,
+    pub(super) seconds: u32,
+    pub(super) origin: Option<FieldPath>,
+}
+
+impl Entry {
+    pub(super) fn new(key: Key, operation: Operation, summary: String) -> Self {
+        Self {
+            key,
+            operation,
+            inclusion: Inclusion::Always,
+            kubernetes: false,
+            after: Vec::new(),
+            before: Vec::new(),
+            change: None,
+            summary,
+            seconds: 0,
+            origin: None,
+        }
+    }
+
+    pub fn key(&self) -> Key {
+        self.key.clone()
+    }
+
+    /// What will be done to the resource, or `None` if it is as wanted.
+    pub fn action(&self) -> Option<Action> {
+        self.change.as_ref().map(|change| change.action)
+    }
+
+    /// The fields that differ.
+    pub fn fields(&self) -> &[FieldChange] {
+        self.change.as_ref().map_or(&[], |change| &change.fields)
+    }
+
+    /// Waits for another entry, declared earlier or later. Links need no such call. A key with no entry is passed over.
+    pub fn after(&mut self, key: &Key) -> &mut Self {
+        self.after.push(key.clone());
+        self
+    }
+
+    pub fn before(&mut self, key: &Key) -> &mut Self {
+        self.before.push(key.clone());
+        self
+    }
+
+    /// The part of the file that errors about this entry point at.
+    pub fn origin(&mut self, path: &FieldPath) -> &mut Self {
+        self.origin = Some(path.clone());
+        self
+    }
+
+    /// A line under the change in the plan. It has no effect if nothing changes.
+    pub fn note(&mut self, note: impl Into<String>) -> &mut Self {
+        if let Some(change) = &mut self.change {
+            change.notes.push(note.into());
+        }
+        self
+    }
+
+    /// Shows the step as this change: a task that changes something, or a successor as its group's replacement.
+    pub fn shown_as(&mut self, action: Action, key: &Key, fields: Vec<FieldChange>) -> &mut Self {
+        let notes = self.change.take().map(|change| change.notes).unwrap_or_default();
+        self.change = Some(Change { action, kind: key.kind().into(), name: key.name().into(), id: None, fields, notes });
+        self
+    }
+
+    /// Leaves the step out of the list of changes, where another entry stands for it.
+    pub fn unshown(&mut self) -> &mut Self {
+        self.change = None;
+        self
+    }
+
+    /// For a task: it runs only if a step that creates or rolls compute waits for it.
+    pub fn when_needed(&mut self) -> &mut Self {
+        self.inclusion = Inclusion::WhenNeeded;
+        self
+    }
+
+    /// For a task: it runs only if a step that it directly waits for does.
+    pub fn when_changed(&mut self) -> &mut Self {
+        self.inclusion = Inclusion::WhenChanged;
+        self
+    }
+
+    /// Ends the step once the resource exists, healthy or not: CoreDNS cannot be healthy before there are nodes.
+    pub fn without_waiting(&mut self) -> &mut Self {
+        if let Operation::Converge(converge) = &mut self.operation {
+            converge.await_ready = false;
+            if self.change.is_none() {
+                self.inclusion = Inclusion::Never;
+            }
+        }
+        self
+    }
+
+    /// The resource is added to something that is not ours, so the record notes it for the teardown.
+    pub fn borrowed(&mut self) -> &mut Self {
+        if let Operation::Converge(converge) = &mut self.operation {
+            converge.borrowed = true;
+        }
+        self
+    }
+
+    /// For a deletion: runs the task each time the resource turns out to be in use.
+    pub fn unblock_with(&mut self, task: &impl Task) -> &mut Self {
+        if let Operation::Delete { unblock, .. } = &mut self.operation {
+            *unblock = Some(AnyTask::new(task));
+        }
+        self
+    }
+}

@@ -1,0 +1,206 @@
+//! How features say what they want. Want a resource after those that it links to.
+
+use eksact_model::record::ADDED;
+use eksact_model::{
+    AnyKind, AnyLive, Changes, Claim, Effect, FieldChange, FieldPath, Finding, Key, Link, Live, Resource, Status, Task,
+    kind_of, link, tags,
+};
+use serde_json::Value;
+
+use super::entry::{Entry, Inclusion};
+use super::{Kubernetes, Planner};
+use crate::{Action, AnyTask, Change, Converge, Operation};
+
+impl<'a> Planner<'a> {
+    /// Plans whatever makes the resource of this logical name equal to `wanted`. `origin` is where errors point.
+    pub fn want<R: Resource>(&mut self, name: &str, wanted: &R, origin: &FieldPath) -> &mut Entry {
+        self.want_any(Key::of::<R>(name), kind_of::<R>(), serde_json::to_value(wanted).unwrap_or_default(), origin)
+    }
+
+    /// How `wanted` differs from a live resource, with the links that are known by now filled in. It plans nothing.
+    pub fn compare<R: Resource>(&self, wanted: &R, live: &Live<R>) -> Changes<R::Edit> {
+        let mut changes = Changes::default();
+        self.filled(wanted).diff(live, &mut changes);
+        changes
+    }
+
+    /// The value with the links that are known by now filled in.
+    pub fn filled<T: Clone + serde::Serialize + serde::de::DeserializeOwned>(&self, value: &T) -> T {
+        let filled = self.fill(&serde_json::to_value(value).unwrap_or_default());
+        serde_json::from_value(filled).unwrap_or_else(|_| value.clone())
+    }
+
+    /// Plans a deletion. The linter lets through only what is ours, a part of it, or noted in the record.
+    pub fn remove<R: Resource>(&mut self, live: &Live<R>) -> &mut Entry {
+        self.remove_any(live.clone().into())
+    }
+
+    pub fn remove_any(&mut self, live: AnyLive) -> &mut Entry {
+        let (named, kind) = (live.key(), live.kind.info());
+        let change = Change { id: Some(live.id.clone()), ..change(Action::Delete, &named, Vec::new()) };
+        let summary = format!("delete {} {}", named.kind(), named.name());
+        let entry = Entry::new(Self::removal_key(kind.name, &live.id), Operation::Delete { live, unblock: None }, summary);
+        self.add(Entry { change: Some(change), seconds: kind.delete_seconds, kubernetes: kind.kubernetes, ..entry })
+    }
+
+    /// The key of the entry that deletes the resource with this ID.
+    pub fn removal_key(kind: &str, id: &str) -> Key {
+        Key::new(format!("delete-{kind}"), id)
+    }
+
+    /// The record's entry for an addition to something that is not ours.
+    pub fn addition_entry(kind: &str, id: &str) -> String {
+        format!("{ADDED}/{kind}/{id}")
+    }
+
+    pub fn task<T: Task>(&mut self, name: &str, task: T) -> &mut Entry {
+        let any = AnyTask::new(&task);
+        let after = link::links(&any.body).into_iter().map(|link| link.key).collect();
+        let entry = Entry::new(Key::new(T::NAME, name), Operation::Task(any), task.summary());
+        self.add(Entry { after, seconds: task.seconds(), kubernetes: T::KUBERNETES, ..entry })
+    }
+
+    /// An entry declared earlier.
+    pub fn entry(&mut self, key: &Key) -> Option<&mut Entry> {
+        self.entries.iter_mut().find(|entry| entry.key == *key)
+    }
+
+    /// Adds the entry, unless its key has one already: two features may want the same thing.
+    fn add(&mut self, entry: Entry) -> &mut Entry {
+        let index = self.entries.iter().position(|known| known.key == entry.key).unwrap_or_else(|| {
+            self.entries.push(entry);
+            self.entries.len() - 1
+        });
+        &mut self.entries[index]
+    }
+
+    pub(crate) fn want_any(&mut self, key: Key, kind: &'static dyn AnyKind, wanted: Value, origin: &FieldPath) -> &mut Entry {
+        let info = kind.info();
+        let filled = self.fill(&wanted);
+        let found = self.find(&key, kind, &filled, origin);
+        let live = found.flatten().cloned();
+        let (change, seconds) = match &live {
+            None => (Some(change(Action::Create, &key, initial_fields(&filled))), info.create_seconds),
+            Some(live) => self.change_to(&key, &filled, live, origin),
+        };
+        let unsettled = live.as_ref().is_some_and(|live| matches!(live.status, Status::Pending(_)));
+        let verb = change.as_ref().map_or("wait for", |change| change.action.verb());
+        let summary = format!("{verb} {} {}", key.kind(), key.name());
+        let approved = match change.as_ref().map(|change| change.action) {
+            Some(Action::Roll) => Effect::Roll,
+            _ => Effect::Update,
+        };
+        // What is about to be made again has no values to link to.
+        match live.as_ref().filter(|live| !matches!(live.status, Status::Failed(_) | Status::Deleting)) {
+            Some(live) => self.lives.insert(key.clone(), live.clone()),
+            None => self.lives.remove(&key),
+        };
+        let after = link::links(&wanted).into_iter().map(|link| link.key).collect();
+        let converge = Converge { kind, wanted, live, approved, await_ready: true, borrowed: false };
+        self.add(Entry {
+            inclusion: if found.is_some() && (change.is_some() || unsettled) { Inclusion::Always } else { Inclusion::Never },
+            kubernetes: info.kubernetes,
+            after,
+            change,
+            seconds: if unsettled { seconds.max(info.create_seconds / 2) } else { seconds },
+            origin: Some(origin.clone()),
+            ..Entry::new(key, Operation::Converge(converge), summary)
+        })
+    }
+
+    fn change_to(&mut self, key: &Key, filled: &Value, live: &AnyLive, origin: &FieldPath) -> (Option<Change>, u32) {
+        let info = live.kind.info();
+        let id = Some(live.id.clone());
+        let anew = |action, note: String| {
+            let change = Change { id: id.clone(), notes: vec![note], ..change(action, key, initial_fields(filled)) };
+            (Some(change), info.delete_seconds + info.create_seconds)
+        };
+        match &live.status {
+            Status::Deleting => return anew(Action::Create, "once the one that is being deleted is gone".to_owned()),
+            Status::Failed(reason) => return anew(Action::Replace, format!("its creation failed: {reason}")),
+            Status::Degraded(_) | Status::Pending(_) | Status::Ready => {}
+        }
+        let changes = live.kind.diff(filled, live).unwrap_or_else(|fault| {
+            self.report(Finding::error(fault.to_string()).at(origin.clone()));
+            Changes::default()
+        });
+        for field in changes.fields.iter().filter(|field| field.effect >= Effect::Replace) {
+            let reason = field.reason.as_deref().unwrap_or("it cannot be changed in place");
+            let shown = |value: &Value| link::fill(value, &mut |link| Some(format!("(a new {})", link.key.kind())));
+            let (what, from, to) = (format!("{} {}", key.kind(), key.name()), &field.from, shown(&field.to));
+            let finding = Finding::error(format!("cannot change {} of {what} from {from} to {to}: {reason}", field.name));
+            self.report(finding.at(origin.clone()).remedy("put the live value back in the file"));
+        }
+        let change = changes.effect().map(|effect| Change { id, ..change(Action::of(effect), key, changes.fields) });
+        (change, changes.seconds)
+    }
+
+    /// The live counterpart: ours by key, or whatever holds the natural ID. `None` if that cannot be told.
+    fn find(&mut self, key: &Key, kind: &'static dyn AnyKind, filled: &Value, origin: &FieldPath) -> Option<Option<&'a AnyLive>> {
+        let (facts, info) = (self.facts, kind.info());
+        if info.kubernetes && self.kubernetes() != Kubernetes::Up {
+            return Some(None);
+        }
+        let listing = if info.listed { self.answered(facts.list(kind))? } else { &[] };
+        let ours: Vec<_> = listing.iter().filter(|live| live.is_owned_by(self.uid.as_deref()) && live.key() == *key).collect();
+        if let Some(kept) = ours.iter().copied().max_by_key(|live| self.rank(live)) {
+            for duplicate in ours.into_iter().filter(|live| live.id != kept.id && live.status != Status::Deleting) {
+                self.remove_any(duplicate.clone()).note(format!("an unused duplicate of {}", kept.id));
+            }
+            return Some(Some(kept));
+        }
+        let Some(id) = kind.natural_id(filled).filter(|id| !link::is_unknown(id)) else { return Some(None) };
+        let live = match listing.iter().find(|live| live.id == id) {
+            None if !info.listed || info.shared_names => self.answered(facts.get(kind, &id))?,
+            listed => listed,
+        };
+        match live {
+            Some(live) if info.claim == Claim::Tagged && !live.is_owned_by(self.uid.as_deref()) => {
+                let manager = tags::manager(&live.tags).map(|tool| format!("; it is managed by {tool}")).unwrap_or_default();
+                let message = format!("{} {id} exists, and eksact did not make it for this cluster{manager}", info.name);
+                self.refuse(Finding::error(message).at(origin.clone()).remedy("choose another name, or delete it first"))
+            }
+            live => Some(live),
+        }
+    }
+
+    /// Of several with one key, keep the one that is healthy and in use.
+    fn rank(&self, live: &AnyLive) -> impl Ord + use<> {
+        let mentions = |spec: &Value| spec.to_string().contains(&format!("\"{}\"", live.id));
+        let used = self.lives.values().any(|other| other.id != live.id && mentions(&other.spec));
+        let attached = self.lives.values().any(|other| live.spec.to_string().contains(&format!("\"{}\"", other.id)));
+        (!matches!(live.status, Status::Failed(_) | Status::Deleting), used, attached, std::cmp::Reverse(live.id.clone()))
+    }
+
+    fn fill(&self, value: &Value) -> Value {
+        link::fill(value, &mut |link| self.known(link))
+    }
+
+    fn known(&self, link: &Link) -> Option<String> {
+        if *link == Link::uid() {
+            return self.uid.clone();
+        }
+        let live = self.lives.get(&link.key)?;
+        let edited = |entry: &Entry| entry.key == link.key && entry.fields().iter().any(|field| field.name != "tags");
+        let stale = live.kind.info().volatile.contains(&link.output.as_str()) && self.entries.iter().any(edited);
+        if stale { None } else { live.output(&link.output) }
+    }
+}
+
+fn change(action: Action, key: &Key, fields: Vec<FieldChange>) -> Change {
+    Change { action, kind: key.kind().into(), name: key.name().into(), id: None, fields, notes: Vec::new() }
+}
+
+/// The fields of a new resource that say something.
+fn initial_fields(wanted: &Value) -> Vec<FieldChange> {
+    let says_nothing = |value: &Value| match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(map) => map.is_empty(),
+        _ => false,
+    };
+    let fields = wanted.as_object().into_iter().flatten().filter(|(_, value)| !says_nothing(value));
+    fields
+        .map(|(name, to)| FieldChange { name: name.clone(), from: Value::Null, to: to.clone(), effect: Effect::Update, reason: None })
+        .collect()
+}

@@ -1,0 +1,1 @@
+//! Whether the running nodes and pods show what the file says.
