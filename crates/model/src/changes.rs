@@ -66,7 +66,12 @@ impl<E: PartialEq> Changes<E> {
     }
 
     /// Compares a field for which `None` means "as it is".
-    pub fn if_set<T: PartialEq + Serialize>(&mut self, name: &str, wanted: &Option<T>, live: &Option<T>) -> Rule<'_, E> {
+    pub fn if_set<T: PartialEq + Serialize>(
+        &mut self,
+        name: &str,
+        wanted: &Option<T>,
+        live: &Option<T>,
+    ) -> Rule<'_, E> {
         self.field(name, if wanted.is_some() { wanted } else { live }, live)
     }
 

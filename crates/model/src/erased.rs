@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::tags::Identity;
-use crate::{Call, Changes, Fault, FaultClass, Key, Kind, Live, Ports, Progress, Resource, Scope, Started, Status, Tags, link};
+use crate::{
+    Call, Changes, Fault, FaultClass, Key, Kind, Live, Ports, Progress, Resource, Scope, Started, Status, Tags, link,
+};
 
 /// The erased form of kind `R`.
 pub const fn kind_of<R: Resource>() -> &'static dyn AnyKind {
@@ -88,7 +90,14 @@ pub trait AnyKind: Send + Sync {
     async fn list(&self, ports: &Ports, scope: &Scope) -> Result<Vec<AnyLive>, Fault>;
     async fn get(&self, ports: &Ports, scope: &Scope, id: &str) -> Result<Option<AnyLive>, Fault>;
     async fn create(&self, ports: &Ports, call: &Call, wanted: &Value) -> Result<String, Fault>;
-    async fn edit(&self, ports: &Ports, call: &Call, live: &AnyLive, wanted: &Value, edit: &AnyEdit) -> Result<Started, Fault>;
+    async fn edit(
+        &self,
+        ports: &Ports,
+        call: &Call,
+        live: &AnyLive,
+        wanted: &Value,
+        edit: &AnyEdit,
+    ) -> Result<Started, Fault>;
     async fn progress(&self, ports: &Ports, scope: &Scope, id: &str, update: &str) -> Result<Progress, Fault>;
     async fn delete(&self, ports: &Ports, scope: &Scope, live: &AnyLive) -> Result<(), Fault>;
 }
@@ -133,7 +142,11 @@ impl<R: Resource> AnyKind for KindOf<R> {
         let mut changes = Changes::default();
         Self::wanted(wanted)?.diff(Self::live(live)?, &mut changes);
         let erase = |edit: R::Edit| AnyEdit { label: format!("{edit:?}"), typed: Box::new(edit) };
-        Ok(Changes { fields: changes.fields, edits: changes.edits.into_iter().map(erase).collect(), seconds: changes.seconds })
+        Ok(Changes {
+            fields: changes.fields,
+            edits: changes.edits.into_iter().map(erase).collect(),
+            seconds: changes.seconds,
+        })
     }
 
     async fn list(&self, ports: &Ports, scope: &Scope) -> Result<Vec<AnyLive>, Fault> {
@@ -148,7 +161,14 @@ impl<R: Resource> AnyKind for KindOf<R> {
         ports.driver::<R>()?.create(call, &Self::wanted(wanted)?).await
     }
 
-    async fn edit(&self, ports: &Ports, call: &Call, live: &AnyLive, wanted: &Value, edit: &AnyEdit) -> Result<Started, Fault> {
+    async fn edit(
+        &self,
+        ports: &Ports,
+        call: &Call,
+        live: &AnyLive,
+        wanted: &Value,
+        edit: &AnyEdit,
+    ) -> Result<Started, Fault> {
         let typed = edit.typed.downcast_ref().ok_or_else(|| Self::mismatch("an edit of another kind"))?;
         ports.driver::<R>()?.edit(call, Self::live(live)?, &Self::wanted(wanted)?, typed).await
     }

@@ -67,13 +67,19 @@ impl Facts {
         self.answers.insert(id, answer);
     }
 
-    fn lookup<T, F>(&self, id: String, fetch: impl Fn(Arc<Ports>, Scope) -> F + Send + Sync + 'static) -> Result<&T, Unanswered>
+    fn lookup<T, F>(
+        &self,
+        id: String,
+        fetch: impl Fn(Arc<Ports>, Scope) -> F + Send + Sync + 'static,
+    ) -> Result<&T, Unanswered>
     where
         T: Any + Send + Sync,
         F: Future<Output = Result<T, Fault>> + Send + 'static,
     {
         match self.answers.get(&id) {
-            Some(Ok(answer)) => answer.downcast_ref().ok_or_else(|| Unanswered::Unreadable(Fault::incomplete(&id, "type"))),
+            Some(Ok(answer)) => {
+                answer.downcast_ref().ok_or_else(|| Unanswered::Unreadable(Fault::incomplete(&id, "type")))
+            }
             Some(Err(fault)) => Err(Unanswered::Unreadable(fault.clone())),
             None => {
                 let erased: Fetch = Box::new(move |ports, scope| {

@@ -64,10 +64,14 @@ impl Fault {
                 "run from a network that reaches the cluster's endpoint, or use --aws-only".to_owned()
             }
             FaultClass::Denied => format!("allow {} for the caller, then run the command again", self.action),
-            FaultClass::Credentials => "set AWS credentials as for the AWS CLI (--profile, AWS_PROFILE, aws sso login), \
+            FaultClass::Credentials => {
+                "set AWS credentials as for the AWS CLI (--profile, AWS_PROFILE, aws sso login), \
                                         or add --sandbox to try eksact with no account"
-                .to_owned(),
-            FaultClass::Unreachable => "check the network, the proxy settings, the region and AWS_ENDPOINT_URL".to_owned(),
+                    .to_owned()
+            }
+            FaultClass::Unreachable => {
+                "check the network, the proxy settings, the region and AWS_ENDPOINT_URL".to_owned()
+            }
             _ => return None,
         })
     }

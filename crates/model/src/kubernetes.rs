@@ -117,7 +117,10 @@ impl Query for ListObjects {}
 #[serde(rename_all = "camelCase")]
 pub enum PatchMode {
     /// Server-side apply, which also creates. Without `force`, a field that another manager holds is a fault.
-    Apply { manager: String, force: bool },
+    Apply {
+        manager: String,
+        force: bool,
+    },
     Merge,
     Strategic,
 }

@@ -88,7 +88,8 @@ pub fn fill_text(text: &str, lookup: &mut dyn FnMut(&Link) -> Option<String>) ->
     let mut rest = text;
     while let Some((before, after)) = rest.split_once(OPEN) {
         let Some((inner, tail)) = after.split_once(CLOSE) else { break };
-        let link = inner.split_once(':').and_then(|(output, key)| Some(Link { key: Key::parse(key)?, output: output.into() }));
+        let link =
+            inner.split_once(':').and_then(|(output, key)| Some(Link { key: Key::parse(key)?, output: output.into() }));
         filled.push_str(before);
         match link.and_then(|link| lookup(&link)) {
             Some(value) => filled.push_str(&value),

@@ -49,7 +49,9 @@ impl Record {
 
     /// The entries of one topic, by name.
     pub fn topic<'a>(&'a self, topic: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.entries.iter().filter_map(move |(key, value)| Some((key.strip_prefix(topic)?.strip_prefix('/')?, value.as_str())))
+        self.entries
+            .iter()
+            .filter_map(move |(key, value)| Some((key.strip_prefix(topic)?.strip_prefix('/')?, value.as_str())))
     }
 }
 

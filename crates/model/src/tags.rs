@@ -29,7 +29,11 @@ pub struct Identity {
 
 impl Identity {
     pub fn from_tags(tags: &Tags) -> Option<Self> {
-        Some(Self { cluster: tags.get(CLUSTER)?.clone(), uid: tags.get(UID)?.clone(), key: Key::parse(tags.get(KEY)?)? })
+        Some(Self {
+            cluster: tags.get(CLUSTER)?.clone(),
+            uid: tags.get(UID)?.clone(),
+            key: Key::parse(tags.get(KEY)?)?,
+        })
     }
 
     pub fn to_tags(&self) -> Tags {
@@ -40,10 +44,15 @@ impl Identity {
         if key != exact {
             key = format!("{key}-{}", digest(&exact, 8));
         }
-        [(CLUSTER, self.cluster.clone()), (UID, self.uid.clone()), (KEY, fit_name(&key, 256)), (FORMAT, FORMAT_VERSION.into())]
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value))
-            .collect()
+        [
+            (CLUSTER, self.cluster.clone()),
+            (UID, self.uid.clone()),
+            (KEY, fit_name(&key, 256)),
+            (FORMAT, FORMAT_VERSION.into()),
+        ]
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
     }
 }
 

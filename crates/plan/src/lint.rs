@@ -39,7 +39,8 @@ pub(crate) fn lint(plan: &Plan) -> Vec<Finding> {
 pub(crate) fn starts_nodes(operation: &Operation) -> bool {
     match operation {
         Operation::Converge(converge) if converge.kind.info().compute => {
-            let anew = converge.live.as_ref().is_none_or(|live| matches!(live.status, Status::Failed(_) | Status::Deleting));
+            let anew =
+                converge.live.as_ref().is_none_or(|live| matches!(live.status, Status::Failed(_) | Status::Deleting));
             anew || converge.approved >= Effect::Roll
         }
         Operation::Task(task) => task.name == RollInstances::NAME,
@@ -49,7 +50,10 @@ pub(crate) fn starts_nodes(operation: &Operation) -> bool {
 
 fn is_ours(plan: &Plan, live: &AnyLive) -> bool {
     let kind = live.kind.info();
-    let noted = plan.record.as_ref().is_some_and(|record| record.entries.contains_key(&Planner::addition_entry(kind.name, &live.id)));
+    let noted = plan
+        .record
+        .as_ref()
+        .is_some_and(|record| record.entries.contains_key(&Planner::addition_entry(kind.name, &live.id)));
     let part_of_ours = || {
         let mut owned = plan.lives.values().filter(|whole| whole.is_owned_by(plan.uid.as_deref()));
         owned.any(|whole| live.spec.as_object().is_some_and(|fields| fields.values().any(|value| *value == whole.id)))
@@ -58,5 +62,6 @@ fn is_ours(plan: &Plan, live: &AnyLive) -> bool {
 }
 
 pub(crate) fn defect(what: String) -> Finding {
-    Finding::error(format!("eksact rejected its own plan: {what}")).remedy("this is a bug in eksact; please report it with your file")
+    Finding::error(format!("eksact rejected its own plan: {what}"))
+        .remedy("this is a bug in eksact; please report it with your file")
 }

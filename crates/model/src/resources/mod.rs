@@ -11,5 +11,8 @@ use crate::AnyKind;
 
 /// Every kind that eksact manages.
 pub fn all_kinds() -> impl Iterator<Item = &'static dyn AnyKind> {
-    [network::KINDS, iam::KINDS, cluster::KINDS, addons::KINDS, pods::KINDS, nodes::KINDS].into_iter().flatten().copied()
+    [network::KINDS, iam::KINDS, cluster::KINDS, addons::KINDS, pods::KINDS, nodes::KINDS]
+        .into_iter()
+        .flatten()
+        .copied()
 }

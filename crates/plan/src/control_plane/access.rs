@@ -64,7 +64,9 @@ fn translate(entry: &spec::AccessEntry, tags: &Tags) -> AccessEntry {
     let policies = entry.access_policies.iter().flatten().map(|policy| {
         let scope = match policy.access_scope.scope_type {
             AccessScopeType::Cluster => PolicyScope::Cluster,
-            AccessScopeType::Namespace => PolicyScope::Namespaces(policy.access_scope.namespaces.iter().flatten().cloned().collect()),
+            AccessScopeType::Namespace => {
+                PolicyScope::Namespaces(policy.access_scope.namespaces.iter().flatten().cloned().collect())
+            }
         };
         (policy.policy_arn.clone(), scope)
     });
@@ -87,11 +89,17 @@ fn principal(arn: &str) -> (Option<&str>, &str) {
 
 /// Without this, a caller with no access would learn of it only after the control plane's long wait.
 fn check_caller(cx: &mut Planner<'_>, wanted: &[AccessEntry]) {
-    let admitted = wanted.iter().any(|entry| entry.is_administrator() && principal(&entry.principal) == principal(&cx.caller));
+    let admitted =
+        wanted.iter().any(|entry| entry.is_administrator() && principal(&entry.principal) == principal(&cx.caller));
     if cx.cluster().is_none() && !cx.options.aws_only && !creator_is_admin(cx.spec) && !admitted {
-        let finding = Finding::error(format!("{} would have no access to the new cluster, so the network cannot be read back", cx.caller));
+        let finding = Finding::error(format!(
+            "{} would have no access to the new cluster, so the network cannot be read back",
+            cx.caller
+        ));
         let finding = finding.at(FieldPath::of("accessConfig.bootstrapClusterCreatorAdminPermissions"));
-        cx.report(finding.remedy("give the caller an access entry with AmazonEKSClusterAdminPolicy, or use --aws-only"));
+        cx.report(
+            finding.remedy("give the caller an access entry with AmazonEKSClusterAdminPolicy, or use --aws-only"),
+        );
     }
 }
 
@@ -109,23 +117,29 @@ fn check_mappings(cx: &mut Planner<'_>, wanted: &[AccessEntry]) -> Option<()> {
         return Some(());
     }
     if cx.options.aws_only {
-        let finding = Finding::error("the move to API cannot be undone, and --aws-only cannot read whom aws-auth still maps");
+        let finding =
+            Finding::error("the move to API cannot be undone, and --aws-only cannot read whom aws-auth still maps");
         return cx.refuse(finding.at(path).remedy("run without --aws-only"));
     }
-    let Some(map) = cx.object(&ObjectRef::namespaced("v1", "ConfigMap", "kube-system", "aws-auth"))? else { return Some(()) };
+    let Some(map) = cx.object(&ObjectRef::namespaced("v1", "ConfigMap", "kube-system", "aws-auth"))? else {
+        return Some(());
+    };
     let entries = cx.listed::<AccessEntry>().into_iter().map(|live| &live.spec).chain(wanted);
     let admitted: BTreeSet<_> = entries.map(|entry| principal(&entry.principal)).collect();
     let mut stranded = Vec::new();
     for key in ["mapRoles", "mapUsers"] {
         let Some(text) = map["data"][key].as_str().filter(|text| !text.trim().is_empty()) else { continue };
         match serde_saphyr::from_str::<Vec<Mapping>>(text) {
-            Ok(mappings) => stranded.extend(mappings.into_iter().filter_map(|m| m.rolearn).filter(|arn| !admitted.contains(&principal(arn)))),
+            Ok(mappings) => stranded.extend(
+                mappings.into_iter().filter_map(|m| m.rolearn).filter(|arn| !admitted.contains(&principal(arn))),
+            ),
             Err(_) => stranded.push(format!("whatever is in its unreadable {key}")),
         }
     }
     if stranded.is_empty() {
         return Some(());
     }
-    let finding = Finding::error(format!("the move to API would lock out {}, which only aws-auth maps", stranded.join(", ")));
+    let finding =
+        Finding::error(format!("the move to API would lock out {}, which only aws-auth maps", stranded.join(", ")));
     cx.refuse(finding.at(path).remedy("apply with API_AND_CONFIG_MAP and an access entry for each, then move to API"))
 }

@@ -45,13 +45,18 @@ pub fn authentication_mode(cx: &Planner<'_>) -> AuthenticationMode {
     stated.or(live).unwrap_or(AuthenticationMode::ApiAndConfigMap)
 }
 
-pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, controller_need: Option<(String, FieldPath)>) -> Option<()> {
+pub(crate) fn expand(
+    cx: &mut Planner<'_>,
+    network: &Network,
+    controller_need: Option<(String, FieldPath)>,
+) -> Option<()> {
     let (spec, reference) = (cx.spec, Cluster::of(cx.scope));
     let live = cx.cluster().map(|cluster| &cluster.spec);
     let vpc = spec.vpc.clone().unwrap_or_default();
     let endpoints = vpc.cluster_endpoints.unwrap_or_default();
     let logging = spec.cloud_watch.as_ref().and_then(|watch| watch.cluster_logging.as_ref());
-    let stated_cidrs = vpc.public_access_cidrs.map(|cidrs| cidrs.iter().map(ToString::to_string).collect::<BTreeSet<_>>());
+    let stated_cidrs =
+        vpc.public_access_cidrs.map(|cidrs| cidrs.iter().map(ToString::to_string).collect::<BTreeSet<_>>());
     let stated_groups = vpc.control_plane_security_group_ids.map(BTreeSet::from_iter);
     let role = role::expand(cx, controller_need);
     let subnets = subnets(cx, network)?;
@@ -76,7 +81,11 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, controller_need: O
             .map(|logging| logging.enabled().iter().map(ToString::to_string).collect())
             .or(live.map(|live| live.logging.clone()))
             .unwrap_or_default(),
-        support_type: spec.upgrade_policy.as_ref().and_then(|policy| policy.support_type).map(|support| support.to_string()),
+        support_type: spec
+            .upgrade_policy
+            .as_ref()
+            .and_then(|policy| policy.support_type)
+            .map(|support| support.to_string()),
         deletion_protection: spec.deletion_protection.or(live.map(|live| live.deletion_protection)).unwrap_or(false),
         tags: cx.tags.clone(),
     };
@@ -86,7 +95,9 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, controller_need: O
     }
     match live {
         None => check_room(cx, &subnets, FREE_TO_CREATE, "to create the control plane"),
-        Some(live) if wanted.version > live.version => check_room(cx, &subnets, FREE_TO_UPGRADE, "to upgrade the control plane"),
+        Some(live) if wanted.version > live.version => {
+            check_room(cx, &subnets, FREE_TO_UPGRADE, "to upgrade the control plane")
+        }
         Some(_) => {}
     }
     if let Some(days) = logging.and_then(|logging| logging.log_retention_in_days) {
@@ -96,7 +107,8 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, controller_need: O
 
     let entry = cx.want(reference.key().name(), &wanted, &FieldPath::of("metadata")).before(&gates::configured());
     if entry.action() == Some(Action::Replace) && entry.fields().iter().all(|field| field.from.is_null()) {
-        let finding = Finding::error("EKS reports that this cluster's creation failed, and a cluster is never replaced");
+        let finding =
+            Finding::error("EKS reports that this cluster's creation failed, and a cluster is never replaced");
         return cx.refuse(finding.at(FieldPath::of("metadata.name")).remedy("run eksact destroy, then apply again"));
     }
     access::expand(cx)
@@ -108,18 +120,28 @@ fn subnets(cx: &mut Planner<'_>, network: &Network) -> Option<Vec<PlacedSubnet>>
     let origin = FieldPath::of("vpc.controlPlaneSubnetIDs");
     let live = cx.cluster().filter(|_| vpc.control_plane_on_private_subnets.is_none());
     let chosen = match vpc.control_plane_subnet_ids.or(live.map(|live| live.spec.subnets.iter().cloned().collect())) {
-        Some(ids) => ids.iter().map(|id| network.subnet(cx, id, &origin)).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?,
+        Some(ids) => ids
+            .iter()
+            .map(|id| network.subnet(cx, id, &origin))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Option<_>>()?,
         None => {
             let zones = cx.ask(ListZones)?;
-            let closed = |name: &str| zones.iter().any(|zone| zone.name == name && CLOSED_ZONE_IDS.contains(&zone.id.as_str()));
+            let closed =
+                |name: &str| zones.iter().any(|zone| zone.name == name && CLOSED_ZONE_IDS.contains(&zone.id.as_str()));
             let private_only = vpc.control_plane_on_private_subnets == Some(true);
-            let usable = network.subnets.iter().filter(|subnet| !(closed(&subnet.zone) || private_only && subnet.public));
+            let usable =
+                network.subnets.iter().filter(|subnet| !(closed(&subnet.zone) || private_only && subnet.public));
             usable.cloned().collect::<Vec<_>>()
         }
     };
     let zones: BTreeSet<&str> = chosen.iter().map(|subnet| subnet.zone.as_str()).collect();
     if zones.len() < 2 {
-        let finding = Finding::error(format!("the control plane needs subnets in two zones that EKS runs in, and has {}", zones.len()));
+        let finding = Finding::error(format!(
+            "the control plane needs subnets in two zones that EKS runs in, and has {}",
+            zones.len()
+        ));
         let path = if network.owned { "availabilityZones" } else { "vpc.subnets" };
         return cx.refuse(finding.at(FieldPath::of(path)).remedy("add a subnet in another zone"));
     }
@@ -128,7 +150,11 @@ fn subnets(cx: &mut Planner<'_>, network: &Network) -> Option<Vec<PlacedSubnet>>
 
 fn check_room(cx: &mut Planner<'_>, subnets: &[PlacedSubnet], needed: u32, purpose: &str) {
     let describe = |subnet: &PlacedSubnet| {
-        format!("{} has {} free and needs {needed}", subnet.live_id.as_ref().unwrap_or(&subnet.name), subnet.free_addresses)
+        format!(
+            "{} has {} free and needs {needed}",
+            subnet.live_id.as_ref().unwrap_or(&subnet.name),
+            subnet.free_addresses
+        )
     };
     let short: Vec<String> = subnets.iter().filter(|subnet| subnet.free_addresses < needed).map(describe).collect();
     if !short.is_empty() {
@@ -143,12 +169,21 @@ fn check_room(cx: &mut Planner<'_>, subnets: &[PlacedSubnet], needed: u32, purpo
 fn check_endpoint(cx: &mut Planner<'_>, wanted: &Cluster) {
     let path = FieldPath::of("vpc.clusterEndpoints");
     if !wanted.public_access && !wanted.private_access {
-        cx.report(Finding::error("the cluster would have no endpoint at all").at(path).remedy("turn on publicAccess or privateAccess"));
+        cx.report(
+            Finding::error("the cluster would have no endpoint at all")
+                .at(path)
+                .remedy("turn on publicAccess or privateAccess"),
+        );
     } else if wanted.public_access && !wanted.private_access && !wanted.public_access_cidrs.contains(Route::ANYWHERE) {
-        let finding = Finding::warning("nodes reach the API through its public endpoint, which publicAccessCIDRs may close to them");
-        cx.report(finding.at(FieldPath::of("vpc.publicAccessCIDRs")).remedy("set vpc.clusterEndpoints.privateAccess: true"));
+        let finding = Finding::warning(
+            "nodes reach the API through its public endpoint, which publicAccessCIDRs may close to them",
+        );
+        cx.report(
+            finding.at(FieldPath::of("vpc.publicAccessCIDRs")).remedy("set vpc.clusterEndpoints.privateAccess: true"),
+        );
     } else if !wanted.public_access && !cx.options.aws_only && cx.cluster().is_none_or(|live| live.spec.public_access) {
-        let finding = Finding::warning("the endpoint will be private, and eksact needs it to read the network's settings back");
+        let finding =
+            Finding::warning("the endpoint will be private, and eksact needs it to read the network's settings back");
         cx.report(finding.at(path).remedy("run from a network that reaches the VPC, or use --aws-only"));
     }
 }

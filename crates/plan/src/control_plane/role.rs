@@ -18,7 +18,8 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
     if let (Some(false), Some((reason, path))) = (iam.vpc_resource_controller_policy, &controller_need) {
         let finding = Finding::error(format!("the cluster role needs AmazonEKSVPCResourceController for {reason}"));
         let finding = finding.at_labelled(origin.field("vpcResourceControllerPolicy"), "turned off here");
-        return cx.refuse(finding.at_labelled(path.clone(), "needed here").remedy("remove iam.vpcResourceControllerPolicy"));
+        return cx
+            .refuse(finding.at_labelled(path.clone(), "needed here").remedy("remove iam.vpcResourceControllerPolicy"));
     }
 
     let ours = cx.live::<Role>(NAME);
@@ -27,7 +28,9 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
     if let Some(arn) = iam.service_role_arn.as_ref().or(live_borrowed) {
         if cx.get::<Role>(name_in_arn(arn))?.is_none() {
             let finding = Finding::error(format!("there is no role {arn} in account {}", cx.account));
-            return cx.refuse(finding.at(origin.field("serviceRoleARN")).remedy("check the ARN, or remove it to have a role made"));
+            return cx.refuse(
+                finding.at(origin.field("serviceRoleARN")).remedy("check the ARN, or remove it to have a role made"),
+            );
         }
         if controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true) {
             let attachment = PolicyAttachment { role: name_in_arn(arn).to_owned(), policy: controller };

@@ -21,21 +21,25 @@ pub(crate) fn pin_version(cx: &mut Planner<'_>) -> Option<()> {
     match live {
         Some(live) if live == version => return Some(()),
         Some(live) if live > version => {
-            let finding = Finding::error(format!("the cluster runs {live}, and a lower version such as {version} is never applied"));
+            let finding = Finding::error(format!(
+                "the cluster runs {live}, and a lower version such as {version} is never applied"
+            ));
             return cx.refuse(finding.at(path).remedy(format!("set metadata.version to \"{live}\", or leave it out")));
         }
         _ => {}
     }
     match offer(version).map(|offer| offer.support) {
         None => {
-            let mut open: Vec<_> = offers.iter().filter(|offer| offer.support != Support::Ended).map(|offer| offer.version).collect();
+            let mut open: Vec<_> =
+                offers.iter().filter(|offer| offer.support != Support::Ended).map(|offer| offer.version).collect();
             open.sort();
             let open: Vec<_> = open.iter().map(ToString::to_string).collect();
             let finding = Finding::error(format!("EKS does not offer Kubernetes {version} in {}", cx.scope.region));
             return cx.refuse(finding.at(path).remedy(format!("choose from {}", open.join(", "))));
         }
         Some(Support::Extended) if live.is_none() => {
-            let finding = Finding::warning(format!("Kubernetes {version} is in extended support, for which AWS charges more"));
+            let finding =
+                Finding::warning(format!("Kubernetes {version} is in extended support, for which AWS charges more"));
             cx.report(finding.at(path).remedy("set metadata.version to a newer version"));
         }
         Some(_) => {}

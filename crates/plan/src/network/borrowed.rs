@@ -19,10 +19,14 @@ struct Listed<'a> {
 
 fn listed(spec: &ClusterConfig) -> Vec<Listed<'_>> {
     let Some(subnets) = spec.vpc.as_ref().and_then(|vpc| vpc.subnets.as_ref()) else { return Vec::new() };
-    let tiers: [(&str, &Option<BTreeMap<String, spec::Subnet>>); 2] = [("public", &subnets.public), ("private", &subnets.private)];
-    let entries = tiers.into_iter().flat_map(|(tier, entries)| entries.iter().flatten().map(move |entry| (tier, entry)));
+    let tiers: [(&str, &Option<BTreeMap<String, spec::Subnet>>); 2] =
+        [("public", &subnets.public), ("private", &subnets.private)];
+    let entries =
+        tiers.into_iter().flat_map(|(tier, entries)| entries.iter().flatten().map(move |entry| (tier, entry)));
     let path = |tier, key| FieldPath::of("vpc.subnets").key(tier).key(key);
-    entries.map(|(tier, (key, subnet))| Listed { key, subnet, public: tier == "public", path: path(tier, key) }).collect()
+    entries
+        .map(|(tier, (key, subnet))| Listed { key, subnet, public: tier == "public", path: path(tier, key) })
+        .collect()
 }
 
 fn stated_id(spec: &ClusterConfig) -> Option<&String> {
@@ -43,7 +47,11 @@ pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let findable = stated_id(spec).is_some() || subnets.iter().any(|entry| entry.subnet.id.is_some());
     if let Some(entry) = subnets.first().filter(|_| !findable) {
         let finding = Finding::error("vpc.subnets names existing subnets, and nothing says which VPC they are in");
-        findings.push(finding.at(entry.path.clone()).remedy("add vpc.id, or each subnet's id; or remove vpc.subnets to have them made"));
+        findings.push(
+            finding
+                .at(entry.path.clone())
+                .remedy("add vpc.id, or each subnet's id; or remove vpc.subnets to have them made"),
+        );
     }
     if spec.availability_zones.is_some() && !subnets.is_empty() {
         let finding = Finding::error("availabilityZones has no effect with existing subnets, which have their zones");
@@ -51,7 +59,8 @@ pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     }
     if spec.vpc.as_ref().and_then(|vpc| vpc.nat.as_ref()?.gateway).is_some_and(|mode| mode != spec::NatMode::Disable) {
         let finding = Finding::error("eksact adds no NAT gateway to an existing VPC");
-        findings.push(finding.at(FieldPath::of("vpc.nat.gateway")).remedy("remove vpc.nat; the VPC's own routes are used"));
+        findings
+            .push(finding.at(FieldPath::of("vpc.nat.gateway")).remedy("remove vpc.nat; the VPC's own routes are used"));
     }
     findings
 }
@@ -105,7 +114,9 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
     let subnets = if entries.is_empty() {
         let Some(cluster) = cx.cluster() else {
             let finding = Finding::error(format!("the file does not say which subnets of {id} to use"));
-            return cx.refuse(finding.at(FieldPath::of("vpc.id")).remedy("list them under vpc.subnets.private or vpc.subnets.public"));
+            return cx.refuse(
+                finding.at(FieldPath::of("vpc.id")).remedy("list them under vpc.subnets.private or vpc.subnets.public"),
+            );
         };
         let in_use = survey.subnets.iter().filter(|live| cluster.spec.subnets.contains(&live.id));
         in_use.map(|live| survey.place(&live.id, live)).collect()
@@ -122,12 +133,15 @@ fn vpc_id(cx: &mut Planner<'_>, entries: &[Listed<'_>]) -> Option<String> {
     }
     let Some((id, path)) = entries.iter().find_map(|entry| Some((entry.subnet.id.as_ref()?, &entry.path))) else {
         let live = cx.cluster().and_then(|cluster| cluster.observed.vpc.clone());
-        return live.or_else(|| cx.refuse(Finding::error("cannot tell which VPC to use").at(FieldPath::of("vpc")).remedy("add vpc.id")));
+        return live.or_else(|| {
+            cx.refuse(Finding::error("cannot tell which VPC to use").at(FieldPath::of("vpc")).remedy("add vpc.id"))
+        });
     };
     match cx.get::<Subnet>(id)? {
         Some(subnet) => Some(subnet.spec.vpc.clone()),
         None => {
-            let finding = Finding::error(format!("there is no subnet {id} in {} of account {}", cx.scope.region, cx.account));
+            let finding =
+                Finding::error(format!("there is no subnet {id} in {} of account {}", cx.scope.region, cx.account));
             cx.refuse(finding.at(path.field("id")).remedy("check the ID, the region and the credentials"))
         }
     }
@@ -139,14 +153,19 @@ fn check_vpc(cx: &mut Planner<'_>, vpc: &Live<Vpc>) -> Option<()> {
         let finding = Finding::error(format!("the cluster is in {live}, and cannot move to {}", vpc.id));
         return cx.refuse(at(finding, "vpc").remedy("put the live VPC back in the file, or create another cluster"));
     }
-    if let Some(cidr) = cx.spec.vpc.as_ref().and_then(|vpc| vpc.cidr).filter(|cidr| !vpc.observed.cidrs.contains(cidr)) {
+    if let Some(cidr) = cx.spec.vpc.as_ref().and_then(|vpc| vpc.cidr).filter(|cidr| !vpc.observed.cidrs.contains(cidr))
+    {
         let finding = Finding::error(format!("{} has the block {}, not {cidr}", vpc.id, vpc.spec.cidr));
         cx.report(at(finding, "vpc.cidr").remedy("correct vpc.cidr, or leave it out"));
     }
     // EKS User Guide, "VPC requirements and considerations".
     if !(vpc.spec.dns_support && vpc.spec.dns_hostnames) {
-        let finding = Finding::error(format!("{} needs both DNS resolution and DNS hostnames, or nodes cannot register", vpc.id));
-        let remedy = format!("aws ec2 modify-vpc-attribute --vpc-id {} --enable-dns-hostnames, and again with --enable-dns-support", vpc.id);
+        let finding =
+            Finding::error(format!("{} needs both DNS resolution and DNS hostnames, or nodes cannot register", vpc.id));
+        let remedy = format!(
+            "aws ec2 modify-vpc-attribute --vpc-id {} --enable-dns-hostnames, and again with --enable-dns-support",
+            vpc.id
+        );
         cx.report(at(finding, "vpc").remedy(remedy));
     }
     Some(())
@@ -155,7 +174,10 @@ fn check_vpc(cx: &mut Planner<'_>, vpc: &Live<Vpc>) -> Option<()> {
 /// The one live subnet that agrees with all that the entry says.
 fn find(cx: &mut Planner<'_>, survey: &Survey<'_>, entry: &Listed<'_>, vpc: &str) -> Option<PlacedSubnet> {
     let Listed { key, subnet, public, path } = entry;
-    let zone = subnet.az.as_deref().or(Some(*key).filter(|key| key.strip_prefix(&cx.scope.region).is_some_and(|rest| rest.len() == 1)));
+    let zone = subnet
+        .az
+        .as_deref()
+        .or(Some(*key).filter(|key| key.strip_prefix(&cx.scope.region).is_some_and(|rest| rest.len() == 1)));
     let fits = |live: &&Live<Subnet>| {
         subnet.id.as_ref().is_none_or(|id| *id == live.id)
             && subnet.cidr.is_none_or(|cidr| cidr == live.spec.cidr)
@@ -164,10 +186,16 @@ fn find(cx: &mut Planner<'_>, survey: &Survey<'_>, entry: &Listed<'_>, vpc: &str
     let problem = match survey.subnets.iter().filter(fits).collect::<Vec<_>>().as_slice() {
         [live] => return Some(PlacedSubnet { public: *public, ..survey.place(key, live) }),
         [] => match survey.subnets.iter().find(|live| Some(&live.id) == subnet.id.as_ref()) {
-            Some(live) => format!("{} is {} in {}, which is not what the file says", live.id, live.spec.cidr, live.spec.zone),
+            Some(live) => {
+                format!("{} is {} in {}, which is not what the file says", live.id, live.spec.cidr, live.spec.zone)
+            }
             None => format!("{vpc} has no subnet that fits this entry"),
         },
         several => format!("{} subnets of {vpc} fit this entry", several.len()),
     };
-    cx.refuse(Finding::error(problem).at(path.clone()).remedy("give the subnet's id, under its zone or under a name of your choice"))
+    cx.refuse(
+        Finding::error(problem)
+            .at(path.clone())
+            .remedy("give the subnet's id, under its zone or under a name of your choice"),
+    )
 }

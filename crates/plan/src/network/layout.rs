@@ -49,13 +49,18 @@ pub(super) fn zones(cx: &mut Planner<'_>) -> Option<Vec<String>> {
     let mut live: Vec<String> = subnets.map(|subnet| subnet.spec.zone.clone()).collect();
     live.sort();
     live.dedup();
-    let mut open: Vec<&str> = offered.iter().filter(|zone| !CLOSED_ZONE_IDS.contains(&zone.id.as_str())).map(|zone| zone.name.as_str()).collect();
+    let mut open: Vec<&str> = offered
+        .iter()
+        .filter(|zone| !CLOSED_ZONE_IDS.contains(&zone.id.as_str()))
+        .map(|zone| zone.name.as_str())
+        .collect();
     open.sort_unstable();
 
     let Some(stated) = &cx.spec.availability_zones else {
         // Without a control plane, the live subnets may be only the start of an unfinished run.
         let more = if cx.cluster().is_some() { 0 } else { DEFAULT_ZONES.saturating_sub(live.len()) };
-        let added: Vec<String> = open.iter().map(|zone| zone.to_string()).filter(|zone| !live.contains(zone)).take(more).collect();
+        let added: Vec<String> =
+            open.iter().map(|zone| zone.to_string()).filter(|zone| !live.contains(zone)).take(more).collect();
         live.extend(added);
         live.sort();
         return Some(live);

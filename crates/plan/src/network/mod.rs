@@ -87,8 +87,10 @@ impl Network {
             Some(vpc) => cx.ask(ListEndpointServices { vpc: vpc.clone() })?.as_slice(),
             None => &[],
         };
-        let reached = |service: &str| endpoints.iter().any(|name| name.ends_with(&format!("{}.{service}", cx.scope.region)));
-        let missing: Vec<_> = ["ec2", "ecr.api", "ecr.dkr", "s3"].into_iter().filter(|service| !reached(service)).collect();
+        let reached =
+            |service: &str| endpoints.iter().any(|name| name.ends_with(&format!("{}.{service}", cx.scope.region)));
+        let missing: Vec<_> =
+            ["ec2", "ecr.api", "ecr.dkr", "s3"].into_iter().filter(|service| !reached(service)).collect();
         if missing.is_empty() {
             return Some(());
         }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::network::{ElasticIp, InternetGateway, NatGateway, Route, RouteTable, RouteTarget, Subnet};
+use eksact_model::resources::network::{
+    ElasticIp, InternetGateway, NatGateway, Route, RouteTable, RouteTarget, Subnet,
+};
 use eksact_model::spec::NatMode;
 use eksact_model::{FieldPath, Key, Live, Ref, Resource};
 
@@ -37,9 +39,12 @@ pub(super) fn expand(cx: &mut Planner<'_>, zones: &[String], subnets: &mut [Plac
         }
         // With NAT off, a default route that the user made to something else stays.
         let Some(table) = cx.live::<RouteTable>(&subnet.name) else { continue };
-        let to_ours = |target: &RouteTarget| surplus.iter().any(|nat| *target == RouteTarget::NatGateway(nat.id.clone()));
+        let to_ours =
+            |target: &RouteTarget| surplus.iter().any(|nat| *target == RouteTarget::NatGateway(nat.id.clone()));
         subnet.has_default_route = default_route(table).is_some_and(|target| !to_ours(target));
-        for route in cx.listed::<Route>().into_iter().filter(|route| route.spec.table == table.id && to_ours(&route.spec.target)) {
+        for route in
+            cx.listed::<Route>().into_iter().filter(|route| route.spec.table == table.id && to_ours(&route.spec.target))
+        {
             rerouted.push(cx.remove(route).key());
         }
     }
@@ -71,7 +76,9 @@ fn homes(cx: &Planner<'_>, zones: &[String]) -> Vec<String> {
     match mode {
         NatMode::Disable => Vec::new(),
         NatMode::HighlyAvailable => zones.to_vec(),
-        NatMode::Single => zones.iter().find(|zone| live.contains(*zone)).or(zones.first()).cloned().into_iter().collect(),
+        NatMode::Single => {
+            zones.iter().find(|zone| live.contains(*zone)).or(zones.first()).cloned().into_iter().collect()
+        }
     }
 }
 

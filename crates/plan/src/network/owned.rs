@@ -33,7 +33,8 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
         let route_table = Ref::<RouteTable>::new(table).id();
 
         let live = cx.live::<Subnet>(&name);
-        let Some(cidr) = live.map(|live| live.spec.cidr).or_else(|| layout::block(cidr, zones.len(), position, &taken)) else {
+        let Some(cidr) = live.map(|live| live.spec.cidr).or_else(|| layout::block(cidr, zones.len(), position, &taken))
+        else {
             let finding = Finding::error(format!("{cidr} has no free block for the subnet {name}"));
             return cx.refuse(finding.at(origin.field("cidr")).remedy("use a larger block, or fewer zones"));
         };
@@ -41,7 +42,14 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
         let mut tags = named_tags(cx, &name);
         // Load balancer controllers find their subnets by these.
         tags.insert(format!("kubernetes.io/role/{}", if public { "elb" } else { "internal-elb" }), "1".to_owned());
-        let wanted = Subnet { vpc: vpc.clone(), zone: zone.clone(), cidr, public_ips: public, route_table: Some(route_table.clone()), tags };
+        let wanted = Subnet {
+            vpc: vpc.clone(),
+            zone: zone.clone(),
+            cidr,
+            public_ips: public,
+            route_table: Some(route_table.clone()),
+            tags,
+        };
         cx.want(&name, &wanted, &origin).before(&gates::configured());
         subnets.push(PlacedSubnet {
             id: Ref::<Subnet>::new(&name).id(),

@@ -88,7 +88,8 @@ impl Entry {
     /// Shows the step as this change: a task that changes something, or a successor as its group's replacement.
     pub fn shown_as(&mut self, action: Action, key: &Key, fields: Vec<FieldChange>) -> &mut Self {
         let notes = self.change.take().map(|change| change.notes).unwrap_or_default();
-        self.change = Some(Change { action, kind: key.kind().into(), name: key.name().into(), id: None, fields, notes });
+        self.change =
+            Some(Change { action, kind: key.kind().into(), name: key.name().into(), id: None, fields, notes });
         self
     }
 

@@ -8,7 +8,7 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::entry::{Entry, Inclusion};
-use crate::{Action, Operation, Step};
+use crate::{Action, Step};
 
 type Graph = DiGraph<Entry, ()>;
 
@@ -18,7 +18,8 @@ pub(super) fn order(entries: Vec<Entry>, skipped: &mut Vec<String>, aws_only: bo
     let sorted = sort(&graph)?;
     let mut included = choose(&graph, &sorted);
     if aws_only {
-        let left_out: Vec<_> = sorted.iter().copied().filter(|&node| graph[node].kubernetes && included.contains(&node)).collect();
+        let left_out: Vec<_> =
+            sorted.iter().copied().filter(|&node| graph[node].kubernetes && included.contains(&node)).collect();
         for node in left_out {
             included.remove(&node);
             skipped.push(graph[node].summary.clone());
@@ -58,14 +59,18 @@ fn connect(entries: Vec<Entry>) -> Graph {
         edges.extend(graph[node].after.iter().filter_map(|key| Some((*nodes.get(key)?, node))));
         edges.extend(graph[node].before.iter().filter_map(|key| Some((node, *nodes.get(key)?))));
     }
-    graph.extend_with_edges(edges.into_iter().filter(|(from, to)| from != to));
+    for (from, to) in edges.into_iter().filter(|(from, to)| from != to) {
+        graph.add_edge(from, to, ());
+    }
     graph
 }
 
 /// A topological order that keeps the order of declaration where it can, so that plans read well and never vary.
 fn sort(graph: &Graph) -> Result<Vec<NodeIndex>, Finding> {
-    let mut waiting: BTreeMap<_, _> = graph.node_indices().map(|node| (node, graph.neighbors_directed(node, Incoming).count())).collect();
-    let mut free: BinaryHeap<_> = waiting.iter().filter(|(_, count)| **count == 0).map(|(node, _)| Reverse(*node)).collect();
+    let mut waiting: BTreeMap<_, _> =
+        graph.node_indices().map(|node| (node, graph.neighbors_directed(node, Incoming).count())).collect();
+    let mut free: BinaryHeap<_> =
+        waiting.iter().filter(|(_, count)| **count == 0).map(|(node, _)| Reverse(*node)).collect();
     let mut sorted = Vec::new();
     while let Some(Reverse(node)) = free.pop() {
         sorted.push(node);
@@ -99,7 +104,8 @@ fn choose(graph: &Graph, sorted: &[NodeIndex]) -> BTreeSet<NodeIndex> {
     let mut before_compute = BTreeSet::new();
     for &node in sorted.iter().rev() {
         let starts_nodes = |later: NodeIndex| included.contains(&later) && starts_nodes(&graph[later]);
-        if graph.neighbors_directed(node, Outgoing).any(|later| before_compute.contains(&later) || starts_nodes(later)) {
+        if graph.neighbors_directed(node, Outgoing).any(|later| before_compute.contains(&later) || starts_nodes(later))
+        {
             before_compute.insert(node);
         }
     }

@@ -93,9 +93,11 @@ impl<'a> Planner<'a> {
         let facts = self.facts;
         let caller = self.ask(WhoAmI);
         let parameters = self.ask(ListParameters);
-        let listings: Vec<_> = all_kinds().filter(|kind| kind.info().listed).map(|kind| self.answered(facts.list(kind))).collect();
+        let listings: Vec<_> =
+            all_kinds().filter(|kind| kind.info().listed).map(|kind| self.answered(facts.list(kind))).collect();
         let (caller, parameters) = (caller?, parameters?);
-        let everything: Vec<&AnyLive> = listings.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+        let everything: Vec<&AnyLive> =
+            listings.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
         (self.account, self.caller) = (caller.account.clone(), caller.arn.clone());
 
         let name = Record::parameter_name(self.scope);
@@ -104,7 +106,8 @@ impl<'a> Planner<'a> {
                 Ok(record) => self.record = Some(record),
                 Err(error) => {
                     let remedy = "use the eksact release that wrote it, or a later one";
-                    return self.refuse(Finding::error(format!("cannot use the parameter {name}: {error}")).remedy(remedy));
+                    return self
+                        .refuse(Finding::error(format!("cannot use the parameter {name}: {error}")).remedy(remedy));
                 }
             }
         }
@@ -120,15 +123,21 @@ impl<'a> Planner<'a> {
     /// The cluster's own tag decides; failing that the record; failing that, the leftovers of an unfinished run.
     fn find_uid(&mut self, everything: &[&AnyLive]) -> Option<Option<String>> {
         let named_here = |live: &AnyLive| live.identity().filter(|identity| identity.cluster == self.scope.cluster);
-        let of_cluster = everything.iter().filter(|live| live.typed::<Cluster>().is_some()).find_map(|live| named_here(live));
+        let of_cluster =
+            everything.iter().filter(|live| live.typed::<Cluster>().is_some()).find_map(|live| named_here(live));
         if let Some(uid) = of_cluster.map(|identity| identity.uid).or_else(|| Some(self.record.as_ref()?.uid.clone())) {
             return Some(Some(uid));
         }
-        let mut uids: Vec<String> = everything.iter().filter_map(|live| named_here(live)).map(|identity| identity.uid).collect();
+        let mut uids: Vec<String> =
+            everything.iter().filter_map(|live| named_here(live)).map(|identity| identity.uid).collect();
         uids.sort();
         uids.dedup();
         if uids.len() > 1 {
-            let message = format!("resources of several clusters named {} exist, with the UIDs {}", self.scope.cluster, uids.join(", "));
+            let message = format!(
+                "resources of several clusters named {} exist, with the UIDs {}",
+                self.scope.cluster,
+                uids.join(", ")
+            );
             let remedy = format!("delete those that are not wanted; their {} tag tells them apart", tags::UID);
             return self.refuse(Finding::error(message).remedy(remedy));
         }
@@ -136,7 +145,8 @@ impl<'a> Planner<'a> {
     }
 
     pub fn kubernetes(&self) -> Kubernetes {
-        let serving = self.cluster().is_some_and(|cluster| cluster.observed.serving && cluster.status != Status::Deleting);
+        let serving =
+            self.cluster().is_some_and(|cluster| cluster.observed.serving && cluster.status != Status::Deleting);
         match (self.options.aws_only, serving) {
             (true, _) => Kubernetes::Skipped,
             (false, true) => Kubernetes::Up,

@@ -39,7 +39,8 @@ impl<'a> Planner<'a> {
         let (named, kind) = (live.key(), live.kind.info());
         let change = Change { id: Some(live.id.clone()), ..change(Action::Delete, &named, Vec::new()) };
         let summary = format!("delete {} {}", named.kind(), named.name());
-        let entry = Entry::new(Self::removal_key(kind.name, &live.id), Operation::Delete { live, unblock: None }, summary);
+        let entry =
+            Entry::new(Self::removal_key(kind.name, &live.id), Operation::Delete { live, unblock: None }, summary);
         self.add(Entry { change: Some(change), seconds: kind.delete_seconds, kubernetes: kind.kubernetes, ..entry })
     }
 
@@ -74,7 +75,13 @@ impl<'a> Planner<'a> {
         &mut self.entries[index]
     }
 
-    pub(crate) fn want_any(&mut self, key: Key, kind: &'static dyn AnyKind, wanted: Value, origin: &FieldPath) -> &mut Entry {
+    pub(crate) fn want_any(
+        &mut self,
+        key: Key,
+        kind: &'static dyn AnyKind,
+        wanted: Value,
+        origin: &FieldPath,
+    ) -> &mut Entry {
         let info = kind.info();
         let filled = self.fill(&wanted);
         let found = self.find(&key, kind, &filled, origin);
@@ -98,7 +105,11 @@ impl<'a> Planner<'a> {
         let after = link::links(&wanted).into_iter().map(|link| link.key).collect();
         let converge = Converge { kind, wanted, live, approved, await_ready: true, borrowed: false };
         self.add(Entry {
-            inclusion: if found.is_some() && (change.is_some() || unsettled) { Inclusion::Always } else { Inclusion::Never },
+            inclusion: if found.is_some() && (change.is_some() || unsettled) {
+                Inclusion::Always
+            } else {
+                Inclusion::Never
+            },
             kubernetes: info.kubernetes,
             after,
             change,
@@ -128,7 +139,8 @@ impl<'a> Planner<'a> {
             let reason = field.reason.as_deref().unwrap_or("it cannot be changed in place");
             let shown = |value: &Value| link::fill(value, &mut |link| Some(format!("(a new {})", link.key.kind())));
             let (what, from, to) = (format!("{} {}", key.kind(), key.name()), &field.from, shown(&field.to));
-            let finding = Finding::error(format!("cannot change {} of {what} from {from} to {to}: {reason}", field.name));
+            let finding =
+                Finding::error(format!("cannot change {} of {what} from {from} to {to}: {reason}", field.name));
             self.report(finding.at(origin.clone()).remedy("put the live value back in the file"));
         }
         let change = changes.effect().map(|effect| Change { id, ..change(Action::of(effect), key, changes.fields) });
@@ -136,13 +148,20 @@ impl<'a> Planner<'a> {
     }
 
     /// The live counterpart: ours by key, or whatever holds the natural ID. `None` if that cannot be told.
-    fn find(&mut self, key: &Key, kind: &'static dyn AnyKind, filled: &Value, origin: &FieldPath) -> Option<Option<&'a AnyLive>> {
+    fn find(
+        &mut self,
+        key: &Key,
+        kind: &'static dyn AnyKind,
+        filled: &Value,
+        origin: &FieldPath,
+    ) -> Option<Option<&'a AnyLive>> {
         let (facts, info) = (self.facts, kind.info());
         if info.kubernetes && self.kubernetes() != Kubernetes::Up {
             return Some(None);
         }
         let listing = if info.listed { self.answered(facts.list(kind))? } else { &[] };
-        let ours: Vec<_> = listing.iter().filter(|live| live.is_owned_by(self.uid.as_deref()) && live.key() == *key).collect();
+        let ours: Vec<_> =
+            listing.iter().filter(|live| live.is_owned_by(self.uid.as_deref()) && live.key() == *key).collect();
         if let Some(kept) = ours.iter().copied().max_by_key(|live| self.rank(live)) {
             for duplicate in ours.into_iter().filter(|live| live.id != kept.id && live.status != Status::Deleting) {
                 self.remove_any(duplicate.clone()).note(format!("an unused duplicate of {}", kept.id));
@@ -156,9 +175,13 @@ impl<'a> Planner<'a> {
         };
         match live {
             Some(live) if info.claim == Claim::Tagged && !live.is_owned_by(self.uid.as_deref()) => {
-                let manager = tags::manager(&live.tags).map(|tool| format!("; it is managed by {tool}")).unwrap_or_default();
-                let message = format!("{} {id} exists, and eksact did not make it for this cluster{manager}", info.name);
-                self.refuse(Finding::error(message).at(origin.clone()).remedy("choose another name, or delete it first"))
+                let manager =
+                    tags::manager(&live.tags).map(|tool| format!("; it is managed by {tool}")).unwrap_or_default();
+                let message =
+                    format!("{} {id} exists, and eksact did not make it for this cluster{manager}", info.name);
+                self.refuse(
+                    Finding::error(message).at(origin.clone()).remedy("choose another name, or delete it first"),
+                )
             }
             live => Some(live),
         }
@@ -169,7 +192,12 @@ impl<'a> Planner<'a> {
         let mentions = |spec: &Value| spec.to_string().contains(&format!("\"{}\"", live.id));
         let used = self.lives.values().any(|other| other.id != live.id && mentions(&other.spec));
         let attached = self.lives.values().any(|other| live.spec.to_string().contains(&format!("\"{}\"", other.id)));
-        (!matches!(live.status, Status::Failed(_) | Status::Deleting), used, attached, std::cmp::Reverse(live.id.clone()))
+        (
+            !matches!(live.status, Status::Failed(_) | Status::Deleting),
+            used,
+            attached,
+            std::cmp::Reverse(live.id.clone()),
+        )
     }
 
     fn fill(&self, value: &Value) -> Value {
@@ -201,6 +229,12 @@ fn initial_fields(wanted: &Value) -> Vec<FieldChange> {
     };
     let fields = wanted.as_object().into_iter().flatten().filter(|(_, value)| !says_nothing(value));
     fields
-        .map(|(name, to)| FieldChange { name: name.clone(), from: Value::Null, to: to.clone(), effect: Effect::Update, reason: None })
+        .map(|(name, to)| FieldChange {
+            name: name.clone(),
+            from: Value::Null,
+            to: to.clone(),
+            effect: Effect::Update,
+            reason: None,
+        })
         .collect()
 }

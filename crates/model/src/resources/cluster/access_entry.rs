@@ -57,14 +57,17 @@ impl Resource for AccessEntry {
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<AccessEntryEdit>) {
         let Self { principal: _, entry_type, username, groups, policies, tags } = self;
         let is = &live.spec;
-        changes.field("type", entry_type, &is.entry_type).refuse("a principal has one access entry, and its type is fixed");
+        changes
+            .field("type", entry_type, &is.entry_type)
+            .refuse("a principal has one access entry, and its type is fixed");
         changes.if_set("username", username, &is.username).edit(AccessEntryEdit::Identity);
         changes.if_set("groups", groups, &is.groups).edit(AccessEntryEdit::Identity);
         if let Some(wanted) = policies {
             let present = is.policies.clone().unwrap_or_default();
             let associate = wanted.iter().filter(|(arn, scope)| present.get(*arn) != Some(scope));
             let associate = associate.map(|(arn, scope)| AccessEntryEdit::Associate(arn.clone(), scope.clone()));
-            let remove = present.keys().filter(|arn| !wanted.contains_key(*arn)).cloned().map(AccessEntryEdit::Disassociate);
+            let remove =
+                present.keys().filter(|arn| !wanted.contains_key(*arn)).cloned().map(AccessEntryEdit::Disassociate);
             changes.field("policies", wanted, &present).edits(associate.chain(remove));
         }
         changes.tags(tags, &live.tags, AccessEntryEdit::Tags);

@@ -110,19 +110,29 @@ impl Resource for Cluster {
         let (from, to) = (stage(&is.authentication_mode), stage(authentication_mode));
         let rule = changes.field("authenticationMode", authentication_mode, &is.authentication_mode).takes(10);
         if to > from {
-            rule.edits(AUTHENTICATION_MODES.into_iter().take(to + 1).skip(from + 1).map(ClusterEdit::AuthenticationMode));
+            rule.edits(
+                AUTHENTICATION_MODES.into_iter().take(to + 1).skip(from + 1).map(ClusterEdit::AuthenticationMode),
+            );
         } else {
             rule.refuse("EKS moves only from CONFIG_MAP to API_AND_CONFIG_MAP to API");
         }
 
-        changes.field("deletionProtection", deletion_protection, &is.deletion_protection).edit(ClusterEdit::DeletionProtection);
+        changes
+            .field("deletionProtection", deletion_protection, &is.deletion_protection)
+            .edit(ClusterEdit::DeletionProtection);
         changes.field("publicAccess", public_access, &is.public_access).takes(82).edit(ClusterEdit::Endpoint);
         changes.field("privateAccess", private_access, &is.private_access).takes(82).edit(ClusterEdit::Endpoint);
         if *public_access {
-            changes.field("publicAccessCidrs", public_access_cidrs, &is.public_access_cidrs).takes(82).edit(ClusterEdit::Endpoint);
+            changes
+                .field("publicAccessCidrs", public_access_cidrs, &is.public_access_cidrs)
+                .takes(82)
+                .edit(ClusterEdit::Endpoint);
         }
         changes.field("subnets", subnets, &is.subnets).takes(82).edit(ClusterEdit::Subnets);
-        changes.field("securityGroups", security_groups, &is.security_groups).takes(82).edit(ClusterEdit::SecurityGroups);
+        changes
+            .field("securityGroups", security_groups, &is.security_groups)
+            .takes(82)
+            .edit(ClusterEdit::SecurityGroups);
         changes.field("logging", logging, &is.logging).takes(42).edit(ClusterEdit::Logging);
 
         let rule = changes.field("version", version, &is.version).takes(451);

@@ -12,7 +12,8 @@ pub struct PolicyAttachment {
 }
 
 impl Resource for PolicyAttachment {
-    const KIND: Kind = Kind { claim: Claim::Part, listed: false, outlives: &["cluster"], ..Kind::named("policy-attachment") };
+    const KIND: Kind =
+        Kind { claim: Claim::Part, listed: false, outlives: &["cluster"], ..Kind::named("policy-attachment") };
     type Edit = Infallible;
     type Observed = ();
 

@@ -43,8 +43,12 @@ pub enum RoleEdit {
 }
 
 impl Resource for Role {
-    const KIND: Kind =
-        Kind { shared_names: true, outlives: &["cluster", "instance-profile"], create_seconds: 4, ..Kind::named("role") };
+    const KIND: Kind = Kind {
+        shared_names: true,
+        outlives: &["cluster", "instance-profile"],
+        create_seconds: 4,
+        ..Kind::named("role")
+    };
     type Edit = RoleEdit;
     type Observed = Arn;
 
@@ -65,10 +69,13 @@ impl Resource for Role {
         let (wanted, present) = (meanings(inline_policies), meanings(&is.inline_policies));
         let put = wanted.iter().filter(|(name, document)| present.get(*name) != Some(document));
         let delete = present.keys().filter(|name| !wanted.contains_key(*name));
-        let edits = put.map(|(name, _)| RoleEdit::PutInline(name.clone())).chain(delete.cloned().map(RoleEdit::DeleteInline));
+        let edits =
+            put.map(|(name, _)| RoleEdit::PutInline(name.clone())).chain(delete.cloned().map(RoleEdit::DeleteInline));
         changes.field("inlinePolicies", &wanted, &present).edits(edits);
 
-        changes.field("permissionsBoundary", permissions_boundary, &is.permissions_boundary).edit(RoleEdit::PermissionsBoundary);
+        changes
+            .field("permissionsBoundary", permissions_boundary, &is.permissions_boundary)
+            .edit(RoleEdit::PermissionsBoundary);
         changes.tags(tags, &live.tags, RoleEdit::Tags);
     }
 

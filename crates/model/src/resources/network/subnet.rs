@@ -30,11 +30,7 @@ pub enum SubnetEdit {
 }
 
 impl Resource for Subnet {
-    const KIND: Kind = Kind {
-        outlives: &["cluster", "nat-gateway"],
-        create_seconds: 2,
-        ..Kind::named("subnet")
-    };
+    const KIND: Kind = Kind { outlives: &["cluster", "nat-gateway"], create_seconds: 2, ..Kind::named("subnet") };
     type Edit = SubnetEdit;
     type Observed = SubnetUsage;
 

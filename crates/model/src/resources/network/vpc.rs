@@ -37,7 +37,9 @@ impl Resource for Vpc {
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<VpcEdit>) {
         let Self { cidr, dns_support, dns_hostnames, tags } = self;
-        changes.field("cidr", cidr, &live.spec.cidr).refuse("a VPC's primary block is fixed, and a VPC is never replaced");
+        changes
+            .field("cidr", cidr, &live.spec.cidr)
+            .refuse("a VPC's primary block is fixed, and a VPC is never replaced");
         changes.field("dnsSupport", dns_support, &live.spec.dns_support).edit(VpcEdit::DnsSupport);
         changes.field("dnsHostnames", dns_hostnames, &live.spec.dns_hostnames).edit(VpcEdit::DnsHostnames);
         changes.tags(tags, &live.tags, VpcEdit::Tags);
