@@ -1,0 +1,55 @@
+//! The reasons to refuse a destroy, all found before any write.
+
+use std::collections::BTreeSet;
+
+use eksact_model::spec::ClusterConfig;
+use eksact_model::{FieldPath, Finding, tags};
+
+use super::owned;
+use crate::Planner;
+
+pub(super) fn check(cx: &mut Planner<'_>, file: Option<&ClusterConfig>) -> Option<()> {
+    let refusals: Vec<_> = [foreign(cx).or_else(|| protected(cx)), file.and_then(|file| partial(cx, file))]
+        .into_iter()
+        .flatten()
+        .collect();
+    let allowed = refusals.is_empty();
+    refusals.into_iter().for_each(|refusal| cx.report(refusal));
+    allowed.then_some(())
+}
+
+fn foreign(cx: &Planner<'_>) -> Option<Finding> {
+    let cluster = cx.cluster().filter(|cluster| !cluster.is_owned_by(cx.uid.as_deref()))?;
+    let manager = tags::manager(&cluster.tags).map(|tool| format!("; it is managed by {tool}")).unwrap_or_default();
+    let message = format!("cluster {} in {} was not made by eksact{manager}", cluster.id, cx.scope.region);
+    let remedy = "check the name, region and account, or delete the cluster with the tool that made it";
+    Some(Finding::error(message).at(FieldPath::of("metadata.name")).remedy(remedy))
+}
+
+fn protected(cx: &Planner<'_>) -> Option<Finding> {
+    let cluster = cx.cluster().filter(|cluster| cluster.spec.deletion_protection)?;
+    let finding = Finding::error(format!("cluster {} has deletion protection on", cluster.id));
+    Some(finding.at(FieldPath::of("deletionProtection")).remedy("apply a file with `deletionProtection: false` first"))
+}
+
+/// eksctl's users keep a file for each node group, and may expect to destroy only what that file lists.
+fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
+    let listed: BTreeSet<&str> = file.groups().map(|group| group.spec.name.as_str()).collect();
+    let compute = owned::resources(cx).into_iter().filter(|live| live.kind.info().compute);
+    let left_out: BTreeSet<String> = compute
+        .map(|live| live.key().name().to_owned())
+        .filter(|name| !listed.contains(name.as_str()) && !listed.contains(without_generation(name)))
+        .collect();
+    if left_out.is_empty() || cx.options.prune {
+        return None;
+    }
+    let names = Vec::from_iter(left_out).join(", ");
+    let finding = Finding::error(format!(
+        "destroy removes the whole cluster, but the file leaves out these node groups: {names}"
+    ));
+    Some(finding.remedy("add --prune to destroy the cluster with all its groups"))
+}
+
+fn without_generation(name: &str) -> &str {
+    name.rsplit_once("-g").filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(group, _)| group)
+}

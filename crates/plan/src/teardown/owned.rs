@@ -1,0 +1,95 @@
+//! What eksact itself made, and the order in which it goes. The kinds' own flags decide both.
+
+use std::collections::BTreeSet;
+
+use eksact_model::record::ADDED;
+use eksact_model::resources::all_kinds;
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::iam::PolicyAttachment;
+use eksact_model::{AnyLive, Claim, Finding, Key, Kind, Resource, Unanswered};
+
+use super::compute_gone;
+use crate::Planner;
+
+/// Everything that carries the cluster's UID and does not go with something else.
+pub(super) fn resources(cx: &Planner<'_>) -> Vec<AnyLive> {
+    let kinds = all_kinds().filter(|kind| kind.info().listed && needs_own_delete(&kind.info()));
+    let listings = kinds.flat_map(|kind| cx.facts.list(kind).unwrap_or_default());
+    listings.filter(|live| live.is_owned_by(cx.uid.as_deref())).cloned().collect()
+}
+
+/// Add-ons, access entries and Kubernetes objects go with the cluster, and a part goes with its whole.
+fn needs_own_delete(kind: &Kind) -> bool {
+    kind.compute || (kind.claim == Claim::Tagged && !kind.kubernetes && kind.name != "addon")
+}
+
+/// What the record says we added to other people's resources, is still there, and can be taken back without harm.
+pub(super) fn additions(cx: &mut Planner<'_>) -> Option<Vec<AnyLive>> {
+    let record = cx.record.clone().unwrap_or_default();
+    let readings: Vec<_> = record
+        .topic(ADDED)
+        .filter_map(|(entry, _)| Key::parse(entry))
+        .filter_map(|key| Some((all_kinds().find(|kind| kind.info().name == key.kind())?, key)))
+        .filter(|(kind, _)| !kind.info().kubernetes)
+        .map(|(kind, key)| cx.facts.get(kind, key.name()))
+        .collect();
+    let mut undone = Vec::new();
+    for reading in readings {
+        match reading {
+            Err(Unanswered::Pending) => return None,
+            Err(Unanswered::Unreadable(fault)) => {
+                let finding = Finding::error(format!("cannot read what is live: {fault}"));
+                return cx.refuse(Finding { remedy: fault.remedy(), ..finding });
+            }
+            Ok(Some(live)) if live.typed::<PolicyAttachment>().is_some() => {
+                cx.unlisted(
+                    &live.key(),
+                    Some("the role is not this cluster's, and another cluster may need the policy"),
+                );
+            }
+            Ok(live) => undone.extend(live.cloned()),
+        }
+    }
+    Some(undone)
+}
+
+pub(super) fn remove(cx: &mut Planner<'_>, doomed: &[AnyLive]) {
+    let cluster = doomed.iter().find(|live| live.typed::<Cluster>().is_some());
+    // Compute first, then the control plane, so that the plan reads in the order in which it runs.
+    let mut sorted: Vec<_> = doomed.iter().collect();
+    sorted.sort_by_key(|live| (!live.kind.info().compute, live.kind.info().name != Cluster::KIND.name));
+    for live in sorted {
+        let kind = live.kind.info();
+        let mut earlier = outlived_by(&kind);
+        if cluster.is_some_and(|cluster| cluster.spec.to_string().contains(&format!("\"{}\"", live.id)))
+            && !kind.compute
+        {
+            earlier.insert(Cluster::KIND.name);
+        }
+        let entry = cx.remove_any(live.clone());
+        for other in doomed.iter().filter(|other| earlier.contains(other.kind.info().name)) {
+            entry.after(&removal(other));
+        }
+        if kind.compute {
+            entry.before(&compute_gone())
+        } else {
+            entry.after(&compute_gone())
+        };
+    }
+}
+
+fn removal(live: &AnyLive) -> Key {
+    Planner::removal_key(live.kind.info().name, &live.id)
+}
+
+/// The kinds that must be gone first, directly or not.
+fn outlived_by(kind: &Kind) -> BTreeSet<&'static str> {
+    let mut found = BTreeSet::new();
+    let mut open = kind.outlives.to_vec();
+    while let Some(name) = open.pop() {
+        if found.insert(name) {
+            open.extend(all_kinds().filter(|kind| kind.info().name == name).flat_map(|kind| kind.info().outlives));
+        }
+    }
+    found
+}
