@@ -1,1 +1,26 @@
 //! Internal to eksact: reads and validates ClusterConfig files.
+//!
+//! Bytes become text (`source`), a tree with spans (`yaml`), and then a [`ClusterConfig`](eksact_model::spec) by a walk
+//! (`decode`) over the format's `shape`, which is derived from the spec's types, the `support` table and the `rules`
+//! for single values. `checks` then looks at fields together. No stage stops at its first error.
+
+mod checks;
+mod decode;
+mod document;
+mod json_schema;
+pub mod limits;
+mod located;
+mod reference;
+mod rules;
+mod shape;
+mod source;
+mod support;
+mod variables;
+mod wording;
+mod yaml;
+
+pub use document::{Document, ReadOptions};
+pub use json_schema::json_schema;
+pub use located::{LocatedFinding, Location};
+pub use reference::reference_markdown;
+pub use support::{Class, Status, SupportRow, support_of, support_table};

@@ -1,0 +1,108 @@
+//! The control plane, its network, its add-ons and the steps before nodes.
+
+use eksact_model::spec::{ClusterConfig, KubernetesVersion, Vpc};
+use eksact_model::{FieldPath, Finding};
+
+use super::{Checks, count, items};
+
+/// Extended support for 1.31 ended on 2026-11-26 ("Kubernetes version lifecycle" in the EKS User Guide).
+pub(crate) const OLDEST_OFFERED: KubernetesVersion = KubernetesVersion::new(1, 32);
+
+pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
+    if let Some(version) = spec.metadata.version.filter(|version| *version < OLDEST_OFFERED) {
+        let retired =
+            Finding::warning(format!("Kubernetes {version} is retired: EKS no longer creates clusters with it"));
+        checks.add(retired.at(FieldPath::of("metadata.version")).remedy(format!("use {OLDEST_OFFERED} or later")));
+    }
+    checks.tags(spec, &spec.metadata.tags, &FieldPath::of("metadata.tags"));
+
+    let zones = FieldPath::of("availabilityZones");
+    checks.unique("zone", items(&spec.availability_zones, &zones));
+    if count(&spec.availability_zones) == 1 {
+        let remedy = "add a zone; a node group's own `availabilityZones` keeps its nodes in one";
+        checks.add(Finding::error("EKS needs at least two availability zones").at(zones).remedy(remedy));
+    }
+    if let Some(iam) = &spec.iam {
+        let fields = [
+            ("serviceRoleARN", iam.service_role_arn.is_some()),
+            ("serviceRolePermissionsBoundary", iam.service_role_permissions_boundary.is_some()),
+        ];
+        checks.exclusive(&FieldPath::of("iam"), &fields, "a boundary is only for a role that eksact creates");
+    }
+    if let Some(vpc) = &spec.vpc {
+        endpoints(vpc, checks);
+        control_plane_interfaces(vpc, checks);
+    }
+    service_range(spec, checks);
+
+    let addons = || items(&spec.addons, &FieldPath::of("addons"));
+    checks.unique("add-on", addons().map(|(addon, path)| (&addon.name, path.key("name"))));
+    addons().for_each(|(addon, path)| checks.tags(spec, &addon.tags, &path.key("tags")));
+    before_nodes(spec, checks);
+}
+
+fn endpoints(vpc: &Vpc, checks: &mut Checks) {
+    let access = vpc.cluster_endpoints.clone().unwrap_or_default();
+    let (section, ranges) = (FieldPath::of("vpc.clusterEndpoints"), FieldPath::of("vpc.publicAccessCIDRs"));
+    if (access.public_access, access.private_access) == (Some(false), Some(false)) {
+        let finding = Finding::error("with public and private access both off, nothing can reach the Kubernetes API");
+        checks.add(
+            finding.at(section.key("publicAccess")).at(section.key("privateAccess")).remedy("turn one of them on"),
+        );
+    }
+    checks.unique("range", items(&vpc.public_access_cidrs, &ranges));
+    checks.at_most(40, "public access ranges", count(&vpc.public_access_cidrs), ranges.clone());
+    let is_narrowed =
+        count(&vpc.public_access_cidrs) > 0 && vpc.public_access_cidrs.iter().flatten().all(|r| r.prefix_len() > 0);
+    if is_narrowed && access.private_access != Some(true) {
+        let finding = Finding::warning(
+            "without private access, nodes reach the Kubernetes API only if `publicAccessCIDRs` covers them",
+        );
+        checks.add(finding.at(ranges).remedy("set `vpc.clusterEndpoints.privateAccess: true`"));
+    }
+}
+
+fn control_plane_interfaces(vpc: &Vpc, checks: &mut Checks) {
+    let (subnets, groups) =
+        (FieldPath::of("vpc.controlPlaneSubnetIDs"), FieldPath::of("vpc.controlPlaneSecurityGroupIDs"));
+    let fields = [
+        ("controlPlaneSubnetIDs", count(&vpc.control_plane_subnet_ids) > 0),
+        ("controlPlaneOnPrivateSubnets", vpc.control_plane_on_private_subnets == Some(true)),
+    ];
+    checks.exclusive(&FieldPath::of("vpc"), &fields, "each chooses the control plane's subnets");
+    checks.unique("subnet", items(&vpc.control_plane_subnet_ids, &subnets));
+    if count(&vpc.control_plane_subnet_ids) == 1 {
+        checks.add(
+            Finding::error("the control plane needs at least two subnets")
+                .at(subnets)
+                .remedy("add one in another zone"),
+        );
+    }
+    checks.unique("security group", items(&vpc.control_plane_security_group_ids, &groups));
+    checks.at_most(5, "control plane security groups", count(&vpc.control_plane_security_group_ids), groups);
+}
+
+fn service_range(spec: &ClusterConfig, checks: &mut Checks) {
+    let services = spec.kubernetes_network_config.as_ref().and_then(|network| network.service_ipv4_cidr);
+    let (Some(services), Some(vpc)) = (services, spec.vpc.as_ref().and_then(|vpc| vpc.cidr)) else { return };
+    if services.contains(&vpc) || vpc.contains(&services) {
+        let finding = Finding::error(format!("the Service range {services} overlaps the VPC's range {vpc}"));
+        let finding =
+            finding.at(FieldPath::of("kubernetesNetworkConfig.serviceIPv4CIDR")).at(FieldPath::of("vpc.cidr"));
+        checks.add(finding.remedy("choose a Service range outside the VPC"));
+    }
+}
+
+fn before_nodes(spec: &ClusterConfig, checks: &mut Checks) {
+    let steps = || items(&spec.before_nodes, &FieldPath::of("beforeNodes"));
+    checks.unique("step name", steps().filter_map(|(step, path)| Some((step.name.as_ref()?, path.key("name")))));
+    for (step, path) in steps() {
+        let fields = [("manifest", step.manifest.is_some()), ("command", step.command.is_some())];
+        checks.exclusive(&path, &fields, "a step does one thing");
+        let program = step.command.iter().flatten().next().filter(|program| !program.is_empty());
+        if step.manifest.is_none() && program.is_none() {
+            let finding = Finding::error("this step of `beforeNodes` has nothing to do").at(path);
+            checks.add(finding.remedy("give it a `manifest`, or a `command` that starts with a program"));
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Walks a YAML tree along the format's shape, and gives JSON that the spec's types are sure to take.
+//!
+//! A bad value is reported and left out, and the walk goes on.
+
+mod free_form;
+mod scalar;
+mod taint_map;
+mod unknown_key;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use eksact_model::{FieldPath, Finding, Segment};
+use serde_json::{Map, Value};
+
+use crate::shape::{FORMAT, Field, Section, Shape};
+use crate::wording::quote;
+use crate::yaml::{self, Content, Entry, Node};
+use crate::{LocatedFinding, rules};
+
+/// What the walk left out, by paths of the file.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Gaps {
+    /// Each bad value, and everything that it lies within.
+    pub spoiled: BTreeSet<FieldPath>,
+    /// For each list that lost items, the positions of those that are left.
+    pub kept_items: BTreeMap<FieldPath, Vec<usize>>,
+}
+
+pub(crate) fn decode(
+    root: &Node,
+    variables_expanded: bool,
+    findings: &mut Vec<LocatedFinding>,
+) -> (Option<Value>, Gaps) {
+    let region = root.get("metadata").and_then(|metadata| metadata.get("region")).and_then(Node::text);
+    let region = region.filter(|region| rules::is_known_region(region));
+    let mut decoder = Decoder { findings, gaps: Gaps::default(), region, variables_expanded };
+    let value =
+        decoder.value(&FORMAT.shape, root, &Site { field: &FORMAT, path: FieldPath::default(), span: &root.span });
+    (value, decoder.gaps)
+}
+
+struct Decoder<'a> {
+    findings: &'a mut Vec<LocatedFinding>,
+    gaps: Gaps,
+    /// The cluster's region, if it is sound enough to judge zones and ARNs by.
+    region: Option<&'a str>,
+    variables_expanded: bool,
+}
+
+/// Where the walk is.
+struct Site<'a> {
+    /// For a value in a list or map, the field that holds the list or map.
+    field: &'a Field,
+    path: FieldPath,
+    span: &'a Range<usize>,
+}
+
+impl<'a> Site<'a> {
+    fn entry(&self, entry: &'a Entry) -> Self {
+        Self { field: self.field, path: self.path.key(&entry.key), span: entry.focus() }
+    }
+
+    fn key(&self, entry: &'a Entry) -> Self {
+        Self { span: &entry.key_span, ..self.entry(entry) }
+    }
+
+    fn item(&self, index: usize, item: &'a Node) -> Self {
+        Self { field: self.field, path: self.path.index(index), span: &item.span }
+    }
+
+    /// The place in words. List positions are left out: the line tells, and an anchor's mistake is then said once.
+    fn name(&self) -> String {
+        let mut name = String::new();
+        for segment in self.path.segments() {
+            match segment {
+                Segment::Index(_) => name.push_str("[]"),
+                Segment::Key(key) => name.extend([if name.is_empty() { "" } else { "." }, key]),
+            }
+        }
+        match name.strip_suffix("[]") {
+            Some(list) => format!("an item of {}", quote(list)),
+            None if name.is_empty() => "the file".to_owned(),
+            None => quote(&name),
+        }
+    }
+}
+
+impl Decoder<'_> {
+    fn report(&mut self, finding: Finding, site: &Site<'_>) {
+        if finding.is_error() {
+            self.spoil(&site.path);
+        }
+        self.findings.push(LocatedFinding::unplaced(finding).and(site.span, Some(site.path.clone()), None));
+    }
+
+    fn spoil(&mut self, path: &FieldPath) {
+        self.gaps.spoiled.extend(std::iter::successors(Some(path.clone()), FieldPath::parent));
+    }
+
+    fn value(&mut self, shape: &Shape, node: &Node, site: &Site<'_>) -> Option<Value> {
+        match (shape, &node.content) {
+            (_, Content::Broken) => {
+                self.spoil(&site.path);
+                None
+            }
+            (Shape::Section(section), Content::Map(entries)) => self.section(section, entries, site),
+            (Shape::List(item), Content::List(items)) => Some(self.list(item, items, site)),
+            (Shape::List(item), Content::Map(entries)) if site.field.is_taints() => self.taint_map(item, entries, site),
+            (Shape::Map(value), Content::Map(entries)) => Some(self.map(value, entries, site)),
+            (Shape::Document | Shape::EmbeddedDocument, Content::Map(_)) => self.free_form(node, site),
+            (_, Content::Scalar { text, .. }) => self.scalar(shape, node, text, site),
+            _ => {
+                self.report(mismatch(shape, node, site), site);
+                None
+            }
+        }
+    }
+
+    fn section(&mut self, section: &Section, entries: &[Entry], site: &Site<'_>) -> Option<Value> {
+        let mut object = Map::new();
+        for entry in entries {
+            let Some(field) = section.field(&entry.key) else {
+                self.other_key(section, entry, site);
+                continue;
+            };
+            if entry.value.is_null() || entry.value.text().is_some_and(|text| text.trim().is_empty()) {
+                continue;
+            }
+            let value = self.value(&field.shape, &entry.value, &Site { field, ..site.entry(entry) });
+            let is_empty_section =
+                matches!((&field.shape, &value), (Shape::Section(_), Some(Value::Object(o))) if o.is_empty());
+            if !is_empty_section || field.may_be_empty() {
+                object.extend(value.map(|value| (field.name.clone(), value)));
+            }
+        }
+        // `launchTemplate: {}` is an omitted section, not a template that lacks its ID.
+        let is_optional = !site.field.required && matches!(site.field.shape, Shape::Section(_));
+        if is_optional && entries.iter().all(|entry| entry.value.is_blank()) {
+            return Some(object.into());
+        }
+        let mut is_whole = true;
+        for field in section.fields.iter().filter(|field| field.required) {
+            if !object.contains_key(&field.name) {
+                self.missing(field, entries, site);
+                let filler = stand_in(field);
+                is_whole &= filler.is_some();
+                object.extend(filler.map(|filler| (field.name.clone(), filler)));
+            }
+        }
+        is_whole.then(|| object.into())
+    }
+
+    fn missing(&mut self, field: &Field, entries: &[Entry], section: &Site<'_>) {
+        let path = section.path.key(&field.name);
+        if self.gaps.spoiled.contains(&path) {
+            return;
+        }
+        let key = entries.iter().find(|entry| *entry.key == field.name).map(|entry| &entry.key_span);
+        let site = Site { field, path, span: key.unwrap_or(section.span) };
+        let state = if key.is_some() { "has no value" } else { "is missing" };
+        let remedy = match &field.shape {
+            Shape::Choice(values) => {
+                format!("set it to {}", crate::wording::alternatives(values.iter().map(String::as_str)))
+            }
+            _ => format!("set it. {}", field.description.trim_end_matches('.')),
+        };
+        self.report(Finding::error(format!("{} is required, but {state}", site.name())).remedy(remedy), &site);
+    }
+
+    /// Handles a key that is no honoured field: an extension, a refused field or a mistake.
+    fn other_key(&mut self, section: &Section, entry: &Entry, parent: &Site<'_>) {
+        if entry.key.starts_with("x-") {
+            return;
+        }
+        let site = parent.key(entry);
+        match section.refused.iter().find(|refusal| refusal.name() == &*entry.key) {
+            Some(refusal) if entry.value.is_blank() || (refusal.is_fine_when_off() && is_off(&entry.value)) => {}
+            Some(refusal) => {
+                let refused = Finding::error(format!("{} is not supported: {}", site.name(), refusal.reason));
+                self.report(refused.remedy("remove it"), &site);
+            }
+            None => {
+                let (remedy, meant) = unknown_key::advise(section, parent.field, &entry.key);
+                // One slip gets one error, and no second one for the field that it hides.
+                meant.inspect(|name| self.spoil(&parent.path.key(name)));
+                let message = format!("unknown field {} in {}", quote(&entry.key), parent.name());
+                self.report(Finding::error(message).remedy(remedy), &site);
+            }
+        }
+    }
+
+    fn list(&mut self, shape: &Shape, items: &[Node], site: &Site<'_>) -> Value {
+        let decoded =
+            items.iter().enumerate().filter_map(|(i, item)| Some((i, self.value(shape, item, &site.item(i, item))?)));
+        let (kept, values): (Vec<_>, Vec<_>) = decoded.unzip();
+        if kept.len() < items.len() {
+            self.gaps.kept_items.insert(site.path.clone(), kept);
+        }
+        values.into()
+    }
+
+    fn map(&mut self, shape: &Shape, entries: &[Entry], site: &Site<'_>) -> Value {
+        let mut object = Map::new();
+        for entry in entries {
+            let key_is_sound = self.map_key(&entry.key, &site.key(entry));
+            let value = match shape {
+                Shape::Section(section) if entry.value.is_null() => self.section(section, &[], &site.entry(entry)),
+                _ => self.value(shape, &entry.value, &site.entry(entry)),
+            };
+            object.extend(value.filter(|_| key_is_sound).map(|value| (entry.key.to_string(), value)));
+        }
+        object.into()
+    }
+}
+
+fn mismatch(shape: &Shape, node: &Node, site: &Site<'_>) -> Finding {
+    let in_list = matches!(site.path.segments().last(), Some(Segment::Index(_)));
+    if node.is_null() {
+        let remedy =
+            if in_list { "fill it in, or remove its `-`" } else { "give it a value, or write `\"\"` for empty text" };
+        return Finding::error(format!("{} is null: it has no value", site.name())).remedy(remedy);
+    }
+    let finding = Finding::error(format!("{} must be {}, but is {}", site.name(), shape.describe(), node.describe()));
+    match (shape, &node.content) {
+        (Shape::List(_), _) => finding.remedy("start each item with `- `, or put the items in `[ ]`"),
+        (Shape::Text, Content::Map(_)) => finding.remedy("put text that holds `: ` or `{` in quotes"),
+        (Shape::Section(_) | Shape::Map(_) | Shape::Document, Content::List(_)) => {
+            finding.remedy("write `key: value` lines, with no `- ` before them")
+        }
+        (Shape::Section(_) | Shape::Map(_) | Shape::Document, _) => {
+            finding.remedy("write `key: value` lines, with a space after each colon")
+        }
+        _ => finding,
+    }
+}
+
+/// A value for a required field that has none, so that the rest of its section can still be checked.
+fn stand_in(field: &Field) -> Option<Value> {
+    match &field.shape {
+        Shape::Text => Some("".into()),
+        Shape::List(_) => Some(Value::Array(Vec::new())),
+        Shape::Choice(values) if values.len() == 1 => values.first().map(|only| only.as_str().into()),
+        Shape::Section(section) => {
+            let required = section.fields.iter().filter(|field| field.required);
+            required
+                .map(|field| Some((field.name.clone(), stand_in(field)?)))
+                .collect::<Option<Map<_, _>>>()
+                .map(Value::Object)
+        }
+        _ => None,
+    }
+}
+
+fn is_off(node: &Node) -> bool {
+    match &node.content {
+        Content::Map(entries) => entries.iter().all(|entry| is_off(&entry.value)),
+        _ => node.is_blank() || node.text().and_then(yaml::boolean) == Some(false),
+    }
+}

@@ -1,0 +1,193 @@
+//! A file that has been read: its text, what it says, and what is wrong with it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use eksact_model::spec::ClusterConfig;
+use eksact_model::{FieldPath, Finding, Segment};
+
+use crate::decode::{self, Gaps};
+use crate::source::Source;
+use crate::wording::quote;
+use crate::yaml::{self, Content, Node};
+use crate::{LocatedFinding, checks};
+
+/// How to read a file.
+#[derive(Debug, Clone, Default)]
+pub struct ReadOptions {
+    /// The values for `${NAME}`. With `None`, nothing is substituted.
+    pub expand_env: Option<BTreeMap<String, String>>,
+}
+
+/// A file that has been read: its text, what it says, and what is wrong with it.
+#[derive(Debug, Clone)]
+pub struct Document {
+    name: String,
+    source: Source,
+    root: Option<Node>,
+    gaps: Gaps,
+    spec: Option<ClusterConfig>,
+    findings: Vec<LocatedFinding>,
+}
+
+impl Document {
+    /// Reads a file. Whatever is wrong with it is in [`findings`](Self::findings). `name` is only for messages.
+    pub fn read(name: &str, bytes: &[u8], options: ReadOptions) -> Self {
+        let (source, unreadable) = Source::decode(bytes);
+        let mut findings = Vec::from_iter(unreadable);
+        let variables = options.expand_env.as_ref();
+        let documents = findings.is_empty().then(|| yaml::parse(source.text(), variables, &mut findings)).flatten();
+        let root = documents.and_then(|documents| choose(documents, &mut findings));
+        let (value, gaps) =
+            root.as_ref().map(|root| decode::decode(root, variables.is_some(), &mut findings)).unwrap_or_default();
+        let spec = value.map(serde_json::from_value).transpose().unwrap_or_else(|error| {
+            findings.push(LocatedFinding::unplaced(Finding::error(format!("the file cannot be read: {error}"))));
+            None
+        });
+
+        let mut document = Self { name: name.to_owned(), source, root, gaps, spec, findings: Vec::new() };
+        let together = document.spec.as_mut().map(checks::run).unwrap_or_default();
+        findings
+            .extend(together.into_iter().filter(|finding| !document.is_echo(finding)).map(|f| document.with_spans(f)));
+        document.findings = document.source.report(findings);
+        document
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The decoded text, with `\n` line ends. Spans are offsets into it. Variables are not substituted in it.
+    pub fn text(&self) -> &str {
+        self.source.text()
+    }
+
+    /// Errors and warnings, in the order of the file.
+    pub fn findings(&self) -> &[LocatedFinding] {
+        &self.findings
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(LocatedFinding::is_error)
+    }
+
+    /// What the file says. `None` if it is not YAML or not a ClusterConfig.
+    ///
+    /// If there are errors, this lacks the bad values and has empty text for missing names. It is then fit for further
+    /// checks, and never for a plan.
+    pub fn spec(&self) -> Option<&ClusterConfig> {
+        self.spec.as_ref()
+    }
+
+    /// Finds the places of a finding whose paths are those of [`spec`](Self::spec).
+    ///
+    /// A field that the file omits is shown at its nearest parent, and one that is merged in at its anchor.
+    pub fn locate(&self, finding: Finding) -> LocatedFinding {
+        self.source.with_lines(self.with_spans(finding))
+    }
+
+    /// Whether a finding about [`spec`](Self::spec) points at a bad value that was left out, or at what held it.
+    ///
+    /// Such a finding may only echo an error that is already reported, so it is best not shown.
+    pub fn is_echo(&self, finding: &Finding) -> bool {
+        !self.gaps.spoiled.is_empty()
+            && finding.places.iter().any(|place| self.gaps.spoiled.contains(&self.find(&place.path).0))
+    }
+
+    /// Warnings for local files that the file names and that are not there. This alone touches the disk.
+    ///
+    /// Relative paths start at `folder`, and `~/` at `home`.
+    pub fn missing_files(&self, folder: &Path, home: Option<&Path>) -> Vec<LocatedFinding> {
+        let named = self.spec.iter().flat_map(checks::local_files);
+        let missing = named.filter(|(file, _)| match file.strip_prefix("~/") {
+            Some(rest) => !home.is_some_and(|home| home.join(rest).exists()),
+            None => !folder.join(file).exists(),
+        });
+        let warn = |(file, path)| Finding::warning(format!("the file {} does not exist here", quote(file))).at(path);
+        missing.map(|file| self.locate(warn(file).remedy("it must be there for `plan` and `apply`"))).collect()
+    }
+
+    fn with_spans(&self, mut finding: Finding) -> LocatedFinding {
+        let places = std::mem::take(&mut finding.places);
+        places.into_iter().fold(LocatedFinding::unplaced(finding), |located, place| {
+            let (path, span) = self.find(&place.path);
+            located.and(&span, Some(path), place.label.as_deref())
+        })
+    }
+
+    /// The file's own path for a path of the spec, which differ after a dropped list item, and the span nearest to it.
+    fn find(&self, spec_path: &FieldPath) -> (FieldPath, Range<usize>) {
+        let mut node = self.root.as_ref();
+        let mut span = node.map_or(&(0..0), |root| &root.span);
+        let mut path = FieldPath::default();
+        for segment in spec_path.segments() {
+            let child = match segment {
+                Segment::Key(key) => {
+                    path = path.key(key);
+                    node.and_then(|map| map.entry(key)).map(|entry| (&entry.value, entry.focus()))
+                }
+                Segment::Index(index) => {
+                    let index = *self.gaps.kept_items.get(&path).and_then(|kept| kept.get(*index)).unwrap_or(index);
+                    path = path.index(index);
+                    // Taints may be written as a map.
+                    let entry = || node?.entries().get(index).map(|entry| (&entry.value, &entry.key_span));
+                    node.and_then(|list| list.items().get(index)).map(|item| (item, &item.span)).or_else(entry)
+                }
+            };
+            node = child.map(|(child, _)| child);
+            span = child.map_or(span, |(_, span)| span);
+        }
+        (path, span.clone())
+    }
+}
+
+/// Picks the ClusterConfig among a file's documents.
+fn choose(documents: Vec<Node>, findings: &mut Vec<LocatedFinding>) -> Option<Node> {
+    let mut report = |finding, node: &Node| {
+        findings.push(LocatedFinding::at(finding, node.entry("kind").map_or(&node.span, |kind| kind.focus())))
+    };
+    let (mut ours, others): (Vec<_>, Vec<_>) =
+        documents.into_iter().partition(|document| foreign_kind(document).is_none());
+    if ours.is_empty() {
+        let is_cluster_api =
+            |document: &&Node| text_of(document, "apiVersion").is_some_and(|v| v.contains("cluster.x-k8s.io/"));
+        let start = "start with `apiVersion: eksctl.io/v1alpha5` and `kind: ClusterConfig`";
+        match (others.iter().find(is_cluster_api), others.first()) {
+            (Some(manifest), _) => {
+                let finding = Finding::error("the file holds Cluster API manifests, not a ClusterConfig");
+                report(finding.remedy("`eksact convert -f` makes a ClusterConfig from them"), manifest);
+            }
+            (None, Some(other)) => {
+                report(Finding::error("the file holds no document of kind ClusterConfig").remedy(start), other)
+            }
+            (None, None) => findings.push(LocatedFinding::unplaced(Finding::error("the file is empty").remedy(start))),
+        }
+        return None;
+    }
+    for other in &others {
+        let kind = quote(foreign_kind(other).unwrap_or_default());
+        let skipped = Finding::warning(format!("this {kind} is not a ClusterConfig, and is not applied"));
+        report(skipped.remedy("to apply it, move it to a file of its own and name that under `beforeNodes`"), other);
+    }
+    let chosen = ours.remove(ours.iter().position(|document| document.get("kind").is_some()).unwrap_or_default());
+    for extra in ours.iter().filter(|document| !document.is_blank()) {
+        let finding = match extra.get("kind") {
+            Some(_) => Finding::error("the file holds a second ClusterConfig document").remedy("keep one in each file"),
+            None => Finding::error("this document has no `kind`, and is not part of the ClusterConfig")
+                .remedy("remove the `---` that parts them"),
+        };
+        report(finding, extra);
+    }
+    Some(chosen).filter(|chosen| !matches!(chosen.content, Content::Broken))
+}
+
+fn text_of<'a>(document: &'a Node, key: &str) -> Option<&'a str> {
+    document.get(key)?.text()
+}
+
+/// The kind of a document that is plainly another program's, and not a ClusterConfig with a slip in its header.
+fn foreign_kind(document: &Node) -> Option<&str> {
+    let (kind, version) = (text_of(document, "kind")?, text_of(document, "apiVersion")?);
+    (kind != "ClusterConfig" && !version.starts_with("eksctl.io/")).then_some(kind)
+}

@@ -1,0 +1,212 @@
+//! What a single value must look like, beyond its type.
+
+mod aws;
+mod kubernetes;
+
+use eksact_model::{Finding, Severity};
+use ipnet::Ipv4Net;
+use serde_json::Value;
+
+pub(crate) use aws::is_known_region;
+
+use crate::shape::either_group;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Rule {
+    /// A number from the first to the second.
+    Between(u64, u64),
+    AtLeast(u64),
+    /// A number that a function judges.
+    Number(fn(u64) -> Verdict),
+    /// Text that a function judges.
+    Text(fn(&str) -> Verdict),
+    /// A CIDR block whose prefix length is from the first to the second.
+    Prefix(u8, u8),
+    /// An AWS ID with this prefix.
+    Id(&'static str),
+    /// An ARN of this service, for one of these types of resource.
+    Arn(&'static str, &'static [&'static str]),
+    Zone,
+    /// A map's keys and its values.
+    Entries(fn(&str) -> Verdict, fn(&str) -> Verdict),
+    /// A map whose keys are zones.
+    ByZone,
+}
+
+pub(crate) fn for_path(path: &str) -> Option<Rule> {
+    use Rule::{Arn, AtLeast, Between, ByZone, Entries, Id, Number, Prefix, Text, Zone};
+    Some(match either_group(path).as_str() {
+        "metadata.name" => Text(aws::cluster_name),
+        "metadata.region" => Text(aws::region),
+        "metadata.tags" | "addons[].tags" | "group.tags" => Entries(aws::tag_key, aws::tag_value),
+        "availabilityZones" | "group.availabilityZones" | "vpc.subnets.public.*.az" | "vpc.subnets.private.*.az" => {
+            Zone
+        }
+        "kubernetesNetworkConfig.serviceIPv4CIDR" => Text(aws::service_range),
+        "cloudWatch.clusterLogging.logRetentionInDays" => Number(aws::log_retention),
+
+        "vpc.id" => Id("vpc"),
+        "vpc.cidr" | "vpc.subnets.public.*.cidr" | "vpc.subnets.private.*.cidr" | "vpcCni.customNetworking.cidr" => {
+            Prefix(16, 28)
+        }
+        "vpc.controlPlaneSubnetIDs"
+        | "vpc.subnets.public.*.id"
+        | "vpc.subnets.private.*.id"
+        | "vpcCni.customNetworking.subnets.*.id" => Id("subnet"),
+        "vpc.controlPlaneSecurityGroupIDs"
+        | "vpcCni.customNetworking.securityGroups"
+        | "vpcCni.podSecurityGroups.policies[].securityGroups"
+        | "group.securityGroups.attachIDs"
+        | "group.ssh.sourceSecurityGroupIds" => Id("sg"),
+
+        "iam.serviceRoleARN" | "addons[].serviceAccountRoleARN" | "group.iam.instanceRoleARN" => Arn("iam", &["role/"]),
+        "iam.serviceRolePermissionsBoundary"
+        | "group.iam.instanceRolePermissionsBoundary"
+        | "group.iam.attachPolicyARNs" => Arn("iam", &["policy/"]),
+        "group.iam.instanceProfileARN" => Arn("iam", &["instance-profile/"]),
+        "group.iam.instanceRoleName" => Text(aws::role_name),
+
+        "accessConfig.accessEntries[].principalARN" => Arn("iam", &["role/", "user/", "root"]),
+        "accessConfig.accessEntries[].accessPolicies[].policyARN" => Arn("eks", &["cluster-access-policy/"]),
+        "accessConfig.accessEntries[].accessPolicies[].accessScope.namespaces" => Text(kubernetes::namespace_pattern),
+        "accessConfig.accessEntries[].kubernetesUsername" => Text(aws::access_username),
+
+        "addons[].name" => Text(aws::addon_name),
+        "addons[].version" => Text(aws::addon_version),
+
+        "vpcCni.env" | "vpcCni.initEnv" => Entries(kubernetes::variable_name, |_| Ok(())),
+        "vpcCni.image" | "vpcCni.initImage" | "vpcCni.nodeAgentImage" => Text(kubernetes::image),
+        "vpcCni.livenessProbeTimeoutSeconds" | "vpcCni.readinessProbeTimeoutSeconds" => AtLeast(1),
+        "vpcCni.customNetworking.subnets" => ByZone,
+        "vpcCni.podSecurityGroups.policies[].name" => Text(kubernetes::object_name),
+        "vpcCni.podSecurityGroups.policies[].namespace" => Text(kubernetes::namespace),
+        "vpcCni.eniConfigLabelDef" | "group.taints[].key" => Text(kubernetes::label_key),
+        path if path.ends_with(".matchExpressions[].key") => Text(kubernetes::label_key),
+        path if path.ends_with(".matchExpressions[].values") => Text(kubernetes::label_value),
+        path if path == "group.labels" || path.ends_with(".matchLabels") => {
+            Entries(kubernetes::label_key, kubernetes::label_value)
+        }
+
+        "group.name" => Text(aws::group_name),
+        "group.taints[].value" => Text(kubernetes::label_value),
+        "group.ami" => Text(aws::image_id),
+        "group.instanceType" => Text(aws::instance_type_or_mixed),
+        "group.instanceTypes" | "group.instancesDistribution.instanceTypes" => Text(aws::instance_type),
+        "group.instanceSelector.allow" | "group.instanceSelector.deny" => Text(regular_expression),
+        "group.instanceName" | "group.instancePrefix" => Text(aws::name_tag),
+        "group.clusterDNS" => Text(ipv4_address),
+        "group.ssh.publicKey" => Text(aws::public_key),
+        "group.launchTemplate.id" => Id("lt"),
+        "group.launchTemplate.version" => Text(aws::template_version),
+        "group.volumeName" | "group.additionalVolumes[].volumeName" => Text(aws::device_name),
+        "group.additionalVolumes[].snapshotID" => Id("snap"),
+        "group.targetGroupARNs" => Arn("elasticloadbalancing", &["targetgroup/"]),
+        "group.capacityReservation.capacityReservationTarget.capacityReservationID" => Id("cr"),
+        "group.capacityReservation.capacityReservationTarget.capacityReservationResourceGroupARN" => {
+            Arn("resource-groups", &["group/"])
+        }
+        "group.asgMetricsCollection[].granularity" => Text(aws::metrics_granularity),
+        "group.asgMetricsCollection[].metrics" => Text(aws::group_metric),
+        "group.maxInstanceLifetime" => Number(aws::instance_lifetime),
+        "group.instancesDistribution.onDemandPercentageAboveBaseCapacity" => Between(0, 100),
+        "group.instancesDistribution.spotInstancePools" => Between(1, 20),
+        "group.updateConfig.maxUnavailable"
+        | "group.updateConfig.maxUnavailablePercentage"
+        | "group.nodeRepairConfig.maxParallelNodesRepairedPercentage"
+        | "group.nodeRepairConfig.maxUnhealthyNodeThresholdPercentage" => Between(1, 100),
+        "group.maxPodsPerNode"
+        | "group.instanceSelector.vCPUs"
+        | "group.nodeRepairConfig.maxParallelNodesRepairedCount"
+        | "group.nodeRepairConfig.maxUnhealthyNodeThresholdCount"
+        | "group.nodeRepairConfig.nodeRepairConfigOverrides[].minRepairWaitTimeMins" => AtLeast(1),
+        _ => return None,
+    })
+}
+
+impl Rule {
+    pub fn check(self, value: &Value, region: Option<&str>) -> Verdict {
+        let (text, number) = (value.as_str().unwrap_or_default(), value.as_u64().unwrap_or_default());
+        match self {
+            Self::Between(least, most) => {
+                require((least..=most).contains(&number), format!("is not from {least} to {most}"))
+            }
+            Self::AtLeast(least) => require(number >= least, format!("is less than {least}")),
+            Self::Number(judge) => judge(number),
+            Self::Text(judge) | Self::Entries(_, judge) => judge(text),
+            Self::Prefix(widest, narrowest) => prefix(text, widest, narrowest),
+            Self::Id(prefix) => aws::id(text, prefix),
+            Self::Arn(service, resources) => aws::arn(text, service, resources, region),
+            Self::Zone => aws::zone(text, region),
+            Self::ByZone => Ok(()),
+        }
+    }
+
+    pub fn check_key(self, key: &str, region: Option<&str>) -> Verdict {
+        match self {
+            Self::Entries(judge, _) => judge(key),
+            Self::ByZone => aws::zone(key, region),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) type Verdict = Result<(), Fault>;
+
+/// What is wrong with a value, worded to follow "which".
+#[derive(Debug)]
+pub(crate) struct Fault {
+    severity: Severity,
+    problem: String,
+    remedy: Option<String>,
+}
+
+impl Fault {
+    fn error(problem: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, problem: problem.into(), remedy: None }
+    }
+
+    fn warning(problem: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(problem) }
+    }
+
+    fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    fn unless(self, is_sound: bool) -> Verdict {
+        if is_sound { Ok(()) } else { Err(self) }
+    }
+
+    pub fn into_finding(self, subject: &str) -> Finding {
+        let Self { severity, problem, remedy } = self;
+        Finding { severity, remedy, ..Finding::error(format!("{subject}, which {problem}")) }
+    }
+}
+
+fn require(is_sound: bool, problem: impl Into<String>) -> Verdict {
+    Fault::error(problem).unless(is_sound)
+}
+
+/// Whether a text has 1 to `longest` characters, each an ASCII letter, a digit or one of `others`.
+fn is_made_of(text: &str, others: &str, longest: usize) -> bool {
+    (1..=longest).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+/// The same, with a letter or digit at each end.
+fn is_word(text: &str, inner: &str, longest: usize) -> bool {
+    is_made_of(text, inner, longest) && text.trim_matches(|c| inner.contains(c)) == text
+}
+
+fn prefix(text: &str, widest: u8, narrowest: u8) -> Verdict {
+    let fits = text.parse::<Ipv4Net>().is_ok_and(|block| (widest..=narrowest).contains(&block.prefix_len()));
+    Fault::error("is not of a size that AWS allows").remedy(format!("use /{widest} to /{narrowest}")).unless(fits)
+}
+
+fn ipv4_address(text: &str) -> Verdict {
+    require(text.parse::<std::net::Ipv4Addr>().is_ok(), "is not an IPv4 address")
+}
+
+fn regular_expression(text: &str) -> Verdict {
+    let fault = Fault::error("is not a regular expression").remedy("write it as in `^m[5-7].*`");
+    fault.unless(regex::Regex::new(text).is_ok())
+}

@@ -1,0 +1,49 @@
+//! Says what the parser's errors mean to someone editing the file.
+
+use eksact_model::Finding;
+use granit_parser::{ErrorKind, ScanError};
+
+use crate::LocatedFinding;
+use crate::limits::MAX_DEPTH;
+
+pub(super) fn too_deep() -> Finding {
+    Finding::error(format!("lists and maps are nested deeper than the limit of {MAX_DEPTH} levels"))
+}
+
+/// `at` is the error's offset in `text`.
+pub(super) fn explain(error: &ScanError, text: &str, at: usize) -> LocatedFinding {
+    // The parser stops at the end of the file for a fault on the last line.
+    let at = text.floor_char_boundary(at.min(text.trim_end().len().saturating_sub(1)));
+    // After a plain value, the parser blames the value for a tab that indents the next line.
+    let tab_ahead = matches!(error.kind(), ErrorKind::TabInPlainScalar).then(|| first_indenting_tab(text, at)).flatten();
+    let at = tab_ahead.unwrap_or(at);
+    let line_start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+    let line = text.get(line_start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
+
+    let invalid = Finding::error(format!("this is not valid YAML: {}", error.info()));
+    let finding = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(),
+        ErrorKind::UnclosedQuotedScalar | ErrorKind::InvalidQuotedScalarIndent => invalid.remedy("close the quote"),
+        ErrorKind::UnknownQuotedScalarEscape | ErrorKind::InvalidQuotedScalarHexEscape => {
+            invalid.remedy("inside double quotes write a backslash as `\\\\`, or use single quotes")
+        }
+        _ if indentation.contains('\t') && !text.trim_start().starts_with('{') => {
+            Finding::error("this line is indented with a tab").remedy("indent with spaces; YAML does not allow tabs")
+        }
+        _ if indentation.contains(|c| c != ' ' && c != '\t') => {
+            Finding::error("this line is indented with a non-breaking space").remedy("indent with ordinary spaces")
+        }
+        _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) => {
+            Finding::error("this line is a merge conflict marker").remedy("finish the merge")
+        }
+        _ if line.contains("{{") => invalid.remedy("if the file is a template, render it first"),
+        _ => invalid.remedy("check the indentation, brackets and quotes here and on the line above"),
+    };
+    LocatedFinding::at(finding, &(at..at + 1))
+}
+
+fn first_indenting_tab(text: &str, from: usize) -> Option<usize> {
+    let mut tabs = text.get(from..)?.match_indices('\t').map(|(offset, _)| from + offset);
+    tabs.find(|tab| text.get(..*tab).is_some_and(|before| before.trim_end_matches(' ').ends_with('\n')))
+}
