@@ -15,7 +15,8 @@ pub(super) fn explain(error: &ScanError, text: &str, at: usize) -> LocatedFindin
     // The parser stops at the end of the file for a fault on the last line.
     let at = text.floor_char_boundary(at.min(text.trim_end().len().saturating_sub(1)));
     // After a plain value, the parser blames the value for a tab that indents the next line.
-    let tab_ahead = matches!(error.kind(), ErrorKind::TabInPlainScalar).then(|| first_indenting_tab(text, at)).flatten();
+    let tab_ahead =
+        matches!(error.kind(), ErrorKind::TabInPlainScalar).then(|| first_indenting_tab(text, at)).flatten();
     let at = tab_ahead.unwrap_or(at);
     let line_start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
     let line = text.get(line_start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
