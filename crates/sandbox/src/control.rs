@@ -109,7 +109,8 @@ async fn plant_interface(State(shared): Sandbox, Json(request): Json<PlantedInte
     let held_for = detaches_after.map(|seconds| std::time::Duration::try_from_secs_f64(seconds.min(86_400.0)));
     let held_for = held_for.transpose().map_err(refused)?;
     let requester = Some(requester);
-    let new = crate::ec2::NewInterface { subnet_id: subnet, groups, description, tags, requester, ..Default::default() };
+    let new =
+        crate::ec2::NewInterface { subnet_id: subnet, groups, description, tags, requester, ..Default::default() };
     shared.with_cloud(region(&name)?, |cloud| {
         let id = crate::ec2::create_interface(cloud, new).map_err(refused)?;
         let reply = Json(json!({"id": id}));

@@ -70,7 +70,8 @@ impl Exchange<'_> {
         self.record.service.clone_from(&signature.service);
         self.record.region.clone_from(&signature.region);
         let Some(service) = self.request.service(&signature.service) else {
-            self.protocol = if self.request.header("x-amz-target").is_some() { Protocol::Json } else { Protocol::Query };
+            self.protocol =
+                if self.request.header("x-amz-target").is_some() { Protocol::Json } else { Protocol::Query };
             self.record.operation = self.request.operation_name(self.protocol);
             return Err(AwsError::bad("InvalidAction", format!("The sandbox does not serve {}.", signature.service)));
         };

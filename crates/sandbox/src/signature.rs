@@ -84,7 +84,9 @@ impl Signature {
         let text = format!("{ALGORITHM}\n{}\n{}\n{hashed}", self.time, scope.join("/"));
         let key = scope.iter().fold(format!("AWS4{secret}").into_bytes(), |key, part| hmac(&key, part));
         if hex::encode(hmac(&key, &text)) != self.digest {
-            return Err(mismatch("The request signature we calculated does not match the signature you provided.".into()));
+            return Err(mismatch(
+                "The request signature we calculated does not match the signature you provided.".into(),
+            ));
         }
         Ok(())
     }
@@ -116,5 +118,7 @@ fn query_pairs(query: &str) -> impl Iterator<Item = (String, String)> {
 
 fn hmac(key: &[u8], text: &str) -> Vec<u8> {
     // HMAC takes a key of any length.
-    Hmac::<Sha256>::new_from_slice(key).map(|mac| mac.chain_update(text).finalize().into_bytes().to_vec()).unwrap_or_default()
+    Hmac::<Sha256>::new_from_slice(key)
+        .map(|mac| mac.chain_update(text).finalize().into_bytes().to_vec())
+        .unwrap_or_default()
 }

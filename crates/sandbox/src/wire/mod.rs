@@ -4,6 +4,7 @@ mod page;
 mod params;
 mod reply;
 mod request;
+mod tags;
 mod values;
 
 use jiff::Timestamp;
@@ -12,6 +13,7 @@ pub use params::Params;
 pub use reply::Reply;
 pub use request::{Request, Routed};
 use serde_json::Value;
+pub use tags::{check_tag, merge_tags, read_tags, tag_list};
 pub use values::FromParam;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -51,7 +51,9 @@ impl Params {
         is_text: bool,
     ) -> BTreeMap<String, Params> {
         let present = source.into_iter().filter(|(_, value)| !value.is_null());
-        present.map(|(key, value)| (key.clone(), Self::build(protocol, format!("{prefix}{key}"), value, is_text))).collect()
+        present
+            .map(|(key, value)| (key.clone(), Self::build(protocol, format!("{prefix}{key}"), value, is_text)))
+            .collect()
     }
 
     fn build(protocol: Protocol, path: String, value: Value, is_text: bool) -> Self {
@@ -60,7 +62,9 @@ impl Params {
             Value::Object(source) => Content::Members(Self::members(protocol, &format!("{path}."), source, is_text)),
             Value::Array(items) => {
                 let numbered = (1..).zip(items);
-                Content::List(numbered.map(|(n, item)| Self::build(protocol, format!("{path}.{n}"), item, is_text)).collect())
+                Content::List(
+                    numbered.map(|(n, item)| Self::build(protocol, format!("{path}.{n}"), item, is_text)).collect(),
+                )
             }
             scalar => Content::Scalar(scalar),
         };

@@ -53,7 +53,9 @@ impl Request<'_> {
     pub fn operation_name(&self, protocol: Protocol) -> String {
         match protocol {
             Protocol::Ec2 | Protocol::Query => self.form_value("Action").unwrap_or_default(),
-            Protocol::Json => self.header("x-amz-target").and_then(|target| target.rsplit('.').next()).unwrap_or("").into(),
+            Protocol::Json => {
+                self.header("x-amz-target").and_then(|target| target.rsplit('.').next()).unwrap_or("").into()
+            }
             Protocol::RestJson => format!("{} {}", self.method, self.path),
         }
     }
@@ -77,7 +79,8 @@ impl Request<'_> {
                 (operation, Value::Null, self.json_body()?)
             }
             Protocol::RestJson => {
-                let matching = service.operations().filter_map(|operation| Some((operation, self.labels(operation.route)?)));
+                let matching =
+                    service.operations().filter_map(|operation| Some((operation, self.labels(operation.route)?)));
                 // A literal segment beats a label.
                 let best = matching.min_by_key(|(_, labels)| labels.len());
                 let (operation, labels) = best.ok_or_else(|| unknown("UnknownOperationException"))?;

@@ -1,0 +1,135 @@
+//! Brings each group to its desired size.
+
+use std::cmp::Reverse;
+
+use super::{Activity, Group, Member};
+use crate::cloud::Cloud;
+use crate::ec2::{self, Instance, InstanceState, Launch};
+use crate::error::{AwsError, AwsResult};
+
+pub const GROUP_TAG: &str = "aws:autoscaling:groupName";
+const KEPT_ACTIVITIES: usize = 100;
+
+pub fn tick(cloud: &mut Cloud) {
+    for (name, mut group) in std::mem::take(&mut cloud.autoscaling.groups) {
+        group.reconcile(cloud);
+        if !(group.deleting && group.members.is_empty()) {
+            cloud.autoscaling.groups.insert(name, group);
+        }
+    }
+}
+
+impl Group {
+    fn reconcile(&mut self, cloud: &mut Cloud) {
+        let instances = &cloud.ec2.instances;
+        self.members.retain(|member| {
+            instances.get(&member.instance_id).is_some_and(|it| it.state != InstanceState::Terminated)
+        });
+        let shortfall = self.desired - self.live(cloud).count() as i64;
+        if shortfall > 0 && !self.suspended.contains("Launch") && self.next_launch_at <= cloud.now {
+            for _ in 0..shortfall {
+                if let Err(error) = self.launch_one(cloud) {
+                    let failure = format!("{} - {} Launching EC2 instance failed.", error.code, error.message);
+                    self.record(
+                        cloud,
+                        format!("Launching a new EC2 instance.  Status Reason: {failure}"),
+                        Some(failure),
+                    );
+                    self.next_launch_at = cloud.deadline("", 60.0);
+                    break;
+                }
+            }
+        }
+        if !self.suspended.contains("Terminate") {
+            for _ in shortfall..0 {
+                if let Some(id) = self.next_to_end(cloud) {
+                    self.end(cloud, &id);
+                }
+            }
+        }
+    }
+
+    fn live<'a>(&'a self, cloud: &'a Cloud) -> impl Iterator<Item = (&'a Member, &'a Instance)> {
+        let known =
+            self.members.iter().filter_map(|member| Some((member, cloud.ec2.instances.get(&member.instance_id)?)));
+        known.filter(|(_, instance)| instance.state.is_live())
+    }
+
+    fn count_in(&self, cloud: &Cloud, zone: &str) -> usize {
+        self.live(cloud).filter(|(_, instance)| instance.zone == zone).count()
+    }
+
+    /// The default termination policy: the fullest zone, then an outdated template, then the oldest.
+    fn next_to_end(&self, cloud: &Cloud) -> Option<String> {
+        let current = cloud.ec2.template_version(&self.template_id, Some(&self.template_version)).ok();
+        let current = current.map(|(template, version)| (template.id.clone(), version.number));
+        let candidates = self.live(cloud).filter(|(member, _)| !member.protected).map(|(_, instance)| instance);
+        let first = candidates.min_by_key(|it| (Reverse(self.count_in(cloud, &it.zone)), it.template == current));
+        first.map(|instance| instance.id.clone())
+    }
+
+    pub(super) fn end(&mut self, cloud: &mut Cloud, instance_id: &str) {
+        ec2::terminate(cloud, instance_id);
+        self.record(cloud, format!("Terminating EC2 instance: {instance_id}"), None);
+    }
+
+    pub(super) fn record(&mut self, cloud: &mut Cloud, description: String, failure: Option<String>) {
+        // Retries come with the clock, so drawing an ID for each would make a seed's later IDs differ between runs.
+        let retried = self.activities.pop_if(|last| failure.is_some() && last.failure == failure);
+        let id = retried.map_or_else(|| cloud.ids.uuid(), |earlier| earlier.id);
+        self.activities.push(Activity { id, description, failure, at: cloud.now });
+        if self.activities.len() > KEPT_ACTIVITIES {
+            self.activities.remove(0);
+        }
+    }
+
+    /// What the group could launch in a subnet, one for each instance type.
+    pub(super) fn launches(&self, cloud: &Cloud, subnet_id: &str) -> AwsResult<Vec<Launch>> {
+        let (template, version) = cloud.ec2.template_version(&self.template_id, Some(&self.template_version))?;
+        let mut data = version.data.clone();
+        // The group's tags win over the template's (Auto Scaling User Guide, "Tag Auto Scaling groups and instances").
+        let propagated =
+            self.tags.iter().filter(|(_, tag)| tag.propagate).map(|(key, tag)| (key.clone(), tag.value.clone()));
+        data.tags
+            .entry("instance".to_owned())
+            .or_default()
+            .extend(propagated.chain([(GROUP_TAG.to_owned(), self.name.clone())]));
+        let template = Some((template.id.clone(), version.number));
+        let launch = Launch { data, subnet_id: subnet_id.to_owned(), spot: self.next_is_spot(cloud), template };
+        let overridden = self.instance_types.iter().map(|name| {
+            let mut launch = launch.clone();
+            launch.data.instance_type = Some(name.clone());
+            launch
+        });
+        Ok(if self.instance_types.is_empty() { vec![launch.clone()] } else { overridden.collect() })
+    }
+
+    /// On-Demand fills the base first, and then its share, rounded up.
+    fn next_is_spot(&self, cloud: &Cloud) -> bool {
+        let Some(distribution) = self.full_distribution() else { return false };
+        let figure = |name: &str| distribution[name].as_u64().unwrap_or_default() as usize;
+        let (base, share) = (figure("OnDemandBaseCapacity"), figure("OnDemandPercentageAboveBaseCapacity"));
+        let above_base = (self.live(cloud).count() + 1).saturating_sub(base);
+        self.live(cloud).filter(|(_, instance)| !instance.spot).count() >= base + (above_base * share).div_ceil(100)
+    }
+
+    /// Tries the emptiest zone first, and each type in turn.
+    fn launch_one(&mut self, cloud: &mut Cloud) -> AwsResult<()> {
+        let mut subnets = self.subnets.clone();
+        subnets.sort_by_key(|id| cloud.ec2.subnets.get(id).map(|subnet| self.count_in(cloud, &subnet.zone)));
+        let mut failure = AwsError::bad("InvalidSubnet", "The group has no subnet.");
+        for subnet_id in subnets {
+            for launch in self.launches(cloud, &subnet_id)? {
+                match ec2::launch(cloud, &launch) {
+                    Ok(instance_id) => {
+                        self.record(cloud, format!("Launching a new EC2 instance: {instance_id}"), None);
+                        self.members.push(Member { instance_id, protected: self.protects_new_members });
+                        return Ok(());
+                    }
+                    Err(error) => failure = error,
+                }
+            }
+        }
+        Err(failure)
+    }
+}

@@ -1,0 +1,184 @@
+//! Instance types, and the zones that offer them.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::describe::{Listing, Query};
+use crate::error::{AwsResult, refuse};
+use crate::operation::{Call, Operation};
+
+pub const OPERATIONS: &[Operation] = &[
+    Operation::read("DescribeInstanceTypes", describe),
+    Operation::read("DescribeInstanceTypeOfferings", describe_offerings),
+];
+
+static TYPES: LazyLock<Vec<InstanceType>> =
+    LazyLock::new(|| include_str!("instance_types.csv").lines().filter_map(InstanceType::parse).collect());
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arch {
+    X86_64,
+    Arm64,
+}
+
+impl Arch {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::Arm64 => "arm64",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct InstanceType {
+    pub name: &'static str,
+    pub vcpus: u32,
+    pub memory_mib: u32,
+    pub arch: Arch,
+    /// The hypervisor is Nitro. Metal types have none.
+    pub nitro: bool,
+    pub bare_metal: bool,
+    /// On the default network card.
+    pub interfaces: u32,
+    pub all_interfaces: u32,
+    cards: u32,
+    pub addresses_per_interface: u32,
+    pub efa_interfaces: u32,
+    pub gpus: u32,
+    gpu_maker: &'static str,
+    pub neuron_devices: u32,
+    storage_gb: u32,
+    current: bool,
+    absent_from: &'static str,
+}
+
+impl InstanceType {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TYPES.iter().find(|known| known.name == name)
+    }
+
+    pub fn is_offered_in(&self, zone_id: &str) -> bool {
+        !self.absent_from.split(' ').any(|zone| zone == zone_id)
+    }
+
+    /// `None` for a comment.
+    fn parse(line: &'static str) -> Option<Self> {
+        let columns: Vec<&str> = line.split(',').collect();
+        let text = |column: usize| columns.get(column).copied();
+        let number = |column: usize| text(column)?.parse().ok();
+        Some(Self {
+            name: text(0)?,
+            vcpus: number(1)?,
+            memory_mib: number(2)?,
+            arch: if text(3)? == "arm64" { Arch::Arm64 } else { Arch::X86_64 },
+            nitro: text(4)? == "nitro",
+            bare_metal: text(4)? == "metal",
+            interfaces: number(5)?,
+            all_interfaces: number(6)?,
+            cards: number(7)?,
+            addresses_per_interface: number(8)?,
+            efa_interfaces: number(9)?,
+            gpus: number(10)?,
+            gpu_maker: text(11)?,
+            neuron_devices: number(12)?,
+            storage_gb: number(13)?,
+            current: text(14)? == "current",
+            absent_from: text(15)?,
+        })
+    }
+
+    fn render(&self) -> Value {
+        let on_other_cards = (self.all_interfaces - self.interfaces) / (self.cards - 1).max(1);
+        let cards = (0..self.cards).map(|index| {
+            let interfaces = if index == 0 { self.interfaces } else { on_other_cards };
+            json!({"networkCardIndex": index, "maximumNetworkInterfaces": interfaces})
+        });
+        let neuron = (self.neuron_devices > 0).then(|| json!([{"count": self.neuron_devices, "manufacturer": "AWS"}]));
+        json!({
+            "instanceType": self.name,
+            "currentGeneration": self.current,
+            "bareMetal": self.bare_metal,
+            "hypervisor": (!self.bare_metal).then_some(if self.nitro { "nitro" } else { "xen" }),
+            "burstablePerformanceSupported": self.name.starts_with('t') && !self.name.starts_with("trn"),
+            "supportedUsageClasses": ["on-demand", "spot"],
+            "supportedRootDeviceTypes": ["ebs"],
+            "supportedVirtualizationTypes": ["hvm"],
+            "processorInfo": {"supportedArchitectures": [self.arch.name()]},
+            "vCpuInfo": {"defaultVCpus": self.vcpus},
+            "memoryInfo": {"sizeInMiB": self.memory_mib},
+            "instanceStorageSupported": self.storage_gb > 0,
+            "instanceStorageInfo": (self.storage_gb > 0).then(|| json!({"totalSizeInGB": self.storage_gb})),
+            "gpuInfo": (self.gpus > 0).then(|| json!({"gpus": [{"count": self.gpus, "manufacturer": self.gpu_maker}]})),
+            "neuronInfo": neuron.as_ref().map(|devices| json!({"neuronDevices": devices})),
+            "inferenceAcceleratorInfo": neuron.filter(|_| self.name.starts_with("inf")).map(|it| json!({"accelerators": it})),
+            "networkInfo": {
+                "maximumNetworkInterfaces": self.all_interfaces,
+                "maximumNetworkCards": self.cards,
+                "defaultNetworkCardIndex": 0,
+                "networkCards": cards.collect::<Value>(),
+                "ipv4AddressesPerInterface": self.addresses_per_interface,
+                "ipv6AddressesPerInterface": self.addresses_per_interface,
+                "ipv6Supported": true,
+                "efaSupported": self.efa_interfaces > 0,
+                "efaInfo": (self.efa_interfaces > 0).then(|| json!({"maximumEfaInterfaces": self.efa_interfaces})),
+            },
+        })
+    }
+}
+
+const LISTING: Listing = Listing {
+    id: ("InstanceType", "instanceType"),
+    set: "instanceTypeSet",
+    pages: Some(5..=100),
+    filters: &[
+        ("bare-metal", "bareMetal"),
+        ("burstable-performance-supported", "burstablePerformanceSupported"),
+        ("current-generation", "currentGeneration"),
+        ("hypervisor", "hypervisor"),
+        ("instance-storage-supported", "instanceStorageSupported"),
+        ("instance-type", "instanceType"),
+        ("memory-info.size-in-mib", "memoryInfo.sizeInMiB"),
+        ("network-info.efa-supported", "networkInfo.efaSupported"),
+        ("processor-info.supported-architecture", "processorInfo.supportedArchitectures"),
+        ("supported-usage-class", "supportedUsageClasses"),
+        ("supported-virtualization-type", "supportedVirtualizationTypes"),
+        ("vcpu-info.default-vcpus", "vCpuInfo.defaultVCpus"),
+    ],
+};
+
+/// Unlike most of EC2's lists, these two come in pages even when no size is asked for.
+fn describe(call: Call) -> AwsResult<Value> {
+    let query = Query::read_paged(&call.params, &LISTING, 100)?;
+    call.open()?;
+    let unknown: Vec<&str> =
+        query.ids.iter().map(String::as_str).filter(|name| InstanceType::named(name).is_none()).collect();
+    if !unknown.is_empty() {
+        refuse!("InvalidInstanceType", "The following supplied instance types do not exist: [{}]", unknown.join(", "));
+    }
+    let wanted = TYPES.iter().filter(|known| query.ids.is_empty() || query.ids.iter().any(|name| name == known.name));
+    Ok(query.answer(wanted.map(InstanceType::render).collect()))
+}
+
+fn describe_offerings(call: Call) -> AwsResult<Value> {
+    let filters = &[("instance-type", "instanceType"), ("location", "location")];
+    let listing = Listing { id: ("", ""), set: "instanceTypeOfferingSet", pages: Some(5..=1000), filters };
+    let query = Query::read_paged(&call.params, &listing, 100)?;
+    let kinds = ["region", "availability-zone", "availability-zone-id"];
+    let kind = call.params.choice("LocationType", &kinds)?.unwrap_or("region".into());
+    let region = call.open()?.region;
+    let zones = region.zones();
+    let offerings = TYPES.iter().flat_map(|known| {
+        let zones = zones.iter().filter(|zone| known.is_offered_in(&zone.id));
+        let locations = match kind.as_str() {
+            "region" => vec![region.name],
+            "availability-zone" => zones.map(|zone| zone.name.as_str()).collect(),
+            _ => zones.map(|zone| zone.id.as_str()).collect(),
+        };
+        locations
+            .into_iter()
+            .map(|location| json!({"instanceType": known.name, "locationType": kind, "location": location}))
+    });
+    Ok(query.answer_by(offerings.collect(), |item| format!("{}{}", item["instanceType"], item["location"])))
+}

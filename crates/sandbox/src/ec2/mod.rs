@@ -1,0 +1,74 @@
+//! Amazon EC2 and VPC. Error codes are from the EC2 API Reference, "Error codes", unless a rule says otherwise.
+
+mod addresses;
+mod allocation;
+mod catalog;
+mod consistency;
+mod describe;
+mod endpoints;
+mod gateways;
+mod instance_types;
+mod instances;
+mod interfaces;
+mod key_pairs;
+mod launch;
+mod launch_data;
+mod launch_templates;
+mod nat_gateways;
+mod placement_groups;
+mod reservations;
+mod routes;
+mod rules;
+mod security_groups;
+mod state;
+mod subnets;
+mod tags;
+mod transit_gateways;
+mod volumes;
+mod vpcs;
+
+pub use allocation::{assign_address, assign_prefix, unassign_address};
+pub use consistency::{History, refuse_too_new};
+pub use instance_types::{Arch, InstanceType};
+pub use instances::{Instance, InstanceState, terminate};
+pub use interfaces::{Attachment, Interface, NewInterface, attach_interface, create_interface, remove_interface};
+pub use launch::{Launch, launch};
+pub use launch_data::{InterfaceSpec, LaunchData};
+pub use launch_templates::{
+    LaunchTemplate, TemplateVersion, add_template_version, create_template, read_template_reference, remove_template,
+};
+pub use rules::allow_from_group;
+pub use security_groups::{SecurityGroup, create_security_group, delete_security_group};
+pub use state::State;
+pub use subnets::Subnet;
+pub use vpcs::Vpc;
+
+use crate::operation::Operation;
+
+pub const OPERATIONS: &[&[Operation]] = &[
+    addresses::OPERATIONS,
+    catalog::OPERATIONS,
+    endpoints::OPERATIONS,
+    gateways::OPERATIONS,
+    instance_types::OPERATIONS,
+    instances::OPERATIONS,
+    interfaces::OPERATIONS,
+    key_pairs::OPERATIONS,
+    launch_templates::OPERATIONS,
+    nat_gateways::OPERATIONS,
+    placement_groups::OPERATIONS,
+    reservations::OPERATIONS,
+    routes::OPERATIONS,
+    rules::OPERATIONS,
+    security_groups::OPERATIONS,
+    subnets::OPERATIONS,
+    tags::OPERATIONS,
+    transit_gateways::OPERATIONS,
+    volumes::OPERATIONS,
+    vpcs::OPERATIONS,
+];
+
+/// The reply of an operation that has nothing to say.
+fn done() -> crate::error::AwsResult<serde_json::Value> {
+    Ok(serde_json::json!({"return": true}))
+}

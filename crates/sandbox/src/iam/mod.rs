@@ -1,0 +1,94 @@
+//! IAM. Limits are from the IAM User Guide, "IAM and AWS STS quotas".
+
+mod document;
+mod forms;
+mod oidc;
+mod permissions;
+mod policies;
+mod principals;
+mod profiles;
+mod tags;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+pub use principals::{Principal, ensure_service_linked_role};
+pub use profiles::{create_profile_for, remove_profile};
+
+use crate::cloud::{ACCOUNT_ID, Entry};
+use crate::operation::Operation;
+use crate::sts::{AccessKey, Caller};
+
+pub const OPERATIONS: &[&[Operation]] = &[
+    oidc::OPERATIONS,
+    permissions::OPERATIONS,
+    policies::OPERATIONS,
+    principals::OPERATIONS,
+    profiles::OPERATIONS,
+    tags::OPERATIONS,
+];
+
+/// The keys of the administrator that every sandbox has. They open nothing else.
+pub const DEFAULT_ACCESS_KEY: &str = "SANDBOXACCESSKEYFAKE";
+pub const DEFAULT_SECRET_KEY: &str = "sandbox-secret-key-that-is-not-a-secret";
+const DEFAULT_USER: &str = "sandbox";
+
+/// The seconds until other services can see a new role or profile.
+const PROPAGATION: f64 = 4.0;
+
+pub type Role = Principal;
+
+/// Names are unique whatever their case, so each map's key is a name in lower case.
+pub struct State {
+    pub keys: BTreeMap<String, AccessKey>,
+    pub role_quota: usize,
+    partition: &'static str,
+    roles: BTreeMap<String, Principal>,
+    users: BTreeMap<String, Principal>,
+    policies: BTreeMap<String, policies::Policy>,
+    profiles: BTreeMap<String, profiles::Profile>,
+    /// By ARN.
+    providers: BTreeMap<String, oidc::Provider>,
+}
+
+impl State {
+    pub fn new(partition: &'static str, now: Timestamp) -> Self {
+        let administrator = Principal {
+            name: DEFAULT_USER.to_owned(),
+            path: "/".to_owned(),
+            id: "AIDASANDBOXADMINUSER2".to_owned(),
+            arn: format!("arn:{partition}:iam::{ACCOUNT_ID}:user/{DEFAULT_USER}"),
+            attached: [format!("arn:{partition}:iam::aws:policy/AdministratorAccess")].into(),
+            created_at: now,
+            ..Principal::default()
+        };
+        let key =
+            AccessKey { secret: DEFAULT_SECRET_KEY.to_owned(), session: None, caller: Caller::user(&administrator) };
+        Self {
+            keys: [(DEFAULT_ACCESS_KEY.to_owned(), key)].into(),
+            // The most that AWS grants; an account starts with 1,000.
+            role_quota: 5000,
+            partition,
+            roles: BTreeMap::new(),
+            users: [(DEFAULT_USER.to_owned(), administrator)].into(),
+            policies: BTreeMap::new(),
+            profiles: BTreeMap::new(),
+            providers: BTreeMap::new(),
+        }
+    }
+
+    fn arn(&self, kind: &str, path: &str, name: &str) -> String {
+        format!("arn:{}:iam::{ACCOUNT_ID}:{kind}{path}{name}", self.partition)
+    }
+
+    pub fn inventory(&self) -> Vec<Entry> {
+        let roles =
+            self.roles.values().filter(|role| !role.service_linked).map(|role| Entry::new("iam-role", &role.arn));
+        let users =
+            self.users.values().filter(|user| user.name != DEFAULT_USER).map(|user| Entry::new("iam-user", &user.arn));
+        let policies = self.policies.values().map(|policy| Entry::new("iam-policy", &policy.arn));
+        let profiles = self.profiles.values().map(|profile| Entry::new("iam-instance-profile", &profile.arn));
+        let providers = self.providers.keys().map(|arn| Entry::new("iam-oidc-provider", arn));
+        roles.chain(users).chain(policies).chain(profiles).chain(providers).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! The policies of a role or user, and what they allow. Only actions are evaluated, not resources or conditions.
+
+use serde_json::{Value, json};
+
+use super::forms::{Listing, no_such, over_quota, read_name};
+use super::principals::Subject;
+use super::{Principal, State, document};
+use crate::error::{AwsError, AwsResult};
+use crate::operation::{Call, Operation};
+use crate::wire::Params;
+
+pub const OPERATIONS: &[Operation] = &[
+    Operation::write("AttachRolePolicy", attach),
+    Operation::write("AttachUserPolicy", attach),
+    Operation::write("DetachRolePolicy", detach),
+    Operation::write("DetachUserPolicy", detach),
+    Operation::read("ListAttachedRolePolicies", list_attached),
+    Operation::read("ListAttachedUserPolicies", list_attached),
+    Operation::write("PutRolePolicy", put_inline),
+    Operation::write("PutUserPolicy", put_inline),
+    Operation::read("GetRolePolicy", get_inline),
+    Operation::read("GetUserPolicy", get_inline),
+    Operation::write("DeleteRolePolicy", delete_inline),
+    Operation::write("DeleteUserPolicy", delete_inline),
+    Operation::read("ListRolePolicies", list_inline),
+    Operation::read("ListUserPolicies", list_inline),
+    Operation::write("PutRolePermissionsBoundary", put_boundary),
+    Operation::write("DeleteRolePermissionsBoundary", delete_boundary),
+    Operation::read("SimulatePrincipalPolicy", simulate),
+];
+
+pub const ATTACHED_QUOTA: usize = 10;
+
+impl State {
+    /// `None` is the implicit denial.
+    fn verdict(&self, principal: &Principal, action: &str) -> Option<bool> {
+        let managed = principal.attached.iter().filter_map(|arn| self.policy_verdict(arn, action));
+        let inline = principal.inline.values().filter_map(|text| document::verdict(text, action, |_| true));
+        match (managed.chain(inline).min(), &principal.boundary) {
+            (Some(true), Some(boundary)) => self.policy_verdict(boundary, action),
+            (verdict, _) => verdict,
+        }
+    }
+
+    pub fn role_allows(&self, role: &Principal, action: &str) -> bool {
+        self.verdict(role, action) == Some(true)
+    }
+
+    pub fn principal_allows(&self, id: &str, action: &str) -> bool {
+        self.principals()
+            .find(|principal| principal.id == id)
+            .is_some_and(|principal| self.role_allows(principal, action))
+    }
+}
+
+fn attach(call: Call) -> AwsResult<Value> {
+    let (subject, arn) = (Subject::read(&call)?, call.params.need_text("PolicyArn", 20..=2048)?);
+    let iam = call.open()?.iam;
+    iam.require_policy(&arn)?;
+    let attached = &mut subject.modify(iam)?.attached;
+    if attached.len() >= ATTACHED_QUOTA && !attached.contains(&arn) {
+        return Err(over_quota(&format!("PoliciesPer{}", subject.kind), ATTACHED_QUOTA));
+    }
+    attached.insert(arn);
+    Ok(Value::Null)
+}
+
+fn detach(call: Call) -> AwsResult<Value> {
+    let (subject, arn) = (Subject::read(&call)?, call.params.need_text("PolicyArn", 20..=2048)?);
+    let detached = subject.modify(call.open()?.iam)?.attached.remove(&arn);
+    detached
+        .then_some(Value::Null)
+        .ok_or_else(|| AwsError::new(404, "NoSuchEntity", format!("Policy {arn} was not found.")))
+}
+
+fn list_attached(call: Call) -> AwsResult<Value> {
+    let (subject, listing) = (Subject::read(&call)?, Listing::read(&call.params)?);
+    let attached = subject.find(call.open()?.iam)?.attached.iter().map(|arn| (arn, ()));
+    listing.answer(
+        "AttachedPolicies",
+        attached,
+        |arn, ()| json!({"PolicyArn": arn, "PolicyName": arn.rsplit('/').next()}),
+    )
+}
+
+fn read_inline(call: &Call) -> AwsResult<(Subject, String)> {
+    Ok((Subject::read(call)?, read_name(&call.params, "PolicyName", 128)?))
+}
+
+fn put_inline(call: Call) -> AwsResult<Value> {
+    let ((subject, name), text) = (read_inline(&call)?, document::read_permissions(&call.params)?);
+    let inline = &mut subject.modify(call.open()?.iam)?.inline;
+    let limit = if subject.kind == "Role" { 10_240 } else { 2048 };
+    let others = inline.iter().filter(|(other, _)| **other != name).map(|(_, text)| document::size(text));
+    if others.sum::<usize>() + document::size(&text) > limit {
+        return Err(AwsError::new(
+            409,
+            "LimitExceeded",
+            format!("Maximum policy size of {limit} bytes exceeded for {}", subject.name),
+        ));
+    }
+    inline.insert(name, text);
+    Ok(Value::Null)
+}
+
+fn get_inline(call: Call) -> AwsResult<Value> {
+    let (subject, name) = read_inline(&call)?;
+    let text = subject.find(call.open()?.iam)?.inline.get(&name).ok_or_else(|| no_such("inline policy", &name))?;
+    Ok(
+        json!({format!("{}Name", subject.kind): subject.name, "PolicyName": name, "PolicyDocument": document::encoded(text)}),
+    )
+}
+
+fn delete_inline(call: Call) -> AwsResult<Value> {
+    let (subject, name) = read_inline(&call)?;
+    subject
+        .modify(call.open()?.iam)?
+        .inline
+        .remove(&name)
+        .map(|_| Value::Null)
+        .ok_or_else(|| no_such("inline policy", &name))
+}
+
+fn list_inline(call: Call) -> AwsResult<Value> {
+    let (subject, listing) = (Subject::read(&call)?, Listing::read(&call.params)?);
+    listing.answer("PolicyNames", subject.find(call.open()?.iam)?.inline.iter(), |name, _| json!(name))
+}
+
+fn put_boundary(call: Call) -> AwsResult<Value> {
+    let (subject, arn) = (Subject::read(&call)?, call.params.need_text("PermissionsBoundary", 20..=2048)?);
+    let iam = call.open()?.iam;
+    iam.require_policy(&arn)?;
+    subject.modify(iam)?.boundary = Some(arn);
+    Ok(Value::Null)
+}
+
+fn delete_boundary(call: Call) -> AwsResult<Value> {
+    let subject = Subject::read(&call)?;
+    let boundary = subject.modify(call.open()?.iam)?.boundary.take();
+    boundary.map(|_| Value::Null).ok_or_else(|| no_such("permissions boundary of the role", &subject.name))
+}
+
+/// A `deny` fault shows as a service control policy would.
+fn simulate(call: Call) -> AwsResult<Value> {
+    let params = &call.params;
+    let (arn, actions): (String, Vec<String>) = (params.need("PolicySourceArn")?, params.need("ActionNames")?);
+    let resources = params.short_list::<String>("ResourceArns", 1)?;
+    let listing = crate::wire::Page::read(params, "MaxItems", "Marker", 1..=1000, 100)?;
+    if params.get::<Vec<Params>>("ContextEntries")?.is_some_and(|entries| !entries.is_empty()) {
+        return Err(params.invalid("The sandbox evaluates no conditions, so it takes no ContextEntries."));
+    }
+    let cloud = call.open()?;
+    if !arn.contains(":iam::") {
+        return Err(AwsError::bad(
+            "InvalidInput",
+            "Invalid Entity Arn: the ARN must be of a user, group or role, not of a session.",
+        ));
+    }
+    let principal = cloud.iam.principal_by_arn(&arn).ok_or_else(|| no_such("user or role", &arn))?;
+    let (actions, marker) = listing.cut(actions, String::clone);
+    let results = actions.iter().map(|action| {
+        let decision = match cloud.iam.verdict(principal, action) {
+            _ if cloud.faults.denies(action) => "explicitDeny",
+            Some(true) => "allowed",
+            Some(false) => "explicitDeny",
+            None => "implicitDeny",
+        };
+        json!({"EvalActionName": action, "EvalResourceName": resources.first().map_or("*", String::as_str), "EvalDecision": decision})
+    });
+    Ok(json!({"EvaluationResults": results.collect::<Value>(), "IsTruncated": marker.is_some(), "Marker": marker}))
+}
