@@ -73,7 +73,14 @@ impl Running {
             ("NO_PROXY", &direct),
             ("no_proxy", &direct),
         ];
-        variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+        // A map cannot unset, so what is set now and would lead a client elsewhere gets a harmless value.
+        let inherited = self.unset().into_iter().filter(|name| std::env::var_os(name).is_some());
+        let neutralised = inherited.filter_map(|name| match name.as_str() {
+            "AWS_SECURITY_TOKEN" | "AWS_SESSION_TOKEN" => Some((name, String::new())),
+            "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS" => Some((name, "false".to_owned())),
+            _ => name.starts_with("AWS_ENDPOINT_URL_").then(|| (name, self.endpoint())),
+        });
+        variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(neutralised).collect()
     }
 
     /// The variables to remove, since they could bring in real credentials or a real endpoint.
@@ -90,7 +97,7 @@ impl Running {
             format!("export {name}={}\n", shlex::try_quote(&value).unwrap_or_default())
         };
         let exports: String = self.env().into_iter().map(export).collect();
-        format!("unset {}\n{exports}", self.unset().join(" "))
+        format!("{exports}unset {}\n", self.unset().join(" "))
     }
 
     /// Returns once the server and its control planes are gone.

@@ -1,0 +1,28 @@
+from contextlib import ExitStack
+
+import pytest
+
+from harness.sandbox import Sandbox
+
+
+def sandbox_factory(tmp_path_factory):
+    with ExitStack() as running:
+        yield lambda **options: running.enter_context(Sandbox(tmp_path_factory.mktemp("sandbox"), **options))
+
+
+@pytest.fixture
+def start_sandbox(tmp_path_factory):
+    """Starts sandboxes, with the options of `Sandbox`, that stop when the test ends."""
+    yield from sandbox_factory(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def start_module_sandbox(tmp_path_factory):
+    """The same, for sandboxes that a module's tests share."""
+    yield from sandbox_factory(tmp_path_factory)
+
+
+@pytest.fixture
+def sandbox(start_sandbox):
+    """An empty account with no control planes."""
+    return start_sandbox(seed=1)
