@@ -111,7 +111,7 @@ class Sandbox:
     def fault(self, *specs: str) -> None:
         self.run("fault", *specs)
 
-    def control(self, name: str, **body: Any) -> Any:
+    def control(self, name: str, /, **body: Any) -> Any:
         """Posts `body` to /_sandbox/NAME, with the default region unless it names another."""
         data = json.dumps({"region": REGION, **body}).encode()
         headers = {"Content-Type": "application/json"}

@@ -37,7 +37,7 @@ pub use launch_data::{InterfaceSpec, LaunchData};
 pub use launch_templates::{
     LaunchTemplate, TemplateVersion, add_template_version, create_template, read_template_reference, remove_template,
 };
-pub use rules::allow_from_group;
+pub use rules::{allow_from_group, revoke_from_group};
 pub use security_groups::{SecurityGroup, create_security_group, delete_security_group};
 pub use state::State;
 pub use subnets::Subnet;

@@ -9,7 +9,7 @@ use super::describe::{Described, Listing, TAGS, describe, show};
 use super::security_groups::check_text;
 use super::state::add;
 use super::tags::tags_for;
-use super::{SecurityGroup, State, done};
+use super::{Instance, SecurityGroup, State, done};
 use crate::cloud::{ACCOUNT_ID, Cloud, Tags};
 use crate::error::{AwsResult, refuse};
 use crate::operation::{Call, Operation};
@@ -114,7 +114,29 @@ pub fn allow_from_group(cloud: &mut Cloud, group_id: &str, source_group_id: &str
     add_implicit(cloud, group_id, false, Peer::Group(source_group_id.to_owned()));
 }
 
+/// Undoes [`allow_from_group`].
+pub fn revoke_from_group(cloud: &mut Cloud, group_id: &str, source_group_id: &str) {
+    let peer = Peer::Group(source_group_id.to_owned());
+    cloud.ec2.remove_where(|rule: &Rule| rule.implicit && rule.group_id == group_id && rule.traffic.peer == peer);
+}
+
 impl State {
+    /// Whether an ingress rule of one of `groups` lets an instance reach a TCP port.
+    pub fn admits(&self, groups: &[String], tcp_port: i64, from: &Instance) -> bool {
+        let own_groups = self.interfaces.get(&from.primary_interface).map_or(&from.groups, |primary| &primary.groups);
+        self.any(|rule: &Rule| {
+            let Traffic { egress, protocol, ports, peer } = &rule.traffic;
+            let covers_port = ports.is_none_or(|(first, last)| (first..=last).contains(&tcp_port));
+            let covers_peer = match peer {
+                Peer::Ipv4(cidr) => cidr.contains(&from.address),
+                Peer::Group(id) => own_groups.contains(id),
+                Peer::Ipv6(_) | Peer::PrefixList(_) => false,
+            };
+            let is_tcp = protocol == "tcp" || protocol == "-1";
+            !egress && groups.contains(&rule.group_id) && is_tcp && covers_port && covers_peer
+        })
+    }
+
     fn rule_for(&self, group_id: &str, traffic: &Traffic) -> Option<String> {
         self.ids_where(|rule: &Rule| rule.group_id == group_id && rule.traffic == *traffic).pop()
     }
