@@ -1,1 +1,24 @@
-//! What controllers inside a cluster leave in the account.
+//! What nodes, controllers and other people leave in and around a cluster, and how a teardown tells which is the cluster's.
+
+mod blockers;
+mod footprint;
+mod guests;
+mod objects;
+mod requests;
+mod survey;
+mod tasks;
+mod things;
+
+pub use blockers::Obstacle;
+pub use footprint::{Footprint, VPC_ENTRY};
+pub use guests::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListEncryptionKeys, ListGuests};
+pub use objects::{is_running, karpenter_deployments, load_balancer_sources, wants_load_balancer};
+pub use requests::{
+    ListBalancers, ListEndpoints, ListFirewalls, ListInstances, ListInterfaces, ListTargetGroups, ListVolumes, Removal,
+};
+pub use survey::{Found, Standing, Survey};
+pub use tasks::{
+    Audit, CheckVacancy, FreeSecurityGroup, NoteVpc, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep,
+    TerminateStrays, Unblock,
+};
+pub use things::{Balancer, Firewall, Fixture, GroupRule, Instance, Interface, TargetGroup};

@@ -1,7 +1,17 @@
 //! Destroying a cluster.
+//!
+//! ```text
+//! controllers stopped → compute → control plane → last sweep → subnets, security groups, VPC
+//!                               ↘ first sweep → gateways ────↗
+//! ```
 
+mod controllers;
 mod guards;
+mod guests;
+mod kept;
 mod owned;
+mod site;
+mod sweeps;
 
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Facts, Gate, Key, Scope, Task};
@@ -23,13 +33,31 @@ fn expand(cx: &mut Planner<'_>, file: Option<&ClusterConfig>) -> Option<()> {
     cx.ready()?;
     guards::check(cx, file)?;
     // With no UID nothing can be shown to be ours.
-    cx.uid.as_ref()?;
+    let uid = cx.uid.clone()?;
 
-    cx.task(compute_gone().name(), Gate { summary: "nodes are gone".to_owned() }).when_changed();
-    let mut doomed = owned::resources(cx);
-    doomed.extend(owned::additions(cx)?);
+    // None of these reads another's result, so all their questions go in one round.
+    let (additions, survey, guests) = (owned::additions(cx), site::survey(cx, uid), guests::find(cx));
+    let (objects, unchecked) = (controllers::find(cx), kept::list(cx));
+    let (additions, survey, guests, objects, unchecked) = (additions?, survey?, guests?, objects?, unchecked?);
+    let doomed = [owned::resources(cx), additions].concat();
+
+    cx.task(prepared().name(), Gate { summary: "controllers have let go".to_owned() }).when_changed();
+    if let Some(survey) = &survey {
+        site::note_vpc(cx, survey, &doomed);
+        controllers::stop(cx, &objects, &survey.footprint);
+        guests::remove(cx, guests, survey);
+    }
+    cx.task(compute_gone().name(), Gate { summary: "nodes are gone".to_owned() }).after(&prepared()).when_changed();
     owned::remove(cx, &doomed);
+    if let Some(survey) = &survey {
+        sweeps::add(cx, survey, &doomed, unchecked);
+    }
     Some(())
+}
+
+/// Opens once all that needs a running cluster is done.
+fn prepared() -> Key {
+    Key::new(Gate::NAME, "prepared")
 }
 
 /// Opens once no node runs. Until then they need their roles, routes and control plane.

@@ -8,7 +8,7 @@ use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::iam::PolicyAttachment;
 use eksact_model::{AnyLive, Claim, Finding, Key, Kind, Resource, Unanswered};
 
-use super::compute_gone;
+use super::{compute_gone, prepared};
 use crate::Planner;
 
 /// Everything that carries the cluster's UID and does not go with something else.
@@ -71,19 +71,19 @@ pub(super) fn remove(cx: &mut Planner<'_>, doomed: &[AnyLive]) {
             entry.after(&removal(other));
         }
         if kind.compute {
-            entry.before(&compute_gone())
+            entry.after(&prepared()).before(&compute_gone())
         } else {
             entry.after(&compute_gone())
         };
     }
 }
 
-fn removal(live: &AnyLive) -> Key {
+pub(super) fn removal(live: &AnyLive) -> Key {
     Planner::removal_key(live.kind.info().name, &live.id)
 }
 
 /// The kinds that must be gone first, directly or not.
-fn outlived_by(kind: &Kind) -> BTreeSet<&'static str> {
+pub(super) fn outlived_by(kind: &Kind) -> BTreeSet<&'static str> {
     let mut found = BTreeSet::new();
     let mut open = kind.outlives.to_vec();
     while let Some(name) = open.pop() {

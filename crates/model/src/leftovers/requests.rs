@@ -1,0 +1,65 @@
+//! The reads and writes of a sweep. Each listing by VPC holds everything there, whoever owns it.
+
+use super::{Balancer, Firewall, Fixture, GroupRule, Instance, Interface, TargetGroup};
+use crate::{Query, Request};
+
+macro_rules! listings {
+    ($($(#[$doc:meta])* $query:ident -> $item:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone)]
+        pub struct $query {
+            pub vpc: String,
+        }
+
+        impl Request for $query {
+            type Reply = Vec<$item>;
+        }
+        impl Query for $query {}
+    )*};
+}
+
+listings! {
+    ListInstances -> Instance;
+    ListFirewalls -> Firewall;
+    /// Of both load balancing APIs.
+    ListBalancers -> Balancer;
+    ListTargetGroups -> TargetGroup;
+    ListEndpoints -> Fixture;
+}
+
+#[derive(Debug, Clone)]
+pub enum ListInterfaces {
+    InVpc(String),
+    /// Those that carry a cluster's UID, in any VPC.
+    WithUid(String),
+}
+
+impl Request for ListInterfaces {
+    type Reply = Vec<Interface>;
+}
+impl Query for ListInterfaces {}
+
+/// The EBS volumes that are tagged with the cluster's name and will outlive their instance.
+#[derive(Debug, Clone)]
+pub struct ListVolumes;
+
+impl Request for ListVolumes {
+    type Reply = Vec<Fixture>;
+}
+impl Query for ListVolumes {}
+
+/// One write of a sweep. Only a [`Survey`](super::Survey) should choose it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Removal {
+    Instance(String),
+    Interface(String),
+    ClassicBalancer(String),
+    Balancer(String),
+    TargetGroup(String),
+    Firewall(String),
+    Rule { group: String, rule: GroupRule },
+}
+
+impl Request for Removal {
+    type Reply = ();
+}

@@ -1,0 +1,256 @@
+//! One reading of a VPC, and what a sweep should do next about each thing in it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::blockers::{Obstacle, likely_owner};
+use super::footprint::Tie;
+use super::{Balancer, Firewall, Fixture, Footprint, GroupRule, Instance, Interface, Removal, TargetGroup};
+use crate::Fault;
+
+/// How the AWS Load Balancer Controller describes the rules that it adds to the nodes' groups
+/// (kubernetes-sigs/aws-load-balancer-controller, pkg/networking/networking_manager.go).
+const CONTROLLER_RULE: &str = "elbv2.k8s.aws/targetGroupBinding=shared";
+
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub footprint: Footprint,
+    /// The control plane still exists.
+    pub control_plane: bool,
+    pub instances: Vec<Instance>,
+    pub interfaces: Vec<Interface>,
+    pub firewalls: Vec<Firewall>,
+    pub balancers: Vec<Balancer>,
+    pub target_groups: Vec<TargetGroup>,
+    pub fixtures: Vec<Fixture>,
+    /// The kinds that could not be listed, and why. Nothing of such a kind is taken to be absent.
+    pub unreadable: BTreeMap<&'static str, String>,
+    /// By ID, what AWS has refused to delete, and its words.
+    pub refused: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Standing {
+    /// It is this cluster's, and nothing holds it.
+    Removable(Removal),
+    /// It will go, or become removable, if we wait.
+    Leaving(String),
+    /// Waiting will not help.
+    Staying(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Found {
+    pub kind: &'static str,
+    pub id: String,
+    pub standing: Standing,
+}
+
+impl Found {
+    pub(super) fn new(kind: &'static str, id: &str, standing: Standing) -> Self {
+        Self { kind, id: id.to_owned(), standing }
+    }
+
+    pub fn is_staying(&self) -> bool {
+        matches!(self.standing, Standing::Staying(_))
+    }
+
+    /// Why it is still there.
+    pub fn reason(&self) -> &str {
+        match &self.standing {
+            Standing::Removable(_) => "it is being deleted",
+            Standing::Leaving(reason) | Standing::Staying(reason) => reason,
+        }
+    }
+}
+
+impl fmt::Display for Found {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} ({})", self.kind, self.id, self.reason())
+    }
+}
+
+impl Survey {
+    /// Unwraps the listing of one kind, and notes if it failed.
+    pub fn listing<T>(&mut self, kind: &'static str, reply: Result<Vec<T>, Fault>) -> Vec<T> {
+        self.unreadable.remove(kind);
+        reply.unwrap_or_else(|fault| {
+            self.unreadable.insert(kind, fault.to_string());
+            Vec::new()
+        })
+    }
+
+    /// Notes the cluster's load balancers, so that their interfaces are waited for once they are gone.
+    pub fn remember_balancers(&mut self) {
+        let handles: Vec<_> = self.our_balancers().map(|balancer| balancer.handle().to_owned()).collect();
+        self.footprint.balancers.extend(handles);
+    }
+
+    /// What is provably this cluster's and has no step of its own in the plan.
+    pub fn leftovers(&self) -> Vec<Found> {
+        let footprint = &self.footprint;
+        let instances = self.instances.iter().filter(|instance| footprint.instance(instance) == Tie::Ours);
+        let target_groups = self.target_groups.iter().filter(|group| footprint.tie(&group.tags) == Tie::Ours);
+        let lingering = |interface: &Interface| interface.balancer().is_some_and(|of| footprint.balancers.contains(of));
+        let interfaces = self.interfaces.iter().filter(|it| self.interface_tie(it) == Tie::Ours || lingering(it));
+        let firewalls =
+            self.firewalls.iter().filter(|group| self.is_doomed(group) && !footprint.is_planned(&group.tags));
+        instances
+            .map(|instance| self.instance(instance))
+            .chain(self.our_balancers().map(|balancer| self.balancer(balancer)))
+            .chain(target_groups.map(|group| self.target_group(group)))
+            .chain(interfaces.map(|interface| self.interface(interface)))
+            .chain(firewalls.map(|group| self.firewall(group)))
+            .collect()
+    }
+
+    /// The cluster's instances that no group will take with it, such as Karpenter's.
+    pub fn strays(&self) -> Vec<Found> {
+        let ours = self.instances.iter().filter(|instance| self.footprint.instance(instance) == Tie::Ours);
+        ours.filter(|instance| instance.auto_scaling_group().is_none()).map(|it| self.instance(it)).collect()
+    }
+
+    pub fn our_balancers(&self) -> impl Iterator<Item = &Balancer> {
+        self.balancers.iter().filter(|balancer| self.footprint.tie(&balancer.tags) == Tie::Ours)
+    }
+
+    /// What is tagged for the cluster but is someone else's to delete.
+    pub fn kept(&self) -> Vec<Found> {
+        let footprint = &self.footprint;
+        let ties = (self.instances.iter().map(|it| (Instance::KIND, &it.id, footprint.instance(it))))
+            .chain(self.balancers.iter().map(|it| (Balancer::KIND, &it.id, footprint.tie(&it.tags))))
+            .chain(self.target_groups.iter().map(|it| (TargetGroup::KIND, &it.arn, footprint.tie(&it.tags))))
+            .chain(self.interfaces.iter().map(|it| (Interface::KIND, &it.id, self.interface_tie(it))))
+            .chain(self.firewalls.iter().map(|it| (Firewall::KIND, &it.id, footprint.firewall(it))));
+        ties.filter_map(|(kind, id, tie)| match tie {
+            Tie::Kept(reason) => Some(Found::new(kind, id, Standing::Staying(reason))),
+            Tie::Ours | Tie::None => None,
+        })
+        .collect()
+    }
+
+    /// The rules that keep the cluster's groups from being deleted and are the cluster's to revoke, each with its group.
+    pub fn revocations(&self) -> Vec<(&Firewall, &GroupRule)> {
+        let rules = self.firewalls.iter().flat_map(|group| group.rules.iter().map(move |rule| (group, rule)));
+        rules.filter(|(group, rule)| self.may_revoke(group, rule)).collect()
+    }
+
+    pub(super) fn may_revoke(&self, group: &Firewall, rule: &GroupRule) -> bool {
+        let names_ours = self.firewalls.iter().any(|peer| peer.id == rule.peer && self.is_doomed(peer));
+        let goes_with_vpc = self.footprint.owns_vpc && group.name == "default";
+        let is_ours = self.is_doomed(group) || goes_with_vpc || rule.description.as_deref() == Some(CONTROLLER_RULE);
+        rule.peer != group.id && names_ours && is_ours && !self.refused.contains_key(&group.id)
+    }
+
+    pub(super) fn is_doomed(&self, group: &Firewall) -> bool {
+        group.name != "default" && self.footprint.firewall(group) == Tie::Ours
+    }
+
+    pub(super) fn instance(&self, instance: &Instance) -> Found {
+        let standing = match self.footprint.instance(instance) {
+            _ if instance.shutting_down => Standing::Leaving("it is shutting down".into()),
+            Tie::Ours => self.removable(&instance.id, Removal::Instance),
+            Tie::Kept(reason) => Standing::Staying(reason),
+            Tie::None => Standing::Staying(likely_owner(&instance.tags, "")),
+        };
+        Found::new(Instance::KIND, &instance.id, standing)
+    }
+
+    fn balancer(&self, balancer: &Balancer) -> Found {
+        let removal = if balancer.is_classic() { Removal::ClassicBalancer } else { Removal::Balancer };
+        let standing = match self.footprint.tie(&balancer.tags) {
+            Tie::Ours => self.removable(&balancer.id, removal),
+            Tie::Kept(reason) => Standing::Staying(reason),
+            Tie::None => Standing::Staying(likely_owner(&balancer.tags, "")),
+        };
+        Found::new(Balancer::KIND, &balancer.id, standing)
+    }
+
+    fn target_group(&self, group: &TargetGroup) -> Found {
+        let users = self.balancers.iter().filter(|balancer| group.balancers.contains(&balancer.id));
+        let held = held_by(users.map(|balancer| self.balancer(balancer)));
+        let standing = held.unwrap_or_else(|| self.removable(&group.arn, Removal::TargetGroup));
+        Found::new(TargetGroup::KIND, &group.arn, standing)
+    }
+
+    fn firewall(&self, group: &Firewall) -> Found {
+        let standing = if self.control_plane && self.footprint.is_cluster_group(group) {
+            Standing::Leaving("EKS deletes it with the control plane".into())
+        } else {
+            held_by(self.blockers(&Obstacle::SecurityGroup(group.id.clone())))
+                .unwrap_or_else(|| self.removable(&group.id, Removal::Firewall))
+        };
+        Found::new(Firewall::KIND, &group.id, standing)
+    }
+
+    pub(super) fn interface(&self, interface: &Interface) -> Found {
+        let ours = self.interface_tie(interface) == Tie::Ours;
+        // A branch is never `available` while its trunk exists, and the VPC resource controller deletes it as it is
+        // (aws/amazon-vpc-resource-controller-k8s, pkg/provider/branch/trunk/trunk.go).
+        let free = (interface.available || interface.interface_type == "branch") && !interface.requester_managed;
+        let standing = if ours && free {
+            self.removable(&interface.id, Removal::Interface)
+        } else if let Some(instance) = &interface.instance {
+            self.attached_to(instance, ours)
+        } else if let Some(handle) = interface.balancer() {
+            let balancer = self.balancers.iter().find(|balancer| balancer.handle() == handle);
+            held_by(balancer.map(|balancer| self.balancer(balancer)))
+                .unwrap_or_else(|| self.unlisted(Balancer::KIND, handle))
+        } else if ours || self.is_aws_side_of_ours(interface) {
+            Standing::Leaving(format!("AWS has yet to release it: {:?}", interface.description))
+        } else {
+            Standing::Staying(likely_owner(&interface.tags, &interface.description))
+        };
+        Found::new(Interface::KIND, &interface.id, standing)
+    }
+
+    fn attached_to(&self, id: &str, ours: bool) -> Standing {
+        match self.instances.iter().find(|instance| instance.id == id) {
+            // Detaching it is for whoever runs the instance, and may be under way.
+            Some(instance) if ours && self.footprint.instance(instance) == Tie::None => {
+                Standing::Leaving(format!("it is still attached to instance {id}"))
+            }
+            instance => {
+                held_by(instance.map(|it| self.instance(it))).unwrap_or_else(|| self.unlisted(Instance::KIND, id))
+            }
+        }
+    }
+
+    fn is_aws_side_of_ours(&self, interface: &Interface) -> bool {
+        let gateway = interface.description.strip_prefix("Interface for NAT Gateway ");
+        interface.control_plane() == Some(&self.footprint.cluster)
+            || gateway.is_some_and(|gateway| self.footprint.nat_gateways.contains(gateway))
+    }
+
+    /// The standing of an interface whose user is not in the listing.
+    fn unlisted(&self, kind: &str, id: &str) -> Standing {
+        if self.unreadable.contains_key(kind) {
+            Standing::Staying(format!("used by {kind} {id}, which could not be checked"))
+        } else {
+            Standing::Leaving(format!("its {kind} {id} is gone"))
+        }
+    }
+
+    fn interface_tie(&self, interface: &Interface) -> Tie {
+        let mut groups = self.firewalls.iter().filter(|group| interface.groups.contains(&group.id));
+        self.footprint.interface(interface, groups.any(|group| self.is_doomed(group)))
+    }
+
+    fn removable(&self, id: &str, removal: fn(String) -> Removal) -> Standing {
+        match self.refused.get(id) {
+            Some(refusal) => Standing::Staying(refusal.clone()),
+            None => Standing::Removable(removal(id.to_owned())),
+        }
+    }
+}
+
+/// The standing of something that these hold, or `None` if there are none.
+fn held_by(holders: impl IntoIterator<Item = Found>) -> Option<Standing> {
+    let (staying, leaving): (Vec<_>, Vec<_>) = holders.into_iter().partition(Found::is_staying);
+    let names = |holders: &[Found]| holders.iter().map(Found::to_string).collect::<Vec<_>>().join(", ");
+    match (staying.is_empty(), leaving.is_empty()) {
+        (false, _) => Some(Standing::Staying(format!("used by {}", names(&staying)))),
+        (true, false) => Some(Standing::Leaving(format!("used by {}", names(&leaving)))),
+        (true, true) => None,
+    }
+}

@@ -1,0 +1,179 @@
+//! The steps of a teardown that are not the deletion of one of our own resources.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Footprint, Guest, GuestKind, Obstacle};
+use crate::Task;
+
+/// Puts a borrowed VPC's ID in the record, before the control plane takes it along.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NoteVpc {
+    pub vpc: String,
+}
+
+impl Task for NoteVpc {
+    const NAME: &'static str = "note-vpc";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("note that the cluster lives in {}", self.vpc)
+    }
+}
+
+/// Deletes LoadBalancer Services, Ingresses and Gateways, and lets their controllers clean up after them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReleaseLoadBalancers {
+    pub footprint: Footprint,
+}
+
+impl Task for ReleaseLoadBalancers {
+    const NAME: &'static str = "release-load-balancers";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        "delete LoadBalancer Services, Ingresses and Gateways".to_owned()
+    }
+
+    fn seconds(&self) -> u32 {
+        10
+    }
+}
+
+/// Scales Karpenter to nothing, so that it does not replace the nodes that are about to go.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StopKarpenter {}
+
+impl Task for StopKarpenter {
+    const NAME: &'static str = "stop-karpenter";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        "stop Karpenter".to_owned()
+    }
+}
+
+/// Terminates the cluster's instances that are in no group.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TerminateStrays {
+    pub footprint: Footprint,
+}
+
+impl Task for TerminateStrays {
+    const NAME: &'static str = "terminate-strays";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        "terminate the cluster's instances that are in no group".to_owned()
+    }
+
+    fn seconds(&self) -> u32 {
+        60
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RemoveGuest {
+    pub guest: Guest,
+    pub footprint: Footprint,
+}
+
+impl Task for RemoveGuest {
+    const NAME: &'static str = "remove-guest";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("delete {} {}", self.guest.kind.name(), self.guest.name)
+    }
+
+    fn seconds(&self) -> u32 {
+        match self.guest.kind {
+            GuestKind::NodeGroup => 326,
+            GuestKind::FargateProfile => 130,
+        }
+    }
+}
+
+/// Deletes what is provably the cluster's. What will not go is left for [`Audit`] to report.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sweep {
+    pub footprint: Footprint,
+    /// The last sweep waits for what is on its way out. An earlier one takes only what is free now.
+    pub last: bool,
+}
+
+impl Task for Sweep {
+    const NAME: &'static str = "sweep";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("sweep up what {} left", if self.last { "the cluster" } else { "the nodes" })
+    }
+}
+
+/// Fails if other people's compute runs in our VPC, so that its gateways stay.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckVacancy {
+    pub footprint: Footprint,
+}
+
+impl Task for CheckVacancy {
+    const NAME: &'static str = "check-vacancy";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("check that nothing else runs in {}", self.footprint.vpc)
+    }
+}
+
+/// Sweeps until nothing holds the obstacle. It fails as soon as something that will stay does.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Unblock {
+    pub footprint: Footprint,
+    pub obstacle: Obstacle,
+}
+
+impl Task for Unblock {
+    const NAME: &'static str = "unblock";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        "sweep up what still uses it".to_owned()
+    }
+}
+
+/// Frees one of our security groups while the cluster lives on, by deleting the detached interfaces that hold it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FreeSecurityGroup {
+    pub vpc: String,
+    pub group: String,
+}
+
+impl Task for FreeSecurityGroup {
+    const NAME: &'static str = "free-security-group";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("delete the leaked interfaces that hold {}", self.group)
+    }
+}
+
+/// Reports what became of the leftovers, and fails if any remain or could not be looked for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Audit {
+    pub footprint: Footprint,
+    /// The kind of each leftover that the plan showed, by its ID.
+    pub shown: BTreeMap<String, String>,
+    /// The kinds that could not be listed while planning, and why.
+    pub unchecked: BTreeMap<String, String>,
+}
+
+impl Task for Audit {
+    const NAME: &'static str = "audit";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        "check that the cluster left nothing".to_owned()
+    }
+}

@@ -1,0 +1,114 @@
+//! The things that a sweep looks at, whoever owns them.
+
+use crate::Tags;
+
+/// One that is not terminated.
+#[derive(Debug, Clone, Default)]
+pub struct Instance {
+    pub id: String,
+    pub shutting_down: bool,
+    pub tags: Tags,
+}
+
+impl Instance {
+    pub const KIND: &str = "instance";
+
+    pub fn auto_scaling_group(&self) -> Option<&str> {
+        self.tags.get("aws:autoscaling:groupName").map(String::as_str)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Interface {
+    pub id: String,
+    pub vpc: String,
+    pub subnet: String,
+    pub description: String,
+    /// EC2's `InterfaceType`, such as `interface`, `trunk`, `branch` or `lambda`.
+    pub interface_type: String,
+    pub available: bool,
+    /// An AWS service made it, and only that service can delete it.
+    pub requester_managed: bool,
+    pub instance: Option<String>,
+    pub has_public_address: bool,
+    pub groups: Vec<String>,
+    pub tags: Tags,
+}
+
+impl Interface {
+    pub const KIND: &str = "network-interface";
+
+    /// The [`Balancer::handle`] in its description.
+    pub(super) fn balancer(&self) -> Option<&str> {
+        self.description.strip_prefix("ELB ").filter(|_| self.requester_managed)
+    }
+
+    /// The cluster whose control plane its description names (EKS User Guide, "Networking requirements").
+    pub(super) fn control_plane(&self) -> Option<&str> {
+        self.description.strip_prefix("Amazon EKS ")
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Balancer {
+    /// A Classic Load Balancer's name, or the ARN of any other.
+    pub id: String,
+    pub tags: Tags,
+}
+
+impl Balancer {
+    pub const KIND: &str = "load-balancer";
+
+    /// How its interfaces name it: `NAME` for a classic one, else such as `app/NAME/ID`.
+    pub fn handle(&self) -> &str {
+        self.id.split_once(":loadbalancer/").map_or(&self.id, |(_, handle)| handle)
+    }
+
+    pub(super) fn is_classic(&self) -> bool {
+        !self.id.starts_with("arn:")
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct TargetGroup {
+    pub arn: String,
+    /// The ARNs of those that forward to it.
+    pub balancers: Vec<String>,
+    pub tags: Tags,
+}
+
+impl TargetGroup {
+    pub const KIND: &str = "target-group";
+}
+
+/// A security group, with only those of its rules that name another.
+#[derive(Debug, Clone, Default)]
+pub struct Firewall {
+    pub id: String,
+    pub name: String,
+    pub rules: Vec<GroupRule>,
+    pub tags: Tags,
+}
+
+impl Firewall {
+    pub const KIND: &str = "security-group";
+}
+
+/// A rule that names a security group, and so keeps that group from being deleted (ec2:DeleteSecurityGroup).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct GroupRule {
+    pub egress: bool,
+    pub protocol: String,
+    pub from_port: Option<i32>,
+    pub to_port: Option<i32>,
+    pub peer: String,
+    pub description: Option<String>,
+}
+
+/// Anything else that is only ever named, never swept: a volume, an endpoint, a subnet.
+#[derive(Debug, Clone, Default)]
+pub struct Fixture {
+    pub kind: &'static str,
+    pub id: String,
+    pub tags: Tags,
+}

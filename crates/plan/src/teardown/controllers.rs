@@ -1,0 +1,65 @@
+//! What is done through Kubernetes, while the controllers still run. All of it has a fallback on the AWS side.
+
+use eksact_model::kubernetes::{ListObjects, ObjectRef};
+use eksact_model::leftovers::{
+    Footprint, ReleaseLoadBalancers, StopKarpenter, is_running, karpenter_deployments, load_balancer_sources,
+    wants_load_balancer,
+};
+use eksact_model::{Fault, Finding, Key};
+use serde_json::Value;
+
+use super::prepared;
+use crate::{Action, Kubernetes, Planner};
+
+#[derive(Default)]
+pub(super) struct Objects {
+    load_balancers: Vec<ObjectRef>,
+    karpenter: Vec<ObjectRef>,
+}
+
+/// These reads are also the probe: if they fail, the teardown goes on without Kubernetes.
+pub(super) fn find(cx: &mut Planner<'_>) -> Option<Objects> {
+    if cx.kubernetes() != Kubernetes::Up {
+        return Some(Objects::default());
+    }
+    let load_balancers = matching(cx, load_balancer_sources(), wants_load_balancer);
+    let karpenter = matching(cx, [karpenter_deployments()], is_running);
+    match (load_balancers?, karpenter?) {
+        (Ok(load_balancers), Ok(karpenter)) => Some(Objects { load_balancers, karpenter }),
+        (Err(fault), _) | (_, Err(fault)) => {
+            cx.report(Finding::warning(format!(
+                "the Kubernetes API cannot be used, so load balancers and instances are found by their AWS tags alone: {fault}"
+            )));
+            Some(Objects::default())
+        }
+    }
+}
+
+fn matching<const N: usize>(
+    cx: &mut Planner<'_>,
+    lists: [ListObjects; N],
+    wanted: fn(&Value) -> bool,
+) -> Option<Result<Vec<ObjectRef>, Fault>> {
+    let replies = lists.map(|list| cx.try_ask(list)).into_iter().collect::<Option<Result<Vec<_>, _>>>()?;
+    Some(replies.map(|lists| lists.into_iter().flatten().filter(|it| wanted(it)).filter_map(ObjectRef::of).collect()))
+}
+
+pub(super) fn stop(cx: &mut Planner<'_>, objects: &Objects, footprint: &Footprint) {
+    // Under `--aws-only` both are declared, so that the plan lists them as skipped.
+    let unseen = cx.kubernetes() == Kubernetes::Skipped && cx.cluster().is_some();
+    let name = &footprint.cluster;
+    if unseen || !objects.load_balancers.is_empty() {
+        let entry = cx.task(name, ReleaseLoadBalancers { footprint: footprint.clone() }).before(&prepared());
+        entry.shown_as(Action::Delete, &Key::new("load-balancer-objects", name), Vec::new());
+        for object in &objects.load_balancers {
+            entry.note(object.to_string());
+        }
+    }
+    if unseen || !objects.karpenter.is_empty() {
+        let entry = cx.task(name, StopKarpenter {}).before(&prepared());
+        entry.shown_as(Action::Update, &Key::new("karpenter", name), Vec::new());
+        for object in &objects.karpenter {
+            entry.note(format!("{object} is scaled to 0"));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What holds the user's data, and so is listed but never deleted.
+
+use std::collections::BTreeMap;
+
+use eksact_model::kubernetes::ListObjects;
+use eksact_model::leftovers::{ListEncryptionKeys, ListVolumes};
+use eksact_model::resources::cluster::LogGroup;
+use eksact_model::{Fault, Finding, Key, Resource, Unanswered, kind_of};
+use serde_json::Value;
+
+use crate::{Kubernetes, Planner};
+
+/// Notes each as unlisted, and returns the kinds that could not be read, and why.
+pub(super) fn list(cx: &mut Planner<'_>) -> Option<BTreeMap<String, String>> {
+    let (volumes, logs, keys) = (volumes(cx), log_groups(cx), keys(cx));
+    let mut unchecked = BTreeMap::new();
+    for (kind, found) in [("volume", volumes?), (LogGroup::KIND.name, logs?), ("kms-key", keys?)] {
+        match found {
+            Ok(found) => found.iter().for_each(|(id, reason)| {
+                cx.unlisted(&Key::new(kind, id), Some(reason));
+            }),
+            Err(fault) => {
+                warn_unchecked(cx, kind, &fault.to_string());
+                unchecked.insert(kind.to_owned(), fault.to_string());
+            }
+        }
+    }
+    Some(unchecked)
+}
+
+pub(super) fn warn_unchecked(cx: &mut Planner<'_>, kind: &str, reason: &str) {
+    cx.report(Finding::warning(format!("cannot check for any {kind} that the cluster leaves: {reason}")));
+}
+
+/// Why each is kept, by its ID.
+type Kept = Result<BTreeMap<String, String>, Fault>;
+
+/// The EBS CSI driver tags a volume with its cluster only if it was given the cluster's ID
+/// (kubernetes-sigs/aws-ebs-csi-driver, docs/tagging.md), so Kubernetes is asked too.
+fn volumes(cx: &mut Planner<'_>) -> Option<Kept> {
+    let tagged = cx.try_ask(ListVolumes);
+    let bound = match cx.kubernetes() {
+        Kubernetes::Up => cx.try_ask(ListObjects::all("v1", "PersistentVolume"))?.map_or(&[][..], Vec::as_slice),
+        Kubernetes::NotYet | Kubernetes::Skipped => &[],
+    };
+    let reason = |namespace: Option<&str>, claim: Option<&str>| match namespace.zip(claim) {
+        Some((namespace, claim)) => format!("it holds the data of claim {namespace}/{claim}"),
+        None => "it may hold data".to_owned(),
+    };
+    Some(tagged?.map(|tagged| {
+        let tagged = tagged.iter().map(|volume| {
+            let tag =
+                |part: &str| volume.tags.get(&format!("kubernetes.io/created-for/pvc/{part}")).map(String::as_str);
+            (volume.id.clone(), reason(tag("namespace"), tag("name")))
+        });
+        let bound = bound.iter().filter_map(|volume| {
+            let claim = &volume["spec"]["claimRef"];
+            Some((ebs_volume(&volume["spec"])?, reason(claim["namespace"].as_str(), claim["name"].as_str())))
+        });
+        tagged.chain(bound).collect()
+    }))
+}
+
+fn ebs_volume(spec: &Value) -> Option<String> {
+    let handle = spec["csi"]["volumeHandle"].as_str().or(spec["awsElasticBlockStore"]["volumeID"].as_str())?;
+    handle.rsplit('/').next().filter(|id| id.starts_with("vol-")).map(str::to_owned)
+}
+
+fn log_groups(cx: &Planner<'_>) -> Option<Kept> {
+    match cx.facts.get(kind_of::<LogGroup>(), &LogGroup::name_for(cx.scope)) {
+        Ok(group) => {
+            Some(Ok(group.iter().map(|it| (it.id.clone(), "it holds the control plane's logs".to_owned())).collect()))
+        }
+        Err(Unanswered::Unreadable(fault)) => Some(Err(fault)),
+        Err(Unanswered::Pending) => None,
+    }
+}
+
+fn keys(cx: &mut Planner<'_>) -> Option<Kept> {
+    if cx.cluster().is_none() {
+        return Some(Ok(BTreeMap::new()));
+    }
+    let keys = cx.try_ask(ListEncryptionKeys)?;
+    Some(
+        keys.map(|keys| {
+            keys.iter().map(|arn| (arn.clone(), "other data may be encrypted with it".to_owned())).collect()
+        }),
+    )
+}

@@ -1,0 +1,63 @@
+//! Which VPC the cluster lives in, and what is there now.
+
+use eksact_model::AnyLive;
+use eksact_model::leftovers::{
+    Balancer, Firewall, Footprint, Instance, Interface, ListBalancers, ListFirewalls, ListInstances, ListInterfaces,
+    ListTargetGroups, NoteVpc, Survey, TargetGroup, VPC_ENTRY,
+};
+use eksact_model::resources::network::{NatGateway, SecurityGroup, Subnet, Vpc};
+
+use super::prepared;
+use crate::Planner;
+
+/// `Some(None)` if nothing shows that the cluster ever had a VPC, or still has one.
+pub(super) fn survey(cx: &mut Planner<'_>, uid: String) -> Option<Option<Survey>> {
+    let Some(vpc) = find_vpc(cx, &uid)? else { return Some(None) };
+    let instances = cx.try_ask(ListInstances { vpc: vpc.clone() });
+    let interfaces = cx.try_ask(ListInterfaces::InVpc(vpc.clone()));
+    let firewalls = cx.try_ask(ListFirewalls { vpc: vpc.clone() });
+    let balancers = cx.try_ask(ListBalancers { vpc: vpc.clone() });
+    let target_groups = cx.try_ask(ListTargetGroups { vpc: vpc.clone() });
+
+    let footprint = Footprint {
+        cluster: cx.scope.cluster.clone(),
+        uid,
+        owns_vpc: cx.owned::<Vpc>().iter().any(|ours| ours.id == vpc),
+        vpc,
+        nat_gateways: cx.owned::<NatGateway>().iter().map(|gateway| gateway.id.clone()).collect(),
+        ..Footprint::default()
+    };
+    let mut survey = Survey { footprint, control_plane: cx.cluster().is_some(), ..Survey::default() };
+    survey.instances = survey.listing(Instance::KIND, instances?.cloned());
+    survey.interfaces = survey.listing(Interface::KIND, interfaces?.cloned());
+    survey.firewalls = survey.listing(Firewall::KIND, firewalls?.cloned());
+    survey.balancers = survey.listing(Balancer::KIND, balancers?.cloned());
+    survey.target_groups = survey.listing(TargetGroup::KIND, target_groups?.cloned());
+    survey.remember_balancers();
+    Some(Some(survey))
+}
+
+fn find_vpc(cx: &mut Planner<'_>, uid: &str) -> Option<Option<String>> {
+    let known = (cx.cluster().and_then(|cluster| cluster.observed.vpc.clone()))
+        .or_else(|| recorded_vpc(cx))
+        .or_else(|| cx.owned::<Subnet>().first().map(|subnet| subnet.spec.vpc.clone()))
+        .or_else(|| cx.owned::<SecurityGroup>().first().map(|group| group.spec.vpc.clone()))
+        .or_else(|| cx.owned::<Vpc>().first().map(|vpc| vpc.id.clone()));
+    if known.is_some() {
+        return Some(known);
+    }
+    Some(cx.ask(ListInterfaces::WithUid(uid.to_owned()))?.first().map(|interface| interface.vpc.clone()))
+}
+
+fn recorded_vpc(cx: &Planner<'_>) -> Option<String> {
+    cx.record.as_ref().filter(|record| Some(&record.uid) == cx.uid.as_ref())?.entries.get(VPC_ENTRY).cloned()
+}
+
+/// Our own VPC goes last and so speaks for itself. A borrowed one must be noted before the evidence is deleted.
+pub(super) fn note_vpc(cx: &mut Planner<'_>, survey: &Survey, doomed: &[AnyLive]) {
+    let Footprint { vpc, owns_vpc, .. } = &survey.footprint;
+    let has_work = !doomed.is_empty() || !survey.leftovers().is_empty();
+    if has_work && !owns_vpc && recorded_vpc(cx).as_ref() != Some(vpc) {
+        cx.task(vpc, NoteVpc { vpc: vpc.clone() }).before(&prepared());
+    }
+}

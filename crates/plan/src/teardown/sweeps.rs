@@ -1,0 +1,99 @@
+//! When to sweep, and what to tell the user beforehand.
+
+use std::collections::BTreeMap;
+
+use eksact_model::leftovers::{
+    Audit, CheckVacancy, Footprint, Found, Instance, Interface, Obstacle, Standing, Survey, Sweep, Unblock,
+};
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::network::{InternetGateway, SecurityGroup, Subnet, Vpc};
+use eksact_model::{AnyLive, Finding, Key, Resource};
+
+use super::compute_gone;
+use super::kept::warn_unchecked;
+use super::owned::{outlived_by, removal};
+use crate::{Action, Planner};
+
+pub(super) fn add(cx: &mut Planner<'_>, survey: &Survey, doomed: &[AnyLive], unchecked: BTreeMap<String, String>) {
+    let footprint = &survey.footprint;
+    for kept in survey.kept() {
+        cx.unlisted(&Key::new(kept.kind, &kept.id), Some(kept.reason()));
+    }
+    for (kind, reason) in &survey.unreadable {
+        warn_unchecked(cx, kind, reason);
+    }
+    if doomed.is_empty() && survey.leftovers().is_empty() && survey.unreadable.is_empty() && unchecked.is_empty() {
+        return;
+    }
+
+    // The first sweep runs beside the control plane's deletion, so that the last seldom has anything to wait for.
+    let first = cx.task("nodes", Sweep { footprint: footprint.clone(), last: false }).after(&compute_gone()).key();
+    let last = cx.task("cluster", Sweep { footprint: footprint.clone(), last: true });
+    last.after(&first).after(&Planner::removal_key(Cluster::KIND.name, &footprint.cluster));
+    last.shown_as(Action::Delete, &Key::new("leftovers", &footprint.cluster), Vec::new());
+    let found = preview(survey);
+    for found in &found {
+        last.note(format!("{} {}", found.kind, found.id));
+    }
+    let last = last.note(format!("whatever else in {} is tagged as this cluster's by then", footprint.vpc)).key();
+    let shown = found.into_iter().map(|found| (found.id, found.kind.to_owned())).collect();
+    cx.task(&footprint.cluster, Audit { footprint: footprint.clone(), shown, unchecked }).after(&last);
+
+    let vacancy = footprint.owns_vpc.then(|| {
+        warn_of_strangers(cx, survey);
+        cx.task(&footprint.vpc, CheckVacancy { footprint: footprint.clone() }).after(&first).key()
+    });
+    let parts_of_vpc = outlived_by(&Vpc::KIND);
+    for live in doomed {
+        let kind = live.kind.info();
+        let Some(entry) = cx.entry(&removal(live)) else { continue };
+        let is_network = parts_of_vpc.contains(kind.name) && kind.name != Cluster::KIND.name && !kind.compute;
+        if let Some(vacancy) = vacancy.as_ref().filter(|_| is_network) {
+            entry.after(vacancy);
+        }
+        if let Some(obstacle) = obstacle(live, footprint) {
+            entry.after(if matches!(obstacle, Obstacle::InternetGateway(_)) { &first } else { &last });
+            entry.unblock_with(&Unblock { footprint: footprint.clone(), obstacle });
+        }
+    }
+}
+
+/// What would be swept now. The nodes' instances and interfaces go with their groups, unless they leak.
+fn preview(survey: &Survey) -> Vec<Found> {
+    let others = survey.leftovers().into_iter().filter(|found| match found.kind {
+        Instance::KIND => false,
+        Interface::KIND => matches!(found.standing, Standing::Removable(_)),
+        _ => true,
+    });
+    survey.strays().into_iter().chain(others).collect()
+}
+
+fn warn_of_strangers(cx: &mut Planner<'_>, survey: &Survey) {
+    const SHOWN: usize = 10;
+    let vpc = &survey.footprint.vpc;
+    let strangers: Vec<_> =
+        survey.blockers(&Obstacle::Vpc(vpc.clone())).into_iter().filter(|found| found.is_staying()).collect();
+    let mut names: Vec<_> = strangers.iter().take(SHOWN).map(ToString::to_string).collect();
+    if strangers.len() > SHOWN {
+        names.push(format!("and {} more", strangers.len() - SHOWN));
+    }
+    if !names.is_empty() {
+        let finding =
+            Finding::warning(format!("{vpc} holds what is not provably this cluster's: {}", names.join("; ")));
+        cx.report(finding.remedy("eksact leaves it alone; remove it, or the VPC cannot be deleted"));
+    }
+}
+
+fn obstacle(live: &AnyLive, footprint: &Footprint) -> Option<Obstacle> {
+    if live.id == footprint.vpc {
+        Some(Obstacle::Vpc(live.id.clone()))
+    } else if live.spec["vpc"] != footprint.vpc {
+        None
+    } else if live.typed::<Subnet>().is_some() {
+        Some(Obstacle::Subnet(live.id.clone()))
+    } else if live.typed::<SecurityGroup>().is_some() {
+        Some(Obstacle::SecurityGroup(live.id.clone()))
+    } else {
+        live.typed::<InternetGateway>().map(|_| Obstacle::InternetGateway(live.id.clone()))
+    }
+}
