@@ -27,7 +27,7 @@ for _name in [name for name in os.environ if name.startswith("AWS_") or name == 
 os.environ.update(AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull, AWS_EC2_METADATA_DISABLED="true")
 
 # One session for all tests, because each session parses the API models again.
-_session = boto3.Session()
+session = boto3.Session()
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ class Sandbox:
             "AccessKeyId": self.env["AWS_ACCESS_KEY_ID"],
             "SecretAccessKey": self.env["AWS_SECRET_ACCESS_KEY"],
         }
-        client = _session.client(
+        client = session.client(
             service,
             region_name=region,
             endpoint_url=self.endpoint,

@@ -99,6 +99,8 @@ def test_new_bounds_drag_the_size_and_scaling_in_spares_the_protected(scaling, c
     scaling.set_instance_protection(InstanceIds=[oldest], ProtectedFromScaleIn=True, **WEB)
     scaling.update_auto_scaling_group(MinSize=0, MaxSize=0, **WEB)
     assert ids(settled(scaling, 1)) == {oldest}
+    (shown,) = scaling.describe_auto_scaling_instances(InstanceIds=[oldest])["AutoScalingInstances"]
+    assert (shown["AutoScalingGroupName"], shown["ProtectedFromScaleIn"]) == ("web", True)
 
 
 def test_a_detached_instance_runs_on_and_a_suspended_group_launches_no_other(ec2, scaling, create):

@@ -133,6 +133,12 @@ def test_an_oidc_provider_is_made_once_for_an_issuer(iam):
     shown = iam.get_open_id_connect_provider(OpenIDConnectProviderArn=arn)
     assert (shown["Url"], len(shown["ThumbprintList"])) == ("oidc.example.test/id/AB", 1)
 
+    iam.add_client_id_to_open_id_connect_provider(OpenIDConnectProviderArn=arn, ClientID="other")
+    iam.remove_client_id_from_open_id_connect_provider(OpenIDConnectProviderArn=arn, ClientID="sts.amazonaws.com")
+    assert iam.get_open_id_connect_provider(OpenIDConnectProviderArn=arn)["ClientIDList"] == ["other"]
+    iam.delete_open_id_connect_provider(OpenIDConnectProviderArn=arn)
+    assert iam.list_open_id_connect_providers()["OpenIDConnectProviderList"] == []
+
 
 def test_a_new_role_cannot_be_assumed_until_it_has_propagated(sandbox, iam):
     sandbox.fault("slow=iam:CreateRole:1h")
@@ -180,3 +186,49 @@ def test_service_linked_roles_are_aws_own(sandbox, iam):
         iam.delete_role(RoleName=role["RoleName"])
     assert sandbox.inventory() == []
     assert iam.get_account_summary()["SummaryMap"]["Roles"] == 1
+
+
+def test_every_kind_is_tagged_and_untagged(iam):
+    iam.create_role(RoleName="a", AssumeRolePolicyDocument=EC2_TRUST)
+    iam.create_user(UserName="a")
+    iam.create_instance_profile(InstanceProfileName="a")
+    provider = iam.create_open_id_connect_provider(Url="https://oidc.example.test")["OpenIDConnectProviderArn"]
+    kinds = {
+        "role": {"RoleName": "a"},
+        "user": {"UserName": "a"},
+        "instance_profile": {"InstanceProfileName": "a"},
+        "policy": {"PolicyArn": iam.create_policy(PolicyName="a", PolicyDocument=READ_VPCS)["Policy"]["Arn"]},
+        "open_id_connect_provider": {"OpenIDConnectProviderArn": provider},
+    }
+    for kind, subject in kinds.items():
+        getattr(iam, f"tag_{kind}")(Tags=[{"Key": "gone", "Value": ""}, {"Key": "kind", "Value": kind}], **subject)
+        getattr(iam, f"untag_{kind}")(TagKeys=["gone"], **subject)
+        assert getattr(iam, f"list_{kind}_tags")(**subject)["Tags"] == [{"Key": "kind", "Value": kind}]
+
+
+def test_changes_to_a_role_read_back_from_every_side(iam):
+    role = {"RoleName": "node"}
+    iam.create_role(AssumeRolePolicyDocument=EC2_TRUST, MaxSessionDuration=7200, **role)
+    own = iam.create_policy(PolicyName="own", Path="/ours/", PolicyDocument=READ_VPCS)["Policy"]["Arn"]
+    iam.attach_role_policy(PolicyArn=own, **role)
+    iam.put_role_policy(PolicyName="extra", PolicyDocument=READ_VPCS, **role)
+    iam.put_role_permissions_boundary(PermissionsBoundary=WORKER, **role)
+    iam.update_role(Description="changed", **role)
+    iam.update_assume_role_policy(PolicyDocument=trusting(Service="pods.eks.amazonaws.com"), **role)
+    iam.create_instance_profile(InstanceProfileName="nodes", Path="/ours/")
+    iam.add_role_to_instance_profile(InstanceProfileName="nodes", **role)
+
+    shown = iam.get_role(**role)["Role"]
+    assert (shown["Description"], shown["MaxSessionDuration"]) == ("changed", 3600)
+    assert shown["PermissionsBoundary"]["PermissionsBoundaryArn"] == WORKER
+    assert "pods.eks" in str(shown["AssumeRolePolicyDocument"])
+    iam.delete_role_permissions_boundary(**role)
+    assert iam.list_role_policies(**role)["PolicyNames"] == ["extra"]
+    assert [it["RoleName"] for it in iam.list_entities_for_policy(PolicyArn=own)["PolicyRoles"]] == ["node"]
+    assert [it["AttachmentCount"] for it in iam.list_policies(Scope="Local", PathPrefix="/ours/")["Policies"]] == [1]
+    (version,) = iam.list_policy_versions(PolicyArn=own)["Versions"]
+    stored = iam.get_policy_version(PolicyArn=own, VersionId=version["VersionId"])["PolicyVersion"]
+    assert stored["Document"] == json.loads(READ_VPCS)
+    profiles = iam.list_instance_profiles_for_role(**role)["InstanceProfiles"]
+    assert profiles == iam.list_instance_profiles(PathPrefix="/ours/")["InstanceProfiles"]
+    assert profiles[0]["Roles"] == iam.get_instance_profile(InstanceProfileName="nodes")["InstanceProfile"]["Roles"]

@@ -154,3 +154,65 @@ def test_instance_types_have_their_network_facts_and_not_every_zone(sandbox, ec2
         LocationType="availability-zone", Filters=[{"Name": "instance-type", "Values": ["m5.large"]}]
     )
     assert [it["Location"][-1] for it in offerings["InstanceTypeOfferings"]] == list("abcdf")
+
+
+def test_a_second_interface_detaches_late_or_goes_with_the_instance_if_marked(sandbox, ec2, two_subnets, run):
+    instance = run()
+
+    def attach(index):
+        made = ec2.create_network_interface(SubnetId=two_subnets.first)["NetworkInterface"]
+        interface = {"NetworkInterfaceId": made["NetworkInterfaceId"]}
+        return interface, ec2.attach_network_interface(InstanceId=instance, DeviceIndex=index, **interface)[
+            "AttachmentId"
+        ]
+
+    (marked, marked_attachment), (loose, loose_attachment) = attach(1), attach(2)
+    with refused("AttachmentLimitExceeded"):
+        attach(3)
+    ec2.modify_network_interface_attribute(
+        Attachment={"AttachmentId": marked_attachment, "DeleteOnTermination": True}, **marked
+    )
+    assert len(ec2.assign_private_ip_addresses(Ipv4PrefixCount=2, **marked)["AssignedIpv4Prefixes"]) == 2
+
+    ec2.detach_network_interface(AttachmentId=loose_attachment)
+    eventually(lambda: len(described(ec2, instance)["NetworkInterfaces"]) == 2)
+    ec2.delete_network_interface(**loose)
+    assert "Output" not in ec2.get_console_output(InstanceId=instance, Latest=True)
+    ec2.terminate_instances(InstanceIds=[instance])
+    eventually(lambda: marked["NetworkInterfaceId"] not in str(sandbox.inventory()))
+
+
+def test_keys_placement_groups_templates_and_volumes_come_and_go(sandbox, ec2, run):
+    before = sandbox.inventory()
+    with refused("InvalidKey.Format"):
+        ec2.import_key_pair(KeyName="key", PublicKeyMaterial=b"not a key")
+    ec2.import_key_pair(KeyName="key", PublicKeyMaterial=ED25519 + b" me@laptop")
+    (key,) = ec2.describe_key_pairs(KeyNames=["key"], IncludePublicKey=True)["KeyPairs"]
+    assert key["PublicKey"] == f"{ED25519.decode()} key\n"
+    ec2.create_placement_group(GroupName="near", Strategy="cluster")
+    assert ec2.describe_placement_groups(GroupNames=["near"])["PlacementGroups"][0]["Strategy"] == "cluster"
+
+    template = {"LaunchTemplateName": "web"}
+    ec2.create_launch_template(LaunchTemplateData={"KeyName": "absent"}, **template)
+    ec2.create_launch_template_version(
+        LaunchTemplateData={"KeyName": "key", "Placement": {"GroupName": "near"}}, **template
+    )
+    ec2.modify_launch_template(DefaultVersion="2", **template)
+    assert ec2.describe_launch_templates()["LaunchTemplates"][0]["DefaultVersionNumber"] == 2
+    instance = run(LaunchTemplate=template)
+    with refused("InvalidPlacementGroup.InUse"):
+        ec2.delete_placement_group(GroupName="near")
+
+    volume = {"VolumeId": ec2.create_volume(AvailabilityZone="us-west-2a", Size=1)["VolumeId"]}
+    ec2.attach_volume(InstanceId=instance, Device="/dev/xvdf", **volume)
+    with refused("VolumeInUse"):
+        ec2.delete_volume(**volume)
+    ec2.detach_volume(**volume)
+    ec2.delete_volume(**volume)
+
+    ec2.terminate_instances(InstanceIds=[instance])
+    eventually(lambda: not sandbox.inventory("instance"))
+    ec2.delete_placement_group(GroupName="near")
+    ec2.delete_launch_template(**template)
+    ec2.delete_key_pair(KeyName="key")
+    assert sandbox.inventory() == before

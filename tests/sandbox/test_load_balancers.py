@@ -26,6 +26,9 @@ def test_a_deleted_balancer_leaves_the_list_but_holds_its_groups_for_a_while(san
     assert [it["Tags"] for it in elb.describe_tags(ResourceArns=[balancer, targets])["TagDescriptions"]] == [TAGS, []]
     assert sandbox.client("elb").describe_load_balancers()["LoadBalancerDescriptions"] == []
 
+    assert len(elb.describe_listeners(LoadBalancerArn=balancer)["Listeners"]) == 1
+    assert elb.describe_target_groups(Names=["web"])["TargetGroups"][0]["LoadBalancerArns"] == [balancer]
+
     sandbox.fault("slow=elasticloadbalancing:DeleteLoadBalancer:1h")
     elb.delete_load_balancer(LoadBalancerArn=balancer)
     assert elb.describe_load_balancers()["LoadBalancers"] == []
@@ -55,3 +58,15 @@ def test_a_classic_balancer_is_seen_only_by_its_own_api_and_frees_its_interfaces
     for _ in range(2):
         elb.delete_load_balancer(LoadBalancerName="web")
     eventually(lambda: not sandbox.inventory("network-interface"))
+
+
+def test_a_target_group_is_retagged_and_deleted_on_its_own(sandbox, two_subnets):
+    elb = sandbox.client("elbv2")
+    made = elb.create_target_group(Name="web", VpcId=two_subnets.vpc, Protocol="TCP", Port=80, Tags=[{"Key": "old"}])
+    arn = made["TargetGroups"][0]["TargetGroupArn"]
+    elb.add_tags(ResourceArns=[arn], Tags=TAGS)
+    elb.remove_tags(ResourceArns=[arn], TagKeys=["old"])
+    assert elb.describe_tags(ResourceArns=[arn])["TagDescriptions"][0]["Tags"] == TAGS
+    elb.delete_target_group(TargetGroupArn=arn)
+    with refused("TargetGroupNotFound"):
+        elb.describe_target_groups(TargetGroupArns=[arn])

@@ -308,3 +308,84 @@ def test_an_interface_of_another_service_is_out_of_reach_until_it_is_let_go(sand
         ec2.detach_network_interface(AttachmentId=shown["Attachment"]["AttachmentId"], Force=True)
     with refused("InvalidParameterValue", "in use"):
         ec2.delete_network_interface(NetworkInterfaceId=held)
+
+
+def test_changes_to_subnets_blocks_and_routes_can_be_undone(ec2, two_subnets):
+    vpc, subnet = two_subnets.vpc, two_subnets.first
+    ec2.modify_subnet_attribute(SubnetId=subnet, MapPublicIpOnLaunch={"Value": True})
+    assert len(ec2.describe_subnets(Filters=named("map-public-ip-on-launch", "true"))["Subnets"]) == 1
+
+    extra = ec2.associate_vpc_cidr_block(VpcId=vpc, CidrBlock="10.2.0.0/16")["CidrBlockAssociation"]["AssociationId"]
+    ec2.disassociate_vpc_cidr_block(AssociationId=extra)
+    (primary,) = ec2.describe_vpcs()["Vpcs"][0]["CidrBlockAssociationSet"]
+    with refused("OperationNotPermitted"):
+        ec2.disassociate_vpc_cidr_block(AssociationId=primary["AssociationId"])
+
+    old, new = (ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"] for _ in range(2))
+    association = ec2.associate_route_table(RouteTableId=old, SubnetId=subnet)["AssociationId"]
+    moved = ec2.replace_route_table_association(AssociationId=association, RouteTableId=new)["NewAssociationId"]
+    with refused("InvalidAssociationID.NotFound"):
+        ec2.disassociate_route_table(AssociationId=association)
+    ec2.disassociate_route_table(AssociationId=moved)
+    assert ec2.describe_route_tables(Filters=named("association.subnet-id", subnet))["RouteTables"] == []
+
+    egress = ec2.create_egress_only_internet_gateway(VpcId=vpc)["EgressOnlyInternetGateway"]
+    target = {"EgressOnlyInternetGatewayId": egress["EgressOnlyInternetGatewayId"]}
+    route = {"RouteTableId": new, "DestinationIpv6CidrBlock": "::/0"}
+    ec2.create_route(**route, **target)
+    assert ec2.describe_egress_only_internet_gateways()["EgressOnlyInternetGateways"] == [egress]
+    ec2.delete_egress_only_internet_gateway(**target)
+    ec2.delete_route(**route)
+    with refused("InvalidRoute.NotFound"):
+        ec2.delete_route(**route)
+
+
+def test_egress_rules_are_described_and_revoked_by_id_or_by_content(ec2, two_subnets):
+    web = group(ec2, two_subnets.vpc, "web")
+    ec2.revoke_security_group_egress(
+        GroupId=web, IpPermissions=[{"IpProtocol": "-1", "IpRanges": [{"CidrIp": ANYWHERE}]}]
+    )
+    https = {"IpProtocol": "6", "FromPort": 443, "ToPort": 443, "IpRanges": [{"CidrIp": ANYWHERE}]}
+    rule = ec2.authorize_security_group_egress(GroupId=web, IpPermissions=[https])["SecurityGroupRules"][0][
+        "SecurityGroupRuleId"
+    ]
+    described = [{"SecurityGroupRuleId": rule, "Description": "out"}]
+    ec2.update_security_group_rule_descriptions_egress(GroupId=web, SecurityGroupRuleDescriptions=described)
+    (shown,) = ec2.describe_security_groups(GroupIds=[web])["SecurityGroups"][0]["IpPermissionsEgress"]
+    assert (shown["IpProtocol"], shown["IpRanges"]) == ("tcp", [{"CidrIp": ANYWHERE, "Description": "out"}])
+    with refused("InvalidSecurityGroupRuleId.NotFound"):
+        ec2.revoke_security_group_ingress(GroupId=web, SecurityGroupRuleIds=[rule])
+    ec2.revoke_security_group_egress(GroupId=web, SecurityGroupRuleIds=[rule])
+
+
+def test_gateways_addresses_and_endpoints_are_found_by_their_filters(ec2, two_subnets):
+    vpc, s3 = two_subnets.vpc, f"com.amazonaws.{REGION}.s3"
+    gateway = internet_gateway(ec2, vpc)
+    (found,) = ec2.describe_internet_gateways(Filters=named("attachment.vpc-id", vpc))["InternetGateways"]
+    assert (found["InternetGatewayId"], found["Attachments"][0]["State"]) == (gateway, "available")
+
+    tags = [{"ResourceType": "elastic-ip", "Tags": [{"Key": "for", "Value": "nat"}]}]
+    address = ec2.allocate_address(Domain="vpc", TagSpecifications=tags)["AllocationId"]
+    ec2.create_nat_gateway(SubnetId=two_subnets.first, AllocationId=address)
+    (found,) = ec2.describe_addresses(Filters=named("tag:for", "nat"))["Addresses"]
+    assert found["AllocationId"] == address and "AssociationId" in found
+
+    services = ec2.describe_vpc_endpoint_services(ServiceNames=[s3])["ServiceDetails"]
+    assert {it["ServiceType"][0]["ServiceType"] for it in services} == {"Gateway", "Interface"}
+    ec2.create_vpc_endpoint(VpcId=vpc, ServiceName=s3)
+    eventually(lambda: ec2.describe_vpc_endpoints(Filters=named("vpc-endpoint-state", "available"))["VpcEndpoints"])
+    assert len(ec2.describe_prefix_lists(Filters=named("prefix-list-name", s3))["PrefixLists"]) == 1
+    assert len(ec2.describe_network_acls(Filters=named("vpc-id", vpc))["NetworkAcls"][0]["Associations"]) == 2
+
+
+def test_a_transit_gateway_goes_after_its_attachments(sandbox, ec2, two_subnets):
+    before = sandbox.inventory()
+    gateway = {"TransitGatewayId": ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]}
+    ec2.create_transit_gateway_vpc_attachment(VpcId=two_subnets.vpc, SubnetIds=[two_subnets.first], **gateway)
+    with refused("IncorrectState"):
+        ec2.delete_transit_gateway(**gateway)
+    assert ec2.describe_transit_gateways()["TransitGateways"][0]["State"] == "available"
+    (attachment,) = ec2.describe_transit_gateway_vpc_attachments()["TransitGatewayVpcAttachments"]
+    ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=attachment["TransitGatewayAttachmentId"])
+    ec2.delete_transit_gateway(**gateway)
+    assert sandbox.inventory() == before

@@ -61,6 +61,12 @@ def test_a_path_matches_whole_levels_in_pages(ssm):
     assert pages() == [["/demo/record"]]
     assert pages(Recursive=True) == [inner[:5], [*inner[5:], "/demo/record"]]
 
+    ssm.add_tags_to_resource(ResourceType="Parameter", ResourceId=inner[0], Tags=[{"Key": "held", "Value": "yes"}])
+    filters = [{"Key": "Path", "Option": "Recursive", "Values": ["/demo"]}, {"Key": "tag:held", "Values": ["yes"]}]
+    assert [it["Name"] for it in ssm.describe_parameters(ParameterFilters=filters)["Parameters"]] == inner[:1]
+    deleted = ssm.delete_parameters(Names=[*inner, "/absent"])
+    assert (deleted["DeletedParameters"], deleted["InvalidParameters"]) == (inner, ["/absent"])
+
 
 def test_every_os_has_public_parameters_that_name_real_images(ec2, ssm):
     expected = {

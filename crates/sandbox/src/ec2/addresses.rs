@@ -71,7 +71,9 @@ fn allocate(call: Call) -> AwsResult<Value> {
     }
     let public = public_address(cloud);
     let id = add(cloud, tags, |_| Address { public });
-    show::<Address>(cloud, &id)
+    let mut shown = show::<Address>(cloud, &id)?;
+    shown["tagSet"] = Value::Null;
+    Ok(shown)
 }
 
 fn release(call: Call) -> AwsResult<Value> {

@@ -86,6 +86,16 @@ impl Instance {
     }
 }
 
+/// An instance shows fewer members of an interface (ec2:InstanceNetworkInterface).
+fn render_interface(cloud: &Cloud, id: &str) -> Option<Value> {
+    let mut shown = show::<Interface>(cloud, id).ok()?;
+    for member in ["availabilityZone", "availabilityZoneId", "requesterManaged", "tagSet"] {
+        shown[member] = Value::Null;
+    }
+    shown["attachment"].as_object_mut()?.retain(|member, _| !member.starts_with("instance"));
+    Some(shown)
+}
+
 impl Described for Instance {
     const LISTING: Listing = Listing {
         id: ("InstanceId", "instanceId"),
@@ -147,7 +157,7 @@ impl Described for Instance {
             "privateDnsName": networked.map_or("", |it| &it.private_dns_name),
             "ipAddress": networked.and_then(|it| it.public_address),
             "groupSet": ec2.group_set(ec2.interfaces.get(&self.primary_interface).map_or(&[], |it| &it.groups)),
-            "networkInterfaceSet": interfaces.iter().filter_map(|id| show::<Interface>(cloud, id).ok()).collect::<Value>(),
+            "networkInterfaceSet": interfaces.iter().filter_map(|id| render_interface(cloud, id)).collect::<Value>(),
         })
     }
 }

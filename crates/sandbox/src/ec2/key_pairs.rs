@@ -86,7 +86,9 @@ fn import(call: Call) -> AwsResult<Value> {
         refuse!("InvalidKeyPair.Duplicate", "The keypair already exists");
     }
     let id = add(cloud, tags, |_| key);
-    show::<KeyPair>(cloud, &id)
+    let mut shown = show::<KeyPair>(cloud, &id)?;
+    (shown["keyType"], shown["publicKey"]) = (Value::Null, Value::Null);
+    Ok(shown)
 }
 
 /// A name that does not exist is no error; an ID is.

@@ -242,7 +242,8 @@ impl LaunchData {
             shown
         }
         let interfaces = self.interfaces.iter().map(|it| {
-            let groups = unless_empty(it.groups.iter().map(|id| json!(id)));
+            // This one list names its items otherwise (ec2:GroupIdStringList).
+            let groups = (!it.groups.is_empty()).then(|| json!({"*groupId": it.groups}));
             with(
                 json!({"subnetId": it.subnet_id, "groupSet": groups, "associatePublicIpAddress": it.public_ip}),
                 &it.other,

@@ -275,10 +275,11 @@ fn update(call: Call) -> AwsResult<Value> {
     let (subject, (description, longest_session)) = (Subject::read(&call)?, read_settings(&call)?);
     // "If you do not specify a value for this setting, the default value of one hour is applied": iam:UpdateRole.
     let longest_session = longest_session.or((call.operation == "UpdateRole").then_some(3600));
+    let returns_role = call.operation == "UpdateRoleDescription";
     let role = subject.modify(call.open()?.iam)?;
     role.description = description.or(role.description.take());
     role.longest_session = longest_session.unwrap_or(role.longest_session);
-    Ok(json!({"Role": role.render()}))
+    Ok(json!({"Role": returns_role.then(|| role.render())}))
 }
 
 fn update_trust(call: Call) -> AwsResult<Value> {
@@ -347,5 +348,5 @@ fn summary(call: Call) -> AwsResult<Value> {
         ("AttachedPoliciesPerRoleQuota", super::permissions::ATTACHED_QUOTA),
         ("AssumeRolePolicySizeQuota", 2048),
     ];
-    Ok(json!({"SummaryMap": {"entry": figures.map(|(key, value)| json!({"key": key, "value": value}))}}))
+    Ok(json!({"SummaryMap": {"*entry": figures.map(|(key, value)| json!({"key": key, "value": value}))}}))
 }

@@ -86,12 +86,12 @@ impl Reply<'_> {
     }
 }
 
-/// A list named `entry` is a map's entries, which have no wrapping element.
+/// A list whose name starts with `*` has no wrapping element: its items take the rest of the name.
 fn element(xml: &mut String, name: &str, value: &Value, item: &str) {
     match value {
         Value::Null => return,
-        Value::Array(entries) if name == "entry" => {
-            return entries.iter().for_each(|entry| element(xml, name, entry, item));
+        Value::Array(entries) if name.starts_with('*') => {
+            return entries.iter().for_each(|entry| element(xml, name.trim_start_matches('*'), entry, item));
         }
         _ => {}
     }
