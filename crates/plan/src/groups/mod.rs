@@ -1,8 +1,30 @@
 //! Node groups.
+//!
+//! A group of the file lives as one generation (`web`, then `web-g2`), or as several while it is being replaced.
 
-use eksact_model::resources::nodes::InstanceType;
-use eksact_model::spec::{AmiFamily, ClusterConfig, NodeGroup};
-use eksact_model::{FieldPath, Finding};
+mod addon_policies;
+mod blueprint;
+mod check;
+mod fittings;
+mod generation;
+mod image;
+mod instance_types;
+mod own_template;
+mod retire;
+mod role;
+mod rollout;
+mod sizes;
+mod subnets;
+mod sweep;
+mod template;
+mod variant;
+
+use eksact_model::resources::nodes::{InstanceType, Scaling, TemplateVersion, group_tags};
+use eksact_model::spec::{AmiFamily, ListedGroup, NodeGroup};
+use eksact_model::{FieldPath, Status, Tags};
+
+pub(crate) use check::check;
+pub use generation::{Compute, Generation, live};
 
 use crate::Planner;
 use crate::network::{Network, PlacedSubnet};
@@ -22,6 +44,13 @@ pub struct Group<'a> {
     pub size: u32,
     /// How many it has now.
     pub live_size: u32,
+    /// Its live generations, oldest first.
+    pub generations: Vec<Generation<'a>>,
+    scaling: Scaling,
+    /// The `desiredCapacity` that counts as applied once the plan is.
+    applied_capacity: Option<u32>,
+    /// The user's own launch template.
+    own_template: Option<&'a TemplateVersion>,
 }
 
 /// A live group that the file does not list.
@@ -37,18 +66,102 @@ pub struct Groups<'a> {
     pub listed: Vec<Group<'a>>,
     /// Those that stay, which leaves out what `--prune` takes.
     pub unlisted: Vec<UnlistedGroup>,
+    /// The generations of the unlisted groups that stay.
+    kept: Vec<Generation<'a>>,
+    pruned: Vec<Generation<'a>>,
 }
 
-pub(crate) fn check(_spec: &ClusterConfig) -> Vec<Finding> {
-    Vec::new()
+impl<'a> Group<'a> {
+    pub fn zones(&self) -> Vec<String> {
+        let mut zones: Vec<String> = self.subnets.iter().map(|subnet| subnet.zone.clone()).collect();
+        zones.sort();
+        zones.dedup();
+        zones
+    }
+
+    /// The user's tags for the group.
+    fn user_tags(&self, cx: &Planner<'_>) -> Tags {
+        let mut tags = cx.tags.clone();
+        tags.extend(self.spec.tags.clone().unwrap_or_default());
+        tags
+    }
+
+    /// The tags for whatever belongs to the group.
+    fn tags(&self, cx: &Planner<'_>) -> Tags {
+        let mut tags = self.user_tags(cx);
+        tags.insert(group_tags::NAME.to_owned(), self.spec.name.clone());
+        tags
+    }
 }
 
-pub(crate) fn ask_early(_cx: &Planner<'_>) {}
-
-pub(crate) fn resolve<'a>(_cx: &mut Planner<'a>, _network: &Network) -> Option<Groups<'a>> {
-    Some(Groups::default())
+/// The generation that sticky values come from. Until a replacement is done that is the old one, so an edit can be undone.
+fn basis<'g, 'a>(generations: &'g [Generation<'a>]) -> Option<&'g Generation<'a>> {
+    generations.iter().find(|generation| generation.is_usable())
 }
 
-pub(crate) fn expand(_cx: &mut Planner<'_>, _network: &Network, _groups: &Groups<'_>, _cni: &Cni) -> Option<()> {
+pub(crate) fn ask_early(cx: &Planner<'_>) {
+    for group in cx.spec.groups() {
+        instance_types::ask_early(cx, group.spec);
+    }
+}
+
+pub(crate) fn resolve<'a>(cx: &mut Planner<'a>, network: &Network) -> Option<Groups<'a>> {
+    let spec = cx.spec;
+    let is_listed = |name: &str| spec.groups().any(|group| group.spec.name == name);
+    let (of_listed, others): (Vec<_>, Vec<_>) = live(cx)?.into_iter().partition(|live| is_listed(&live.group));
+    let (pruned, kept) = retire::sort_unlisted(cx, others);
+
+    let pin_one = |listed: ListedGroup<'a>| {
+        let own = of_listed.iter().filter(|live| live.owned && live.group == listed.spec.name);
+        let generations = own.cloned().collect();
+        pin(cx, network, listed, generations)
+    };
+    // Collected first, so that every group gets to ask its questions and report its errors.
+    let mut listed = spec.groups().map(pin_one).collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
+    sizes::carry_over_rename(&mut listed, &pruned);
+
+    let staying = kept.iter().filter(|live| *live.status() != Status::Deleting);
+    let unlisted = staying
+        .map(|live| UnlistedGroup { name: live.group.clone(), windows: live.is_windows(), size: live.size() })
+        .collect();
+    Some(Groups { listed, unlisted, kept, pruned })
+}
+
+fn pin<'a>(
+    cx: &mut Planner<'a>,
+    network: &Network,
+    listed: ListedGroup<'a>,
+    generations: Vec<Generation<'a>>,
+) -> Option<Group<'a>> {
+    let basis = basis(&generations);
+    let own_template = own_template::read(cx, &listed)?;
+    let instance_types = instance_types::resolve(cx, &listed, own_template, basis)?;
+    let subnets = subnets::resolve(cx, network, &listed, &instance_types, basis)?;
+    let live_size = generations.iter().filter(|live| live.is_usable()).map(Generation::size).max().unwrap_or(0);
+    let (scaling, applied_capacity) = sizes::resolve(cx, &listed, basis, live_size);
+    let ListedGroup { spec, managed, path } = listed;
+    Some(Group {
+        spec,
+        managed,
+        path,
+        family: spec.ami_family.or(basis.and_then(Generation::family)).unwrap_or(AmiFamily::AmazonLinux2023),
+        instance_types,
+        subnets,
+        max_size: scaling.max_size,
+        size: scaling.desired_capacity,
+        live_size,
+        generations,
+        scaling,
+        applied_capacity,
+        own_template,
+    })
+}
+
+pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
+    let rollouts: Vec<_> = groups.listed.iter().map(|group| rollout::expand(cx, network, group, cni)).collect();
+    let rollouts = rollouts.into_iter().collect::<Option<Vec<_>>>()?;
+    let mut settled = rollout::await_nodes(cx, &rollouts, !groups.pruned.is_empty());
+    settled.extend(retire::expand(cx, groups, &rollouts, &settled)?);
+    sweep::expand(cx, groups, &rollouts, &settled);
     Some(())
 }

@@ -1,5 +1,9 @@
 //! What EC2 says of an instance type.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Query, Request};
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct InstanceType {
     pub name: String,
@@ -11,4 +15,40 @@ pub struct InstanceType {
     pub addresses_per_interface: u32,
     /// Nitro or bare metal, which prefix delegation needs.
     pub nitro: bool,
+    pub gpus: u32,
+    pub nvidia: bool,
+    pub neuron_devices: u32,
+    /// How many Elastic Fabric Adapters it takes.
+    pub efa_interfaces: u32,
+    pub burstable: bool,
 }
+
+/// Those of the named types that the region has.
+#[derive(Debug, Clone)]
+pub struct DescribeInstanceTypes(pub Vec<String>);
+
+impl Request for DescribeInstanceTypes {
+    type Reply = Vec<InstanceType>;
+}
+impl Query for DescribeInstanceTypes {}
+
+/// The region's 64-bit types with exactly this much, where an amount is given.
+#[derive(Debug, Clone)]
+pub struct FindInstanceTypes {
+    pub vcpus: Option<u32>,
+    pub memory_mib: Option<u64>,
+}
+
+impl Request for FindInstanceTypes {
+    type Reply = Vec<InstanceType>;
+}
+impl Query for FindInstanceTypes {}
+
+/// For each of these types, the zones that offer it.
+#[derive(Debug, Clone)]
+pub struct ListOfferings(pub Vec<String>);
+
+impl Request for ListOfferings {
+    type Reply = BTreeMap<String, BTreeSet<String>>;
+}
+impl Query for ListOfferings {}

@@ -1,9 +1,57 @@
 //! Node groups and what they launch from.
 
+mod auto_scaling_group;
+mod image;
 mod instance_type;
+mod key_pair;
+mod launch_template;
+mod node_group;
+mod placement_group;
+mod scaling;
 
-pub use instance_type::InstanceType;
+pub use auto_scaling_group::{AutoScalingGroup, AutoScalingGroupEdit, InstanceMix};
+pub use image::{GetImage, GetPublicParameter, Image};
+pub use instance_type::{DescribeInstanceTypes, FindInstanceTypes, InstanceType, ListOfferings};
+pub use key_pair::KeyPair;
+pub use launch_template::{
+    Disk, GetTemplateVersion, LaunchData, LaunchTemplate, LaunchTemplateEdit, Reservation, TemplateRef, TemplateVersion,
+};
+pub use node_group::{NodeGroup, NodeGroupEdit, NodeGroupFacts};
+pub use placement_group::PlacementGroup;
+pub use scaling::Scaling;
 
-use crate::AnyKind;
+use crate::{AnyKind, Query, Request, kind_of};
 
-pub const KINDS: &[&dyn AnyKind] = &[];
+pub const KINDS: &[&dyn AnyKind] = &[
+    kind_of::<KeyPair>(),
+    kind_of::<PlacementGroup>(),
+    kind_of::<LaunchTemplate>(),
+    kind_of::<NodeGroup>(),
+    kind_of::<AutoScalingGroup>(),
+];
+
+/// The kinds that run nodes. Whatever a node uses outlives them.
+pub const COMPUTE: &[&str] = &["node-group", "auto-scaling-group"];
+
+/// The tags that hold what AWS does not keep about a group. They are a stored format.
+pub mod group_tags {
+    /// On each generation and on what only its group uses: the group's name in the file.
+    pub const NAME: &str = "eksact.dev/node-group";
+    /// On each generation: its `amiFamily`.
+    pub const FAMILY: &str = "eksact.dev/ami-family";
+    /// On each generation: the last `desiredCapacity` that was applied.
+    pub const DESIRED: &str = "eksact.dev/desired-capacity";
+    /// On a self-managed generation: the ARN of its nodes' role.
+    pub const ROLE: &str = "eksact.dev/node-role";
+    /// Among a template's instance tags, if eksact chose its image: `VARIANT/VERSION`.
+    pub const IMAGE: &str = "eksact.dev/image";
+}
+
+/// What Auto Scaling and the instances' consoles say about a group whose nodes do not join. It never fails.
+#[derive(Debug, Clone)]
+pub struct DiagnoseNodes(pub crate::disruption::Nodes);
+
+impl Request for DiagnoseNodes {
+    type Reply = Vec<String>;
+}
+impl Query for DiagnoseNodes {}

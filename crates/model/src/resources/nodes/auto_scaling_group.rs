@@ -1,0 +1,129 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Scaling, TemplateRef};
+use crate::{Changes, Kind, Live, Resource, Scope, TagEdit, Tags};
+
+/// One generation of a self-managed group. Its ID is its name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoScalingGroup {
+    pub name: String,
+    #[serde(flatten)]
+    pub scaling: Scaling,
+    pub launch_template: TemplateRef,
+    pub instances_distribution: Option<InstanceMix>,
+    pub capacity_rebalance: bool,
+    pub subnets: BTreeSet<String>,
+    pub max_instance_lifetime: Option<u32>,
+    pub load_balancers: BTreeSet<String>,
+    pub target_groups: BTreeSet<String>,
+    pub suspended_processes: BTreeSet<String>,
+    pub metrics: BTreeSet<String>,
+    /// None is passed on to instances, which get theirs from the template.
+    pub tags: Tags,
+}
+
+impl AutoScalingGroup {
+    /// Neither a cluster's name nor a generation's has a dot, so no two clusters can want one name.
+    pub fn name_for(scope: &Scope, generation: &str) -> String {
+        format!("eksact.{}.{generation}", scope.cluster)
+    }
+}
+
+/// With Auto Scaling's defaults written in, as it reports them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InstanceMix {
+    pub instance_types: Vec<String>,
+    pub on_demand_base: u32,
+    pub on_demand_percentage: u32,
+    pub spot_strategy: String,
+    pub spot_pools: Option<u32>,
+    pub max_price: Option<f64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AutoScalingGroupEdit {
+    Settings,
+    AttachBalancers(Vec<String>),
+    DetachBalancers(Vec<String>),
+    AttachTargetGroups(Vec<String>),
+    DetachTargetGroups(Vec<String>),
+    Suspend(Vec<String>),
+    Resume(Vec<String>),
+    EnableMetrics(Vec<String>),
+    DisableMetrics(Vec<String>),
+    Tags(TagEdit),
+}
+
+impl Resource for AutoScalingGroup {
+    const KIND: Kind = Kind {
+        compute: true,
+        shared_names: true,
+        create_seconds: 71,
+        delete_seconds: 120,
+        ..Kind::named("auto-scaling-group")
+    };
+    type Edit = AutoScalingGroupEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<AutoScalingGroupEdit>) {
+        use AutoScalingGroupEdit as Edit;
+        let Self {
+            name: _,
+            scaling,
+            launch_template,
+            instances_distribution,
+            capacity_rebalance,
+            subnets,
+            max_instance_lifetime,
+            load_balancers,
+            target_groups,
+            suspended_processes,
+            metrics,
+            tags,
+        } = self;
+        let is = &live.spec;
+        // Auto Scaling would take these, and then end instances with no drain (autoscaling:UpdateAutoScalingGroup).
+        changes.field("instancesDistribution", instances_distribution, &is.instances_distribution).replace();
+        changes.field("subnets", subnets, &is.subnets).replace();
+        changes.field("launchTemplate", &launch_template.id, &is.launch_template.id).replace();
+
+        // Only new instances take it. The planner rolls the others.
+        changes
+            .field("launchTemplateVersion", &launch_template.version, &is.launch_template.version)
+            .edit(Edit::Settings);
+        scaling.diff(&is.scaling, changes, || Edit::Settings);
+        changes.field("capacityRebalance", capacity_rebalance, &is.capacity_rebalance).edit(Edit::Settings);
+        changes.field("maxInstanceLifetime", max_instance_lifetime, &is.max_instance_lifetime).edit(Edit::Settings);
+
+        let mut compare = |name, wanted, present, add: fn(_) -> Edit, remove: fn(_) -> Edit| {
+            changes.field(name, wanted, present).edits(set_edits(wanted, present, add, remove));
+        };
+        compare("loadBalancers", load_balancers, &is.load_balancers, Edit::AttachBalancers, Edit::DetachBalancers);
+        compare("targetGroups", target_groups, &is.target_groups, Edit::AttachTargetGroups, Edit::DetachTargetGroups);
+        compare("suspendedProcesses", suspended_processes, &is.suspended_processes, Edit::Suspend, Edit::Resume);
+        compare("metrics", metrics, &is.metrics, Edit::EnableMetrics, Edit::DisableMetrics);
+        changes.tags(tags, &live.tags, Edit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+}
+
+/// The edits that turn one set into another. A call takes at most ten (autoscaling:AttachLoadBalancerTargetGroups).
+pub(super) fn set_edits<E>(
+    wanted: &BTreeSet<String>,
+    present: &BTreeSet<String>,
+    add: fn(Vec<String>) -> E,
+    remove: fn(Vec<String>) -> E,
+) -> Vec<E> {
+    let batches = |these: &BTreeSet<String>, others, edit: fn(Vec<String>) -> E| -> Vec<E> {
+        let items: Vec<String> = these.difference(others).cloned().collect();
+        items.chunks(10).map(|batch| edit(batch.to_vec())).collect()
+    };
+    batches(wanted, present, add).into_iter().chain(batches(present, wanted, remove)).collect()
+}

@@ -1,0 +1,29 @@
+//! Machine images.
+
+use crate::{Query, Request};
+
+/// One of AWS's public parameters, which name the official images. `None` if there is none.
+#[derive(Debug, Clone)]
+pub struct GetPublicParameter(pub String);
+
+impl Request for GetPublicParameter {
+    type Reply = Option<String>;
+}
+impl Query for GetPublicParameter {}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    pub name: String,
+    pub arm: bool,
+    pub windows: bool,
+    pub root_device: Option<String>,
+}
+
+/// `None` if this account cannot launch it.
+#[derive(Debug, Clone)]
+pub struct GetImage(pub String);
+
+impl Request for GetImage {
+    type Reply = Option<Image>;
+}
+impl Query for GetImage {}

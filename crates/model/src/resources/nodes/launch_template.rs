@@ -1,0 +1,155 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Output, Query, Request, Resource, TagEdit, Tags};
+
+/// One generation's launch template, as its latest version has it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LaunchTemplate {
+    pub name: String,
+    #[serde(flatten)]
+    pub data: LaunchData,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LaunchData {
+    pub image: Option<String>,
+    pub instance_type: Option<String>,
+    /// An ARN.
+    pub instance_profile: Option<String>,
+    pub key_name: Option<String>,
+    pub security_groups: BTreeSet<String>,
+    /// By device.
+    pub volumes: BTreeMap<String, Disk>,
+    pub require_imds_token: bool,
+    pub imds_hop_limit: u32,
+    pub ebs_optimized: Option<bool>,
+    pub detailed_monitoring: Option<bool>,
+    pub enclave: Option<bool>,
+    pub cpu_credits: Option<String>,
+    pub efa_interfaces: Option<u32>,
+    pub placement_group: Option<String>,
+    pub capacity_reservation: Option<Reservation>,
+    pub market: Option<String>,
+    pub instance_tags: Tags,
+    /// Also for network interfaces.
+    pub volume_tags: Tags,
+    /// Plain text.
+    pub user_data: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Disk {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u32>,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub volume_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub iops: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throughput: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encrypted: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kms_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reservation {
+    Preference(String),
+    Id(String),
+    ResourceGroup(String),
+}
+
+/// One version of a template, as a group names it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TemplateRef {
+    pub id: String,
+    pub version: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum LaunchTemplateEdit {
+    NewVersion,
+    Tags(TagEdit),
+}
+
+impl LaunchTemplate {
+    /// The number of the latest version.
+    pub const VERSION: Output<Self> = Output::new("version");
+}
+
+impl LaunchData {
+    /// However many fields differ, they make one new version.
+    pub fn diff(&self, live: &Self, changes: &mut Changes<LaunchTemplateEdit>) {
+        macro_rules! compare {
+            ($($field:ident as $name:literal,)*) => {
+                let Self { $($field),* } = self;
+                $(changes.field($name, $field, &live.$field).edit(LaunchTemplateEdit::NewVersion);)*
+            };
+        }
+        compare! {
+            image as "image",
+            instance_type as "instanceType",
+            instance_profile as "instanceProfile",
+            key_name as "keyName",
+            security_groups as "securityGroups",
+            volumes as "volumes",
+            require_imds_token as "requireImdsToken",
+            imds_hop_limit as "imdsHopLimit",
+            ebs_optimized as "ebsOptimized",
+            detailed_monitoring as "detailedMonitoring",
+            enclave as "enclave",
+            cpu_credits as "cpuCredits",
+            efa_interfaces as "efaInterfaces",
+            placement_group as "placementGroup",
+            capacity_reservation as "capacityReservation",
+            market as "market",
+            instance_tags as "instanceTags",
+            volume_tags as "volumeTags",
+            user_data as "userData",
+        }
+    }
+}
+
+impl Resource for LaunchTemplate {
+    const KIND: Kind = Kind { volatile: &["version"], outlives: super::COMPUTE, ..Kind::named("launch-template") };
+    type Edit = LaunchTemplateEdit;
+    /// The number of the latest version.
+    type Observed = String;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<LaunchTemplateEdit>) {
+        let Self { name, data, tags } = self;
+        changes.field("name", name, &live.spec.name).refuse("a launch template cannot be renamed");
+        data.diff(&live.spec.data, changes);
+        changes.tags(tags, &live.tags, LaunchTemplateEdit::Tags);
+    }
+
+    fn output(live: &Live<Self>, name: &str) -> Option<String> {
+        (name == Self::VERSION.name).then(|| live.observed.clone())
+    }
+}
+
+/// One version of any template: a number, `$Default` or `$Latest`. `None` if it is absent.
+#[derive(Debug, Clone)]
+pub struct GetTemplateVersion(pub TemplateRef);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TemplateVersion {
+    pub number: String,
+    pub data: LaunchData,
+    /// The settings in it that a managed group's template may not have (eks:LaunchTemplateSpecification).
+    pub barred_by_eks: Vec<&'static str>,
+}
+
+impl Request for GetTemplateVersion {
+    type Reply = Option<TemplateVersion>;
+}
+impl Query for GetTemplateVersion {}

@@ -1,0 +1,142 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Scaling, TemplateRef};
+use crate::spec::{KubernetesVersion, NodeRepairConfig, Taint, UpdateConfig};
+use crate::{Changes, Kind, Live, Resource, TagEdit, Tags, tags};
+
+/// One generation of a managed group. Its ID is its name, and the listing returns all of the cluster's, whoever made them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeGroup {
+    pub name: String,
+    /// Empty if the template has the type.
+    pub instance_types: Vec<String>,
+    /// `ON_DEMAND`, `SPOT` or `CAPACITY_BLOCK`.
+    pub capacity_type: String,
+    #[serde(flatten)]
+    pub scaling: Scaling,
+    /// `None` if the template has the image.
+    pub ami_type: Option<String>,
+    /// Wanted only with an `ami_type`.
+    pub version: Option<KubernetesVersion>,
+    /// Wanted only with an `ami_type`. EKS takes the newest if `None`.
+    pub release_version: Option<String>,
+    pub launch_template: Option<TemplateRef>,
+    pub role: String,
+    pub subnets: BTreeSet<String>,
+    pub labels: BTreeMap<String, String>,
+    pub taints: BTreeSet<Taint>,
+    pub update_config: UpdateConfig,
+    pub node_repair_config: NodeRepairConfig,
+    /// Of its Auto Scaling group. `None` is "as they are": EKS suspends some itself during a roll.
+    pub suspended_processes: Option<BTreeSet<String>>,
+    /// EKS passes no tag on to the Auto Scaling group (aws/containers-roadmap#608).
+    pub auto_scaling_tags: Tags,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct NodeGroupFacts {
+    pub arn: String,
+    pub auto_scaling_group: Option<String>,
+    /// EKS reports that its Auto Scaling group was deleted, which it cannot mend.
+    pub broken: bool,
+    /// Why the last roll failed, if it did and left a mix of old and new nodes.
+    pub failed_roll: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum NodeGroupEdit {
+    /// Sizes, labels, new taints, and how it is rolled and repaired.
+    Config,
+    RemoveTaints,
+    Version,
+    Suspend(Vec<String>),
+    Resume(Vec<String>),
+    AutoScalingTags(TagEdit),
+    Tags(TagEdit),
+}
+
+impl Resource for NodeGroup {
+    const KIND: Kind = Kind { compute: true, create_seconds: 108, delete_seconds: 326, ..Kind::named("node-group") };
+    type Edit = NodeGroupEdit;
+    type Observed = NodeGroupFacts;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<NodeGroupEdit>) {
+        use NodeGroupEdit::{AutoScalingTags, Config, RemoveTaints, Resume, Suspend, Version};
+        const ROLL_SECONDS: u32 = 750;
+        let Self {
+            name: _,
+            instance_types,
+            capacity_type,
+            scaling,
+            ami_type,
+            version,
+            release_version,
+            launch_template,
+            role,
+            subnets,
+            labels,
+            taints,
+            update_config,
+            node_repair_config,
+            suspended_processes,
+            auto_scaling_tags,
+            tags,
+        } = self;
+        let is = &live.spec;
+        let set = |types: &[String]| types.iter().cloned().collect::<BTreeSet<_>>();
+        let id = |template: &Option<TemplateRef>| template.as_ref().map(|template| template.id.clone());
+        let number = |template: &Option<TemplateRef>| template.as_ref().map(|template| template.version.clone());
+
+        // eks:UpdateNodegroupConfig and eks:UpdateNodegroupVersion take none of these.
+        changes.field("instanceTypes", &set(instance_types), &set(&is.instance_types)).replace();
+        changes.field("capacityType", capacity_type, &is.capacity_type).replace();
+        changes.field("amiType", ami_type, &is.ami_type).replace();
+        changes.field("launchTemplate", &id(launch_template), &id(&is.launch_template)).replace();
+        changes.field("role", role, &is.role).replace();
+        changes.field("subnets", subnets, &is.subnets).replace();
+        changes.field("broken", &false, &live.observed.broken).because("its Auto Scaling group is gone").replace();
+
+        scaling.diff(&is.scaling, changes, || Config);
+        changes.field("labels", labels, &is.labels).edit(Config);
+        // Old taints go only once the new ones have been read back, so that a node is never untainted in between.
+        let edit = if taints.is_subset(&is.taints) { RemoveTaints } else { Config };
+        changes.field("taints", taints, &is.taints).edit(edit);
+        changes.field("updateConfig", update_config, &is.update_config).edit(Config);
+        changes.field("nodeRepairConfig", node_repair_config, &is.node_repair_config).edit(Config);
+
+        if let Some(wanted) = suspended_processes {
+            let present = is.suspended_processes.clone().unwrap_or_default();
+            let edits = super::auto_scaling_group::set_edits(wanted, &present, Suspend, Resume);
+            changes.field("suspendedProcesses", wanted, &present).edits(edits);
+        }
+        let mut ours = tags::managed(&is.auto_scaling_tags);
+        ours.extend(is.auto_scaling_tags.clone().into_iter().filter(|(key, _)| auto_scaling_tags.contains_key(key)));
+        let edit = AutoScalingTags(TagEdit::between(auto_scaling_tags, &is.auto_scaling_tags));
+        changes.field("autoScalingTags", auto_scaling_tags, &ours).edit(edit);
+        changes.tags(tags, &live.tags, NodeGroupEdit::Tags);
+
+        changes.if_set("version", version, &is.version).takes(ROLL_SECONDS).roll(Version);
+        let rule = changes.if_set("releaseVersion", release_version, &is.release_version).takes(ROLL_SECONDS);
+        if *version == is.version && release_numbers(release_version) < release_numbers(&is.release_version) {
+            rule.because("EKS does not roll a group back to an earlier release").replace();
+        } else {
+            rule.roll(Version);
+        }
+        let rule = changes.field("launchTemplateVersion", &number(launch_template), &number(&is.launch_template));
+        rule.takes(ROLL_SECONDS).roll(Version);
+        changes.field("failedRoll", &None, &live.observed.failed_roll).takes(ROLL_SECONDS).roll(Version);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+}
+
+/// Orders `1.34.1-20251108`, `1.34-2025.11.15` and `1.50.0-1f2e3d4c`, in which the last part is a commit.
+fn release_numbers(release: &Option<String>) -> Vec<u64> {
+    release.iter().flat_map(|release| release.split(['.', '-'])).map_while(|part| part.parse().ok()).collect()
+}

@@ -1,0 +1,178 @@
+//! Draining and deleting generations: those that have a successor, and those that `--prune` takes.
+
+use eksact_model::disruption::{Drain, plural};
+use eksact_model::resources::cluster::AccessEntry;
+use eksact_model::resources::iam::name_in_arn;
+use eksact_model::spec::AuthenticationMode;
+use eksact_model::{FieldPath, Finding, Key, Status, tags};
+
+use super::rollout::Rollout;
+use super::{Generation, Groups, role};
+use crate::control_plane::authentication_mode;
+use crate::{Action, Planner, disruption};
+
+/// How many nodes a note names.
+const NAMED_NODES: usize = 8;
+
+/// Reports the groups that the file does not list. Returns the generations that are pruned, and those that are kept.
+pub(super) fn sort_unlisted<'a>(
+    cx: &mut Planner<'_>,
+    unlisted: Vec<Generation<'a>>,
+) -> (Vec<Generation<'a>>, Vec<Generation<'a>>) {
+    let mut verdicts = std::collections::BTreeMap::new();
+    unlisted.into_iter().partition(|live| {
+        *verdicts.entry((live.group.clone(), live.owned)).or_insert_with(|| {
+            let list = if live.is_managed() { &cx.spec.managed_node_groups } else { &cx.spec.node_groups };
+            let kept_because = match (live.owned, list) {
+                (false, _) => Some(
+                    tags::manager(live.tags())
+                        .map_or("eksact did not make it".into(), |tool| format!("it is managed by {tool}")),
+                ),
+                (true, None) => Some(format!("the file has no {}", list_path(live))),
+                (true, Some(_)) => None,
+            };
+            cx.unlisted(&live.group_key(), kept_because.as_deref())
+        })
+    })
+}
+
+fn list_path(live: &Generation<'_>) -> FieldPath {
+    FieldPath::of(if live.is_managed() { "managedNodeGroups" } else { "nodeGroups" })
+}
+
+/// No drain starts before every step in `settled` is done. Returns the deletions.
+pub(super) fn expand(
+    cx: &mut Planner<'_>,
+    groups: &Groups<'_>,
+    rollouts: &[Rollout<'_, '_>],
+    settled: &[Key],
+) -> Option<Vec<Key>> {
+    let mut deletions = Vec::new();
+    for Rollout { group, blueprint, leaving, .. } in rollouts {
+        for (position, (live, why)) in leaving.iter().enumerate() {
+            let Some((key, nodes)) = retire(cx, live, &group.zones(), &group.path, settled) else {
+                deletions.push(None);
+                continue;
+            };
+            let (old, new, size) = (&live.name, &blueprint.nodes.generation, plural(blueprint.size, "node"));
+            let entry = cx.entry(&key)?;
+            if position == 0 {
+                entry.shown_as(Action::Replace, &live.group_key(), why.clone());
+                entry.note(format!("{new} takes over from {old}, and first has {size} Ready"));
+            }
+            entry.note(format!("{old} is then deleted{nodes}"));
+            deletions.push(Some((*live, key)));
+        }
+    }
+
+    let with_nodes = groups.listed.iter().filter(|group| group.max_size > 0);
+    let mut zones: Vec<String> = with_nodes.flat_map(|group| group.zones()).collect();
+    zones.sort();
+    zones.dedup();
+    for live in &groups.pruned {
+        let retired = retire(cx, live, &zones, &list_path(live), settled);
+        if let Some((key, nodes)) = &retired {
+            cx.entry(key)?
+                .shown_as(Action::Delete, &live.group_key(), Vec::new())
+                .note(format!("{} is deleted{nodes}", live.name));
+        }
+        deletions.push(retired.map(|(key, _)| (live, key)));
+    }
+    let kept = groups.kept.iter().filter(|live| live.owned && live.is_usable());
+    let restored: Vec<_> = kept.map(|live| disruption::restore(cx, &live.nodes())).collect();
+
+    let deletions = deletions.into_iter().collect::<Option<Vec<_>>>()?;
+    restored.into_iter().collect::<Option<()>>()?;
+    guard_shared_roles(cx, groups, rollouts, &deletions);
+    Some(deletions.into_iter().map(|(_, key)| key).collect())
+}
+
+/// Returns the deletion, and the end of a sentence on the nodes that it disturbs.
+fn retire(
+    cx: &mut Planner<'_>,
+    live: &Generation<'_>,
+    zones: &[String],
+    origin: &FieldPath,
+    settled: &[Key],
+) -> Option<(Key, String)> {
+    let mut waits_for = settled.to_vec();
+    let mut nodes = String::new();
+    if *live.status() != Status::Deleting {
+        if live.size() > 0 {
+            require_kubernetes(cx, live, origin)?;
+        }
+        let names = disruption::check(cx, &live.nodes(), zones, origin)?;
+        // Even an empty group is drained: an autoscaler may have grown it by then.
+        if !cx.options.aws_only {
+            let drain = cx.task(&live.name, Drain { nodes: live.nodes(), ignore_budgets: false }).origin(origin);
+            for step in settled {
+                drain.after(step);
+            }
+            waits_for = vec![drain.key()];
+        }
+        if live.size() > 0 || !names.is_empty() {
+            nodes = format!(", after a drain of {}", describe_nodes(live.size(), &names));
+        }
+    }
+    let deletion = cx.remove_any(live.erased()).origin(origin);
+    for step in &waits_for {
+        deletion.after(step);
+    }
+    Some((deletion.key(), nodes))
+}
+
+pub(super) fn require_kubernetes(cx: &mut Planner<'_>, live: &Generation<'_>, origin: &FieldPath) -> Option<()> {
+    if !cx.options.aws_only {
+        return Some(());
+    }
+    let finding = Finding::error(format!("the nodes of {} must be drained, and --aws-only cannot drain", live.name));
+    cx.refuse(finding.at(origin.clone()).remedy("run without --aws-only, from a network that reaches the cluster"))
+}
+
+/// "2 nodes (a, b)", or only the count where the names are not known.
+pub(super) fn describe_nodes(size: u32, names: &[String]) -> String {
+    if names.is_empty() {
+        return plural(size, "node");
+    }
+    let shown: Vec<&str> = names.iter().take(NAMED_NODES).map(String::as_str).collect();
+    let more = if names.len() > NAMED_NODES { ", …" } else { "" };
+    format!("{} ({}{more})", plural(u32::try_from(names.len()).unwrap_or(size), "node"), shown.join(", "))
+}
+
+/// EKS withdraws a role's access along with its last managed group, though self-managed nodes may use the role too
+/// (EKS User Guide, "Delete a managed node group"). So their access entry is checked again once that group is gone.
+fn guard_shared_roles(
+    cx: &mut Planner<'_>,
+    groups: &Groups<'_>,
+    rollouts: &[Rollout<'_, '_>],
+    deletions: &[(&Generation<'_>, Key)],
+) {
+    if authentication_mode(cx) == AuthenticationMode::ConfigMap {
+        return;
+    }
+    let listed = rollouts.iter().filter(|rollout| !rollout.group.managed);
+    let mut users: Vec<_> =
+        listed.map(|one| (&one.group.spec.name, cx.filled(&one.role), one.group.family.is_windows())).collect();
+    let kept = groups.kept.iter().filter(|live| !live.is_managed());
+    users.extend(kept.filter_map(|live| Some((&live.group, live.role()?.to_owned(), live.is_windows()))));
+
+    for (user, arn, windows) in users {
+        for (live, deletion) in deletions.iter().filter(|(live, _)| live.is_managed() && live.role() == Some(&arn)) {
+            let (name, origin) = (name_in_arn(&arn), list_path(live));
+            let message = format!(
+                "{} shares the role {name} with {user}, and EKS may withdraw its access on deleting {0}",
+                live.name
+            );
+            cx.report(
+                Finding::warning(message)
+                    .at(origin.clone())
+                    .remedy("eksact restores it at once; if the run stops first, apply again"),
+            );
+            let logical = format!("{}{name}/restored", role::NAMED);
+            let present = cx.listed::<AccessEntry>().into_iter().find(|entry| entry.id == arn);
+            let tags = present.map_or_else(|| cx.tags.clone(), |entry| tags::managed(&entry.tags));
+            let wanted = AccessEntry::for_nodes(arn.clone(), role::entry_type(windows), tags);
+            cx.want(&logical, &wanted, &origin).after(deletion);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! The nodes' role, its instance profile, and its access to the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use eksact_model::resources::cluster::{AccessEntry, Cluster};
+use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
+use eksact_model::spec::{AuthenticationMode, NodeIam};
+use eksact_model::{Finding, Key, Live, Ref, Tags};
+
+use super::{Group, addon_policies};
+use crate::control_plane::authentication_mode;
+use crate::pods::Cni;
+use crate::{Planner, gates};
+
+/// Starts the logical name of a role, and of its access entry, where the file chose the role.
+pub(super) const NAMED: &str = "role:";
+
+const WORKER: &str = "AmazonEKSWorkerNodePolicy";
+const PULL: &str = "AmazonEC2ContainerRegistryPullOnly";
+const CNI: &str = "AmazonEKS_CNI_Policy";
+const SESSIONS: &str = "AmazonSSMManagedInstanceCore";
+
+#[derive(Debug, Clone)]
+pub(super) struct NodeRole {
+    /// An ARN or a link.
+    pub arn: String,
+    /// For a self-managed group.
+    pub profile: Option<String>,
+    /// The access entry to wait for. There may be none.
+    pub access: Key,
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) -> Option<NodeRole> {
+    let iam = group.spec.iam.clone().unwrap_or_default();
+    let origin = group.path.key("iam");
+    let (logical, name, arn, tags) = match existing(cx, group, &iam)? {
+        Some(role) => {
+            check_existing(cx, group, cni, role)?;
+            (format!("{NAMED}{}", role.id), role.id.clone(), role.observed.arn.clone(), cx.tags.clone())
+        }
+        None => {
+            let (logical, name) = want_role(cx, group, &iam, cni);
+            (logical.clone(), name, Ref::<Role>::new(logical).get(Role::ARN), group.tags(cx))
+        }
+    };
+    let profile = iam.instance_profile_arn.filter(|_| !group.managed).or_else(|| {
+        (!group.managed).then(|| {
+            let purpose = format!("{}.{name}", group.spec.name);
+            let profile = InstanceProfile { name: cx.scope.iam_name(&purpose), role: Some(name), tags: group.tags(cx) };
+            cx.want(&purpose, &profile, &origin).after(&Key::of::<Role>(&logical));
+            Ref::<InstanceProfile>::new(purpose).get(InstanceProfile::ARN)
+        })
+    });
+    let access = admit(cx, group, &logical, &arn, tags)?;
+    Some(NodeRole { arn, profile, access })
+}
+
+pub(super) fn entry_type(windows: bool) -> &'static str {
+    if windows { "EC2_WINDOWS" } else { "EC2_LINUX" }
+}
+
+/// EKS admits a managed group's role itself, but has been seen to give Windows the Linux type (terraform-aws-eks#3291).
+fn admit(cx: &mut Planner<'_>, group: &Group<'_>, logical: &str, arn: &str, tags: Tags) -> Option<Key> {
+    let (windows, origin) = (group.family.is_windows(), group.path.key("iam"));
+    let key = Key::of::<AccessEntry>(logical);
+    if authentication_mode(cx) == AuthenticationMode::ConfigMap {
+        if group.managed && !(windows && group.sets_image_id()) {
+            return Some(key);
+        }
+        let name = &group.spec.name;
+        let finding = Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"));
+        return cx
+            .refuse(finding.at(group.path.clone()).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
+    }
+    let stated = cx.spec.access_config.iter().flat_map(|access| access.access_entries.iter().flatten());
+    let stated = stated.into_iter().find(|entry| entry.principal_arn == arn);
+    let wanted = entry_type(windows);
+    match stated.map(|entry| entry.entry_type.map_or("STANDARD", |stated| stated.as_str())) {
+        Some(stated) if stated == wanted => Some(Key::of::<AccessEntry>(arn)),
+        Some(stated) => {
+            let finding =
+                Finding::error(format!("accessConfig gives {arn} a {stated} entry, and its nodes need {wanted}"));
+            cx.refuse(finding.at(origin).remedy("remove that entry; the group brings its own"))
+        }
+        None if group.managed && !windows => Some(key),
+        None => {
+            let cluster = Cluster::of(cx.scope);
+            Some(
+                cx.want(logical, &AccessEntry::for_nodes(arn.to_owned(), wanted, tags), &origin)
+                    .after(cluster.key())
+                    .key(),
+            )
+        }
+    }
+}
+
+/// Returns the role's logical name and its name in IAM.
+fn want_role(cx: &mut Planner<'_>, group: &Group<'_>, iam: &NodeIam, cni: &Cni) -> (String, String) {
+    // A role has one access entry, of one type, and EKS may delete it with the role's last managed group. So generations
+    // share a role only if they are of one kind and one operating system.
+    let kind = if group.managed { "" } else { "self-managed-" };
+    let system = if group.family.is_windows() { "windows-" } else { "" };
+    let (logical, name) = match &iam.instance_role_name {
+        Some(name) => (format!("{NAMED}{name}"), name.clone()),
+        None => {
+            let logical = format!("{}.{kind}{system}nodes", group.spec.name);
+            (logical.clone(), cx.scope.iam_name(&logical))
+        }
+    };
+
+    let (mut names, mut inline_policies) = match &iam.with_addon_policies {
+        Some(switches) => addon_policies::grants(cx.scope, switches),
+        None => (Vec::new(), BTreeMap::new()),
+    };
+    inline_policies.extend(iam.attach_policy.clone().map(|document| ("attachPolicy".to_owned(), document)));
+    let mut policies: BTreeSet<String> = iam.attach_policy_arns.iter().flatten().cloned().collect();
+    let by_default = policies.is_empty();
+    names.extend(by_default.then_some(WORKER));
+    names.extend((by_default && cni.uses_node_role()).then_some(CNI));
+    // As in eksctl, a self-managed group can always pull images.
+    names.extend((by_default || !group.managed).then_some(PULL));
+    names.extend(group.spec.ssh.as_ref().and_then(|ssh| ssh.enable_ssm).unwrap_or(by_default).then_some(SESSIONS));
+    policies.extend(names.into_iter().map(|name| cx.scope.aws_policy(name)));
+
+    let role = Role {
+        name: name.clone(),
+        trust: Role::trust_service("ec2.amazonaws.com", &["sts:AssumeRole"]),
+        policies,
+        inline_policies,
+        permissions_boundary: iam.instance_role_permissions_boundary.clone(),
+        tags: group.tags(cx),
+    };
+    warn_of_missing_policies(cx, group, cni, &role, "attachPolicyARNs");
+    let cni_policy = cx.scope.aws_policy(CNI);
+    let had_cni = cx.live::<Role>(&logical).is_some_and(|live| live.spec.policies.contains(&cni_policy));
+    let entry = cx.want(&logical, &role, &group.path.key("iam"));
+    if had_cni && !role.policies.contains(&cni_policy) {
+        // The CNI must have its own role first.
+        entry.after(&gates::configured());
+    }
+    (logical, name)
+}
+
+/// The role that the file names, itself or through an instance profile. `Some(None)` if it names none.
+fn existing<'a>(cx: &mut Planner<'a>, group: &Group<'_>, iam: &NodeIam) -> Option<Option<&'a Live<Role>>> {
+    let mut name = iam.instance_role_arn.as_deref().map(name_in_arn);
+    if let Some(arn) = &iam.instance_profile_arn {
+        let held = cx.get::<InstanceProfile>(name_in_arn(arn))?.map(|profile| profile.spec.role.as_deref());
+        let problem = match (held, name) {
+            (None, _) => Some(format!("there is no instance profile {arn} in account {}", cx.account)),
+            (Some(None), _) => Some(format!("{arn} holds no role")),
+            (Some(Some(held)), Some(name)) if held != name => Some(format!("{arn} holds the role {held}, not {name}")),
+            (Some(Some(_)), _) => None,
+        };
+        if let Some(problem) = problem {
+            let finding = Finding::error(problem).at(group.path.field("iam.instanceProfileARN"));
+            return cx.refuse(finding.remedy("check the ARN, or remove it to have a profile made"));
+        }
+        name = held.flatten();
+    }
+    let Some(name) = name else { return Some(None) };
+    let account = iam.instance_role_arn.as_deref().and_then(|arn| arn.split(':').nth(4));
+    cx.get::<Role>(name)?.filter(|_| account.is_none_or(|account| account == cx.account)).map(Some).or_else(|| {
+        let finding = Finding::error(format!("there is no such role as {name} in account {}", cx.account));
+        cx.refuse(
+            finding
+                .at(group.path.field("iam.instanceRoleARN"))
+                .remedy("check the ARN, or remove it to have a role made"),
+        )
+    })
+}
+
+fn check_existing(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni, role: &Live<Role>) -> Option<()> {
+    if !role.spec.trust.to_string().contains("ec2.amazonaws.com") {
+        let finding = Finding::error(format!("the role {} does not trust EC2, so no node could use it", role.id));
+        let remedy = "let ec2.amazonaws.com call sts:AssumeRole in its trust policy";
+        return cx.refuse(finding.at(group.path.field("iam.instanceRoleARN")).remedy(remedy));
+    }
+    warn_of_missing_policies(cx, group, cni, &role.spec, "instanceRoleARN");
+    Some(())
+}
+
+/// Only a warning, since a policy of the user's own may grant the same.
+fn warn_of_missing_policies(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni, role: &Role, field: &str) {
+    let has = |name: &str| role.policies.iter().any(|arn| name_in_arn(arn).starts_with(name));
+    let wants_sessions = group.spec.ssh.as_ref().is_some_and(|ssh| ssh.enable_ssm == Some(true));
+    let needs = [
+        (WORKER, !has(WORKER)),
+        (PULL, !has("AmazonEC2ContainerRegistry")),
+        (CNI, cni.uses_node_role() && !group.family.is_windows() && !has(CNI)),
+        (SESSIONS, wants_sessions && !has(SESSIONS)),
+    ];
+    let missing: Vec<_> = needs.into_iter().filter(|(_, missing)| *missing).map(|(name, _)| name).collect();
+    if !missing.is_empty() {
+        let finding = Finding::warning(format!("the node role of {} lacks {}", group.spec.name, missing.join(", ")));
+        let remedy = "add them, unless another of its policies grants the same: without them nodes do not work";
+        cx.report(finding.at(group.path.key("iam").key(field)).remedy(remedy));
+    }
+}

@@ -1,0 +1,72 @@
+//! Deleting what only a past generation, or a past setting, used.
+
+use eksact_model::leftovers::FreeSecurityGroup;
+use eksact_model::resources::cluster::AccessEntry;
+use eksact_model::resources::iam::{InstanceProfile, Role};
+use eksact_model::resources::network::SecurityGroup;
+use eksact_model::resources::nodes::{KeyPair, LaunchTemplate, PlacementGroup, group_tags};
+use eksact_model::{AnyLive, Key, Resource};
+use serde_json::json;
+
+use super::rollout::Rollout;
+use super::{Generation, Groups, role};
+use crate::Planner;
+
+/// Everything goes after the steps in `settled`, by when no node uses it.
+pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, rollouts: &[Rollout<'_, '_>], settled: &[Key]) {
+    // One group may name another's role or security group by its ID.
+    let wanted =
+        rollouts.iter().map(|one| json!([cx.filled(&one.blueprint.wanted), cx.filled(&one.blueprint.template)]));
+    let kept = groups.kept.iter().map(|live| json!([live.erased().spec, live.launch]));
+    let in_use: String = wanted.chain(kept).map(|value| value.to_string()).collect();
+    let is_in_use = |live: &AnyLive| ['"', '/'].iter().any(|before| in_use.contains(&format!("{before}{}\"", live.id)));
+
+    let replaced = rollouts.iter().flat_map(|rollout| rollout.leaving.iter().map(|(live, _)| *live));
+    let (replaced, mut earlier): (Vec<&Generation<'_>>, _) = (replaced.collect(), settled.to_vec());
+    let going = || replaced.iter().copied().chain(&groups.pruned);
+    let users_of_roles = [
+        owned::<LaunchTemplate>(cx),
+        owned::<KeyPair>(cx),
+        owned::<PlacementGroup>(cx),
+        owned::<SecurityGroup>(cx),
+        owned::<InstanceProfile>(cx),
+        owned::<AccessEntry>(cx),
+    ];
+    for stage in [users_of_roles.concat(), owned::<Role>(cx)] {
+        let mut removals = Vec::new();
+        for live in stage {
+            let (key, group) = (live.key(), live.tags.get(group_tags::NAME));
+            let is_of_groups = group.is_some() || key.name().starts_with(role::NAMED);
+            let is_of_kept = groups.kept.iter().any(|kept| Some(&kept.group) == group);
+            if !is_of_groups || is_of_kept || cx.entry(&key).is_some() || is_in_use(&live) {
+                continue;
+            }
+            let is_spent = groups.listed.iter().any(|listed| Some(&listed.spec.name) == group)
+                || going().any(|gone| Some(&gone.group) == group || gone.role() == Some(&live.id));
+            let lists_groups = cx.spec.managed_node_groups.is_some() || cx.spec.node_groups.is_some();
+            if !is_spent && !cx.unlisted(&key, (!lists_groups).then_some("the file has no node groups")) {
+                continue;
+            }
+            let is_replaced = replaced.iter().any(|old| old.template().is_some_and(|template| template.id == live.id));
+            let held = live
+                .typed::<SecurityGroup>()
+                .map(|group| FreeSecurityGroup { vpc: group.spec.vpc.clone(), group: group.id.clone() });
+            let removal = cx.remove_any(live);
+            if let Some(task) = &held {
+                removal.unblock_with(task);
+            }
+            if is_replaced {
+                removal.unshown();
+            }
+            for step in &earlier {
+                removal.after(step);
+            }
+            removals.push(removal.key());
+        }
+        earlier.extend(removals);
+    }
+}
+
+fn owned<R: Resource>(cx: &Planner<'_>) -> Vec<AnyLive> {
+    cx.owned::<R>().into_iter().map(|live| live.clone().into()).collect()
+}
