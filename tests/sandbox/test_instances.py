@@ -83,6 +83,7 @@ def test_a_launch_checks_all_that_it_names_and_leaves_nothing_if_it_fails(sandbo
         ("InvalidGroup.NotFound", {"SecurityGroupIds": ["sg-0123456789abcdef0"]}),
         ("InvalidKeyPair.NotFound", {"KeyName": "absent"}),
         ("Unsupported", {"KeyName": "modern", "ImageId": windows}),
+        ("Unsupported", {"InstanceType": "t2.medium", "EbsOptimized": True}),
         ("InvalidPlacementGroup.Unknown", {"Placement": {"GroupName": "absent"}}),
         ("InvalidBlockDeviceMapping", disk(VolumeSize=10)),
         ("InvalidParameterCombination", disk(VolumeType="gp2", Throughput=125)),
@@ -199,6 +200,8 @@ def test_keys_placement_groups_templates_and_volumes_come_and_go(sandbox, ec2, r
     )
     ec2.modify_launch_template(DefaultVersion="2", **template)
     assert ec2.describe_launch_templates()["LaunchTemplates"][0]["DefaultVersionNumber"] == 2
+    with refused("InvalidParameterCombination", "Cluster placement"):
+        run(LaunchTemplate=template, InstanceType="t3.medium")
     instance = run(LaunchTemplate=template)
     with refused("InvalidPlacementGroup.InUse"):
         ec2.delete_placement_group(GroupName="near")

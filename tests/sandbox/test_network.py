@@ -368,7 +368,9 @@ def test_gateways_addresses_and_endpoints_are_found_by_their_filters(ec2, two_su
     address = ec2.allocate_address(Domain="vpc", TagSpecifications=tags)["AllocationId"]
     ec2.create_nat_gateway(SubnetId=two_subnets.first, AllocationId=address)
     (found,) = ec2.describe_addresses(Filters=named("tag:for", "nat"))["Addresses"]
-    assert found["AllocationId"] == address and "AssociationId" in found
+    assert found["AllocationId"] == address
+    with refused("AuthFailure"):
+        ec2.disassociate_address(AssociationId=found["AssociationId"])
 
     services = ec2.describe_vpc_endpoint_services(ServiceNames=[s3])["ServiceDetails"]
     assert {it["ServiceType"][0]["ServiceType"] for it in services} == {"Gateway", "Interface"}

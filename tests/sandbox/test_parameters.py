@@ -43,6 +43,8 @@ def test_names_and_values_have_limits(sandbox, ssm):
     ]:
         with refused(code):
             ssm.put_parameter(Name=name, Value=text, Type="String")
+    with refused("ParameterPatternMismatchException"):
+        ssm.put_parameter(Name="/a", Value="x", Type="String", AllowedPattern="^[0-9]+$")
     assert sandbox.inventory() == []
     ssm.put_parameter(Name="/a", Value='{"a":{"b":1}}'.ljust(4096), Type="String")
     with refused("ValidationException"):

@@ -52,8 +52,8 @@ def test_an_unknown_operation_parameter_or_filter_is_an_error_and_writes_nothing
         ec2.create_vpc(CidrBlock="10.0.0.0/16", Ipv4NetmaskLength=16)
     with refused("UnknownParameter", "LaunchTemplateData.Placement.HostId"):
         ec2.create_launch_template(LaunchTemplateName="web", LaunchTemplateData={"Placement": {"HostId": "h-1"}})
-    with refused("ValidationException", "AllowedPattern"):
-        sandbox.client("ssm").put_parameter(Name="a", Value="1", Type="String", AllowedPattern=".*")
+    with refused("ValidationException", "Policies"):
+        sandbox.client("ssm").put_parameter(Name="a", Value="1", Type="String", Policies="[]")
     with refused("InvalidParameterValue", "'vpcid' is invalid"):
         ec2.describe_subnets(Filters=[{"Name": "vpcid", "Values": ["x"]}])
     assert sandbox.inventory() == []

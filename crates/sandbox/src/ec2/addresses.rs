@@ -15,6 +15,7 @@ use crate::operation::{Call, Operation};
 
 pub const OPERATIONS: &[Operation] = &[
     Operation::write("AllocateAddress", allocate),
+    Operation::write("DisassociateAddress", disassociate),
     Operation::write("ReleaseAddress", release),
     Operation::read("DescribeAddresses", describe::<Address>),
     Operation::read("DescribeAddressesAttribute", describe_attribute),
@@ -74,6 +75,15 @@ fn allocate(call: Call) -> AwsResult<Value> {
     let mut shown = show::<Address>(cloud, &id)?;
     shown["tagSet"] = Value::Null;
     Ok(shown)
+}
+
+/// Only NAT gateways hold addresses here, and theirs cannot be taken away (Amazon VPC User Guide, "NAT gateway basics").
+fn disassociate(call: Call) -> AwsResult<Value> {
+    let id: String = call.params.need("AssociationId")?;
+    if call.open()?.ec2.interfaces.contains_key(&id.replace("eipassoc", "eni")) {
+        refuse!("AuthFailure", "You do not have permission to access the specified resource.");
+    }
+    refuse!("InvalidAssociationID.NotFound", "The association ID '{id}' does not exist")
 }
 
 fn release(call: Call) -> AwsResult<Value> {

@@ -52,6 +52,8 @@ pub struct InstanceType {
     storage_gb: u32,
     current: bool,
     absent_from: &'static str,
+    pub ebs_optimized: &'static str,
+    pub clusters: bool,
 }
 
 impl InstanceType {
@@ -86,6 +88,8 @@ impl InstanceType {
             storage_gb: number(13)?,
             current: text(14)? == "current",
             absent_from: text(15)?,
+            ebs_optimized: text(16)?,
+            clusters: text(17)? == "cluster",
         })
     }
 
@@ -95,6 +99,8 @@ impl InstanceType {
             let interfaces = if index == 0 { self.interfaces } else { on_other_cards };
             json!({"networkCardIndex": index, "maximumNetworkInterfaces": interfaces})
         });
+        let strategies: Vec<_> =
+            self.clusters.then_some("cluster").into_iter().chain(["partition", "spread"]).collect();
         let neuron = (self.neuron_devices > 0).then(|| json!([{"count": self.neuron_devices, "manufacturer": "AWS"}]));
         json!({
             "instanceType": self.name,
@@ -106,6 +112,8 @@ impl InstanceType {
             "supportedRootDeviceTypes": ["ebs"],
             "supportedVirtualizationTypes": ["hvm"],
             "processorInfo": {"supportedArchitectures": [self.arch.name()]},
+            "ebsInfo": {"ebsOptimizedSupport": self.ebs_optimized, "encryptionSupport": "supported"},
+            "placementGroupInfo": {"supportedStrategies": strategies},
             "vCpuInfo": {"defaultVCpus": self.vcpus},
             "memoryInfo": {"sizeInMiB": self.memory_mib},
             "instanceStorageSupported": self.storage_gb > 0,

@@ -60,7 +60,16 @@ impl Launch {
             }
         }
         if let Some(name) = data.setting("placement")["groupName"].as_str() {
-            PlacementGroup::named(cloud.ec2, name)?;
+            let group = cloud.ec2.find::<PlacementGroup>(&PlacementGroup::named(cloud.ec2, name)?)?;
+            if group.strategy == "cluster" && !instance_type.clusters {
+                refuse!(
+                    "InvalidParameterCombination",
+                    "Cluster placement groups are not supported by this instance type."
+                );
+            }
+        }
+        if *data.setting("ebsOptimized") == true && instance_type.ebs_optimized == "unsupported" {
+            refuse!("Unsupported", "EBS-optimized instances are not supported for your requested configuration.");
         }
         let profile = data.instance_profile.as_ref().map(|given| {
             cloud.iam.usable_profile_arn(given, cloud.now).ok_or_else(|| {

@@ -21,7 +21,7 @@ const UNKNOWN: &str = "InvalidPlacementGroup.Unknown";
 #[derive(Clone)]
 pub struct PlacementGroup {
     name: String,
-    strategy: String,
+    pub strategy: String,
 }
 
 impl PlacementGroup {

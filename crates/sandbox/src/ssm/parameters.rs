@@ -111,6 +111,14 @@ fn put(call: Call) -> AwsResult<Value> {
     params.choice("DataType", &["text"])?;
     let (description, overwrite, tags) =
         (params.text("Description", 0..=1024)?, params.flag("Overwrite")?, read_tags(&params)?);
+    let pattern = params.text("AllowedPattern", 0..=1024)?.unwrap_or_default();
+    match regex::Regex::new(&pattern) {
+        Err(_) => refuse!("InvalidAllowedPatternException", "The pattern {pattern} is not a regular expression."),
+        Ok(allowed) if !allowed.is_match(&value) => {
+            refuse!("ParameterPatternMismatchException", "The value does not match the allowed pattern {pattern}.")
+        }
+        Ok(_) => {}
+    }
     if overwrite && params.has("Tags") {
         return Err(params.invalid("Invalid request: tags and overwrite can't be used together."));
     }
