@@ -1,0 +1,198 @@
+//! A whole run: take the lease, plan again, execute what was approved, and plan again until nothing is left.
+
+use std::time::Duration;
+
+use eksact_model::record::{DeleteParameter, Record};
+use eksact_model::{Facts, Fault, Finding};
+use eksact_plan::{Action, Approval, Change, Plan};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::execute::execute;
+use crate::lease::Lease;
+use crate::patience::pause_after;
+use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
+
+/// How long the plan after a run may still show what the run has done.
+const READS_CATCH_UP: Duration = Duration::from_secs(20);
+
+/// Makes the plan, such as `|facts| eksact_plan::plan(spec, scope, facts, options)`.
+pub type PlanFn<'a> = dyn Fn(&Facts) -> Plan + Send + Sync + 'a;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The run ends when a new plan has no changes.
+    Apply,
+    /// The same, and the record then goes too.
+    Destroy,
+    /// The plan is an order, such as a drain, and is executed once.
+    Once,
+}
+
+#[derive(Debug)]
+pub enum Ending {
+    /// Everything was done, and a last plan found nothing left.
+    Converged,
+    /// Steps failed. Nothing is rolled back.
+    Failed(Vec<Failure>),
+    Cancelled,
+    /// A new plan has errors.
+    Refused(Vec<Finding>),
+    /// The new plan goes beyond the approval, in these ways. Nothing of it was executed.
+    Unapproved(Vec<String>),
+    /// Every step was done, yet a new plan still has these changes.
+    Unsettled(Vec<Change>),
+    Lease(LeaseError),
+    /// The record could not be written or removed.
+    Record(Fault),
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub ending: Ending,
+    /// The changes whose steps were done.
+    pub applied: Vec<Change>,
+    /// The summaries of the steps that were not, failed ones included.
+    pub undone: Vec<String>,
+    pub remarks: Vec<Remark>,
+}
+
+impl Engine {
+    /// Cancelling lets calls in flight finish, stops all waiting and releases the lease.
+    pub async fn apply(
+        &self,
+        purpose: Purpose,
+        approval: &Approval,
+        planner: &PlanFn<'_>,
+        events: Events,
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let mut outcome = Outcome { ending: Ending::Converged, applied: Vec::new(), undone: Vec::new(), remarks: Vec::new() };
+        let lease = match Lease::take(self, &approval.caller).await {
+            Ok(lease) => lease,
+            Err(error) => return Outcome { ending: Ending::Lease(error), ..outcome },
+        };
+        let stop = cancel.child_token();
+        let run = Run { engine: self, purpose, approval, planner, events: &events, cancel: &stop };
+        let ending = {
+            let mut rounds = std::pin::pin!(run.rounds(&mut outcome));
+            tokio::select! {
+                ending = &mut rounds => {
+                    lease.release().await;
+                    ending
+                }
+                () = lease.keep() => {
+                    stop.cancel();
+                    rounds.await;
+                    Ending::Lease(LeaseError::Lost)
+                }
+            }
+        };
+        Outcome { ending, ..outcome }
+    }
+}
+
+struct Run<'a> {
+    engine: &'a Engine,
+    purpose: Purpose,
+    approval: &'a Approval,
+    planner: &'a PlanFn<'a>,
+    events: &'a Events,
+    cancel: &'a CancellationToken,
+}
+
+impl Run<'_> {
+    async fn rounds(&self, outcome: &mut Outcome) -> Ending {
+        let mut plan = match self.plan().await {
+            Ok(plan) => plan,
+            Err(ending) => return ending,
+        };
+        let excess = self.approval.excess(&plan);
+        if !excess.is_empty() {
+            return Ending::Unapproved(excess);
+        }
+        // One round a hop, and two for what shows only once something else is gone.
+        for _ in 0..self.approval.later.len() + 3 {
+            if let Err(ending) = self.execute(&plan, outcome).await {
+                return ending;
+            }
+            if self.purpose == Purpose::Once {
+                return Ending::Converged;
+            }
+            plan = match self.plan_what_is_left(&outcome.applied).await {
+                Ok(Some(plan)) => plan,
+                Ok(None) => return self.finish(outcome).await,
+                Err(ending) => return ending,
+            };
+        }
+        Ending::Unsettled(plan.changes().cloned().collect())
+    }
+
+    async fn plan(&self) -> Result<Plan, Ending> {
+        let plan = self.cancel.run_until_cancelled(self.engine.solve(self.planner)).await.ok_or(Ending::Cancelled)?;
+        if plan.has_errors() { Err(Ending::Refused(plan.findings)) } else { Ok(plan) }
+    }
+
+    async fn execute(&self, plan: &Plan, outcome: &mut Outcome) -> Result<(), Ending> {
+        if plan.steps.is_empty() {
+            return Ok(());
+        }
+        let executed = execute(self.engine, plan, self.events, self.cancel).await.map_err(Ending::Record)?;
+        for (index, step) in plan.steps.iter().enumerate() {
+            if executed.done.contains(&index) {
+                outcome.applied.extend(step.change.clone());
+            } else {
+                outcome.undone.push(step.summary.clone());
+            }
+        }
+        for remark in executed.remarks {
+            if !outcome.remarks.contains(&remark) {
+                outcome.remarks.push(remark);
+            }
+        }
+        match (executed.failures.is_empty(), outcome.undone.is_empty()) {
+            (false, _) => Err(Ending::Failed(executed.failures)),
+            (true, false) => Err(Ending::Cancelled),
+            (true, true) => Ok(()),
+        }
+    }
+
+    /// The next plan to execute, if any. A change that was just made and shows again is never made twice: reads lag, and a
+    /// second create would be a duplicate.
+    async fn plan_what_is_left(&self, applied: &[Change]) -> Result<Option<Plan>, Ending> {
+        let started = Instant::now();
+        loop {
+            let patient = started.elapsed() < READS_CATCH_UP;
+            match self.plan().await {
+                Ok(plan) if plan.changes().next().is_none() && plan.later.is_empty() => return Ok(None),
+                Ok(plan) => {
+                    let repeated = plan.changes().any(|change| applied.iter().any(|done| done.is_same_work(change)));
+                    // Leftovers that turn up during a destroy were approved with it.
+                    let sweeping = self.purpose == Purpose::Destroy && plan.changes().all(|change| change.action == Action::Delete);
+                    if (!repeated || sweeping && !patient) && (sweeping || self.approval.excess(&plan).is_empty()) {
+                        return Ok(Some(plan));
+                    }
+                    if !patient {
+                        return Err(Ending::Unsettled(plan.changes().cloned().collect()));
+                    }
+                }
+                Err(Ending::Refused(_)) if started.elapsed() < crate::converge::LOOK_FOR => {}
+                Err(ending) => return Err(ending),
+            }
+            let pause = tokio::time::sleep(pause_after(started.elapsed() * 4));
+            self.cancel.run_until_cancelled(pause).await.ok_or(Ending::Cancelled)?;
+        }
+    }
+
+    async fn finish(&self, outcome: &Outcome) -> Ending {
+        // The record holds the proof of ownership that a later destroy would need.
+        let unfinished = outcome.remarks.iter().any(|remark| matches!(remark.verdict, Verdict::Blocked | Verdict::NotChecked));
+        if self.purpose == Purpose::Destroy
+            && !unfinished
+            && let Err(fault) = self.engine.send(&DeleteParameter(Record::parameter_name(&self.engine.scope))).await
+        {
+            return Ending::Record(fault);
+        }
+        Ending::Converged
+    }
+}

@@ -1,0 +1,199 @@
+//! Making one resource what is wanted. Create is one write; whatever it leaves out is read back as drift and edited.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use eksact_model::tags::Identity;
+use eksact_model::{AnyEdit, AnyLive, Call, Claim, Fault, FaultClass, FieldChange, Key, Progress, Started, Status};
+use eksact_plan::{Converge, Planner};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::context::lock;
+use crate::patience::{BUSY, PROPAGATION};
+use crate::{StepContext, StepError, delete};
+
+/// How long after an unanswered create we look for its result before sending it again.
+pub(crate) const LOOK_FOR: Duration = Duration::from_secs(5);
+/// EKS ends every update by itself, but a roll of hundreds of nodes takes hours.
+const LONGEST_UPDATE: Duration = Duration::from_secs(48 * 60 * 60);
+
+pub(crate) async fn converge(cx: &StepContext<'_>, key: &Key, plan: &Converge) -> Result<(), StepError> {
+    let work = Work { cx, key, plan, wanted: cx.fill(&plan.wanted)? };
+    let live = match work.existing().await? {
+        Some(live) => work.settle(&live.id.clone(), Some(live)).await?,
+        None => work.settle(&work.create().await?, None).await?,
+    };
+    lock(&cx.shared.lives).insert(key.clone(), live);
+    Ok(())
+}
+
+struct Work<'a> {
+    cx: &'a StepContext<'a>,
+    key: &'a Key,
+    plan: &'a Converge,
+    wanted: Value,
+}
+
+impl Work<'_> {
+    fn call(&self) -> Call {
+        let scope = self.cx.scope().clone();
+        let identity = Identity { cluster: scope.cluster.clone(), uid: self.cx.uid().to_owned(), key: self.key.clone() };
+        Call { scope, identity, token: uuid::Uuid::new_v4().to_string() }
+    }
+
+    /// The resource as it is now, once any that has failed or is going has gone.
+    async fn existing(&self) -> Result<Option<AnyLive>, StepError> {
+        let (doubts, deadline) = &self.cx.shared.in_doubt;
+        let live = match &self.plan.live {
+            Some(planned) => self.cx.get_any(self.plan.kind, &planned.id).await?,
+            None if doubts.contains(self.key) => self.look_until(*deadline).await?,
+            None if self.plan.kind.natural_id(&self.wanted).is_some() => self.look_until(Instant::now()).await?,
+            None => None,
+        };
+        let planned_anew = self.plan.live.as_ref().is_some_and(|planned| matches!(planned.status, Status::Failed(_)));
+        match live {
+            Some(live) if live.status == Status::Deleting || (planned_anew && matches!(live.status, Status::Failed(_))) => {
+                delete::remove(self.cx, &live, None).await?;
+                Ok(None)
+            }
+            live => Ok(live),
+        }
+    }
+
+    /// Looks for a resource whose creation may have gone through. It looks at least once.
+    async fn look_until(&self, deadline: Instant) -> Result<Option<AnyLive>, StepError> {
+        let (cx, kind) = (self.cx, self.plan.kind);
+        let poll = cx.poll(Duration::MAX);
+        loop {
+            let found = match kind.natural_id(&self.wanted) {
+                Some(id) => cx.get_any(kind, &id).await?,
+                None => {
+                    let listing = cx.persist(|| kind.list(&cx.shared.engine.ports, cx.scope())).await?;
+                    let usable = |live: &AnyLive| !matches!(live.status, Status::Failed(_) | Status::Deleting);
+                    listing.into_iter().find(|live| live.is_owned_by(Some(cx.uid())) && live.key() == *self.key && usable(live))
+                }
+            };
+            match found {
+                Some(live) if kind.info().claim == Claim::Tagged && !live.is_owned_by(Some(cx.uid())) => {
+                    let message = format!("{live:?} has appeared since the plan, and eksact did not make it for this cluster");
+                    return Err(StepError::new(message, "run plan again"));
+                }
+                None if Instant::now() < deadline => poll.wait("looking for the result of an earlier call").await?,
+                found => return Ok(found),
+            }
+        }
+    }
+
+    async fn create(&self) -> Result<String, StepError> {
+        let (cx, kind, call) = (self.cx, self.plan.kind, self.call());
+        if let Some(id) = kind.natural_id(&self.wanted).filter(|_| self.plan.borrowed) {
+            cx.remember(&Planner::addition_entry(kind.info().name, &id), Some(String::new())).await?;
+        }
+        let started = Instant::now();
+        loop {
+            let fault = match kind.create(&cx.shared.engine.ports, &call, &self.wanted).await {
+                Ok(id) => return Ok(id),
+                Err(fault) => fault,
+            };
+            let look_for = match fault.class {
+                FaultClass::Exists => Some(LOOK_FOR * 3),
+                FaultClass::Transient | FaultClass::Unreachable if kind.info().duplicates => Some(LOOK_FOR),
+                _ => None,
+            };
+            if let Some(window) = look_for
+                && let Some(live) = self.look_until(Instant::now() + window).await?
+            {
+                return Ok(live.id);
+            }
+            cx.outwait(too_new(fault), started).await?;
+        }
+    }
+
+    /// Edits and waits until the resource reads back as wanted.
+    async fn settle(&self, id: &str, mut reading: Option<AnyLive>) -> Result<AnyLive, StepError> {
+        let (cx, kind) = (self.cx, self.plan.kind);
+        let created = reading.is_none();
+        let mut sent = BTreeSet::new();
+        let healthy = cx.poll(if created { BUSY } else { LONGEST_UPDATE });
+        let mut read_back = cx.poll(PROPAGATION);
+        loop {
+            let live = match reading.take() {
+                Some(live) => Some(live),
+                None => cx.get_any(kind, id).await?,
+            };
+            let Some(live) = live else {
+                read_back.wait(format!("{id} does not show in reads")).await?;
+                continue;
+            };
+            match &live.status {
+                Status::Failed(reason) => return Err(StepError::new(reason, "mend the cause, then run the command again")),
+                Status::Deleting => return Err(StepError::plain(format!("something else is deleting {id}"))),
+                Status::Pending(_) if created && !self.plan.await_ready => return Ok(live),
+                Status::Degraded(_) if !(created && self.plan.await_ready) => {}
+                Status::Pending(detail) | Status::Degraded(detail) => {
+                    healthy.wait(detail).await?;
+                    read_back = cx.poll(PROPAGATION);
+                    continue;
+                }
+                Status::Ready => {}
+            }
+            let changes = kind.diff(&self.wanted, &live)?;
+            if changes.fields.is_empty() {
+                return Ok(live);
+            }
+            let unapproved: Vec<_> = changes.fields.iter().filter(|field| field.effect > self.plan.approved).collect();
+            if !unapproved.is_empty() && !created && sent.is_empty() {
+                let message = format!("it now needs a more disruptive change than was approved: {}", describe(unapproved));
+                return Err(StepError::new(message, "run plan again"));
+            }
+            let unsent: Vec<_> = changes.edits.iter().filter(|edit| !sent.contains(&edit.label)).collect();
+            if unsent.is_empty() || !unapproved.is_empty() {
+                read_back.wait(format!("reading back {}", describe(&changes.fields))).await?;
+                continue;
+            }
+            for edit in unsent {
+                self.edit(&live, edit).await?;
+                sent.insert(edit.label.clone());
+            }
+            read_back = cx.poll(PROPAGATION);
+        }
+    }
+
+    async fn edit(&self, live: &AnyLive, edit: &AnyEdit) -> Result<(), StepError> {
+        let (cx, kind, call) = (self.cx, self.plan.kind, self.call());
+        let ports = &cx.shared.engine.ports;
+        if cx.shared.cancel.is_cancelled() {
+            return Err(StepError::Cancelled);
+        }
+        let send = || async {
+            match kind.edit(ports, &call, live, &self.wanted, edit).await {
+                // An earlier try got there. The reading that follows decides whether it really did.
+                Err(fault) if matches!(fault.class, FaultClass::NoChange | FaultClass::Exists) => Ok(Started::Done),
+                result => result.map_err(too_new),
+            }
+        };
+        let Started::Update(update) = cx.persist(send).await? else { return Ok(()) };
+        let poll = cx.poll(LONGEST_UPDATE);
+        loop {
+            match cx.persist(|| async { kind.progress(ports, cx.scope(), &live.id, &update).await.map_err(too_new) }).await? {
+                Progress::Done => return Ok(()),
+                Progress::Running => poll.wait(format!("update {update} is in progress")).await?,
+                Progress::Failed(reason) => {
+                    let message = format!("update {update} failed: {reason}");
+                    return Err(StepError::new(message, "mend the cause, then run the command again"));
+                }
+            }
+        }
+    }
+}
+
+/// What a write names was seen or made a moment ago, so "not found" is most likely a read that lags.
+fn too_new(fault: Fault) -> Fault {
+    if fault.class == FaultClass::NotFound { Fault { class: FaultClass::NotYet, ..fault } } else { fault }
+}
+
+/// Names only: a value may be user data, which can hold secrets.
+fn describe<'a>(fields: impl IntoIterator<Item = &'a FieldChange>) -> String {
+    fields.into_iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
+}

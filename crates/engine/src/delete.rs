@@ -1,0 +1,73 @@
+//! Deleting one resource, and waiting until it is gone.
+
+use std::time::Duration;
+
+use eksact_model::{AnyLive, FaultClass, Status};
+use eksact_plan::{AnyTask, Planner};
+use tokio::time::Instant;
+
+use crate::patience::BUSY;
+use crate::{StepContext, StepError, Verdict};
+
+/// How long something else may keep a resource in use.
+const IN_USE: Duration = Duration::from_secs(20 * 60);
+/// How long an accepted deletion may take to show before it is sent again.
+const SHOWS_WITHIN: Duration = Duration::from_secs(30);
+/// How often a deletion may be accepted and then fail.
+const TRIES: u32 = 5;
+
+pub(crate) async fn delete(cx: &StepContext<'_>, planned: &AnyLive, unblock: Option<&AnyTask>) -> Result<(), StepError> {
+    remove(cx, planned, unblock).await?;
+    let (kind, key) = (planned.kind.info().name, planned.key());
+    cx.remark(Verdict::Deleted, kind, &planned.id, if key.name() == planned.id { "" } else { key.name() });
+    cx.remember(&Planner::addition_entry(kind, &planned.id), None).await
+}
+
+pub(crate) async fn remove(cx: &StepContext<'_>, planned: &AnyLive, unblock: Option<&AnyTask>) -> Result<(), StepError> {
+    let (poll, started) = (cx.poll(BUSY), Instant::now());
+    let mut accepted: Option<(Instant, Status)> = None;
+    let mut tries = 0;
+    while let Some(live) = cx.get_any(planned.kind, &planned.id).await? {
+        // A name can be taken again by someone else.
+        if planned.is_owned_by(Some(cx.uid())) && !live.is_owned_by(Some(cx.uid())) {
+            return Err(StepError::new(format!("{live:?} no longer carries this cluster's tags"), "run the command again"));
+        }
+        if let Some((_, status)) = accepted.as_mut().filter(|_| live.status == Status::Deleting) {
+            *status = Status::Deleting;
+        }
+        let trouble = match &live.status {
+            Status::Failed(reason) | Status::Degraded(reason) => Some(reason),
+            _ => None,
+        };
+        let is_due = accepted.as_ref().is_none_or(|(at, status)| at.elapsed() > SHOWS_WITHIN || (trouble.is_some() && *status != live.status));
+        if live.status == Status::Deleting || !is_due {
+            poll.wait("DELETING").await?;
+            continue;
+        }
+        if accepted.take().is_some() {
+            tries += 1;
+            if tries == TRIES {
+                let reason = trouble.map_or("AWS accepts the deletion, and it is still there", String::as_str);
+                return Err(StepError::new(reason, "mend the cause, then run the command again"));
+            }
+            run(cx, unblock).await?;
+        }
+        match live.kind.delete(&cx.shared.engine.ports, cx.scope(), &live).await {
+            Ok(()) => accepted = Some((Instant::now(), live.status)),
+            Err(fault) if fault.class == FaultClass::NotFound => accepted = Some((Instant::now(), live.status)),
+            Err(fault) if fault.class == FaultClass::InUse && started.elapsed() < IN_USE => {
+                run(cx, unblock).await?;
+                poll.wait("it is still in use").await?;
+            }
+            Err(fault) => cx.outwait(fault, started).await?,
+        }
+    }
+    Ok(())
+}
+
+async fn run(cx: &StepContext<'_>, task: Option<&AnyTask>) -> Result<(), StepError> {
+    match task {
+        Some(task) => cx.shared.engine.runners.run(cx, task).await,
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,108 @@
+//! Running a plan's graph: each step starts the moment those before it are done.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use eksact_model::record::Record;
+use eksact_model::resources::cluster::{AccessEntry, Cluster};
+use eksact_model::{Fault, Key, Resource};
+use eksact_plan::{Operation, Plan, Step};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::context::{Shared, lock};
+use crate::converge::{LOOK_FOR, converge};
+use crate::record::RecordKeeper;
+use crate::{Engine, Event, Events, Failure, Remark, StepContext, StepError, StepInfo, delete};
+
+/// The record's topic for creations that may be under way.
+const INTENT: &str = "intent";
+
+#[derive(Debug, Default)]
+pub(crate) struct Executed {
+    pub done: BTreeSet<usize>,
+    pub failures: Vec<Failure>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Fails only if the record cannot be written, which is before any other write.
+pub(crate) async fn execute(engine: &Engine, plan: &Plan, events: &Events, cancel: &CancellationToken) -> Result<Executed, Fault> {
+    let uid = plan.uid.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    let record = RecordKeeper::new(&uid, plan.record.clone());
+    let in_doubt = record.read().await.topic(INTENT).filter_map(|(key, _)| Key::parse(key)).collect();
+    let intents: Vec<(usize, String)> = plan.steps.iter().enumerate().filter_map(|(index, step)| Some((index, intent(step)?))).collect();
+    let note_intents = |record: &mut Record| record.entries.extend(intents.iter().map(|(_, entry)| (entry.clone(), String::new())));
+    record.update(engine, note_intents).await?;
+
+    let shared = Shared {
+        engine,
+        uid,
+        record,
+        lives: Mutex::new(plan.lives.clone()),
+        remarks: Mutex::default(),
+        events,
+        cancel,
+        in_doubt: (in_doubt, Instant::now() + LOOK_FOR),
+        access_is_new: plan.steps.iter().any(|step| [Cluster::KIND.name, AccessEntry::KIND.name].contains(&step.key.kind())),
+    };
+    let info = |step: &Step| StepInfo { key: step.key.clone(), summary: step.summary.clone(), seconds: step.seconds };
+    events(Event::Planned { steps: plan.steps.iter().map(info).collect() });
+    let (mut executed, started) = run_graph(&shared, plan).await;
+    executed.remarks = lock(&shared.remarks).clone();
+
+    let unsure = intents.iter().filter(|(index, _)| started.contains(index) && !executed.done.contains(index));
+    let unsure: Vec<&String> = unsure.map(|(_, entry)| entry).collect();
+    let settle = |record: &mut Record| record.entries.retain(|entry, _| !entry.starts_with(&format!("{INTENT}/")) || unsure.contains(&entry));
+    if let Err(fault) = shared.record.update(engine, settle).await {
+        tracing::warn!(%fault, "cannot clear the record's intents; the next run will look twice before it creates");
+    }
+    Ok(executed)
+}
+
+/// A resource with no natural ID is found only by listing, which lags. The next run must know to look twice.
+fn intent(step: &Step) -> Option<String> {
+    let Operation::Converge(converge) = &step.operation else { return None };
+    (converge.live.is_none() && converge.kind.natural_id(&converge.wanted).is_none()).then(|| format!("{INTENT}/{}", step.key))
+}
+
+async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usize>) {
+    let mut executed = Executed::default();
+    let mut started = BTreeSet::new();
+    let mut running = FuturesUnordered::new();
+    loop {
+        let go_on = !shared.cancel.is_cancelled() && (plan.keep_going || executed.failures.is_empty());
+        for (index, step) in plan.steps.iter().enumerate().filter(|_| go_on) {
+            if step.after.iter().all(|earlier| executed.done.contains(earlier)) && started.insert(index) {
+                (shared.events)(Event::Started { step: index });
+                running.push(async move {
+                    let began = Instant::now();
+                    (index, step, run_step(&StepContext::new(shared, index), step).await, began.elapsed())
+                });
+            }
+        }
+        let Some((index, step, result, took)) = running.next().await else { return (executed, started) };
+        (shared.events)(match result {
+            Ok(()) => {
+                executed.done.insert(index);
+                Event::Finished { step: index, took }
+            }
+            Err(StepError::Cancelled) => Event::Interrupted { step: index },
+            Err(error) => {
+                let (key, summary, origin) = (step.key.clone(), step.summary.clone(), step.origin.clone());
+                let failure = Failure { key, summary, message: error.to_string(), remedy: error.remedy(), origin };
+                executed.failures.push(failure.clone());
+                Event::Failed { step: index, failure }
+            }
+        });
+    }
+}
+
+async fn run_step(cx: &StepContext<'_>, step: &Step) -> Result<(), StepError> {
+    match &step.operation {
+        Operation::Converge(plan) => converge(cx, &step.key, plan).await,
+        Operation::Delete { live, unblock } => delete::delete(cx, live, unblock.as_ref()).await,
+        Operation::Task(task) => cx.shared.engine.runners.run(cx, task).await,
+    }
+}

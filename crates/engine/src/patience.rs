@@ -1,0 +1,73 @@
+//! How long to keep trying, and how often to look.
+
+use std::time::Duration;
+
+use eksact_model::{Fault, FaultClass};
+use tokio::time::Instant;
+
+use crate::{StepContext, StepError};
+
+/// How long a write may take to show in reads, or IAM to propagate. Terraform's provider allows the same.
+pub(crate) const PROPAGATION: Duration = Duration::from_secs(120);
+/// How long another update, EKS's own maintenance included, may hold a resource.
+pub(crate) const BUSY: Duration = Duration::from_secs(60 * 60);
+/// How long throttling or server errors may last.
+pub(crate) const HICCUPS: Duration = Duration::from_secs(5 * 60);
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+
+/// A pause that is small beside the wait so far, with jitter so that steps do not poll in step.
+pub(crate) fn pause_after(waited: Duration) -> Duration {
+    (waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).mul_f64(0.8 + fastrand::f64() * 0.2)
+}
+
+/// Repeats a call a few times while it is throttled or the server fails. The SDK has retried each try already.
+pub(crate) async fn through_hiccups<T, F>(call: impl Fn() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let mut pause = SHORTEST_PAUSE;
+    loop {
+        match call().await {
+            Err(fault) if matches!(fault.class, FaultClass::Throttled | FaultClass::Transient) && pause < LONGEST_PAUSE => {
+                tracing::debug!(%fault, "trying again");
+                tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
+                pause *= 2;
+            }
+            result => return result,
+        }
+    }
+}
+
+/// The pacing of one loop that waits for a fact.
+pub struct Poll<'a> {
+    cx: &'a StepContext<'a>,
+    started: Instant,
+    limit: Duration,
+}
+
+impl<'a> Poll<'a> {
+    pub(crate) fn new(cx: &'a StepContext<'a>, limit: Duration) -> Self {
+        Self { cx, started: Instant::now(), limit }
+    }
+
+    pub fn waited(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.waited() >= self.limit
+    }
+
+    /// Shows what is being waited for, and pauses. Fails with those words once the limit has passed.
+    pub async fn wait(&self, detail: impl Into<String>) -> Result<(), StepError> {
+        let detail = detail.into();
+        if self.is_over() {
+            let limit = jiff::SignedDuration::from_secs(i64::try_from(self.limit.as_secs()).unwrap_or(i64::MAX));
+            return Err(StepError::new(format!("gave up after {limit:#}: {detail}"), "run the command again to go on"));
+        }
+        self.cx.show(detail);
+        self.cx.sleep(pause_after(self.waited())).await
+    }
+}

@@ -1,0 +1,35 @@
+//! Observation: fetching what a pure function asks for, a round at a time.
+
+use std::sync::Arc;
+
+use eksact_model::{Facts, Ports, Question, Scope};
+use futures::StreamExt;
+
+use crate::patience::through_hiccups;
+
+/// Well inside EC2's burst of 100 describe calls.
+const AT_ONCE: usize = 32;
+
+pub(crate) async fn solve<T>(ports: &Arc<Ports>, scope: &Scope, function: impl Fn(&Facts) -> T) -> T {
+    let mut facts = Facts::default();
+    loop {
+        let questions = {
+            let result = function(&facts);
+            let questions = facts.take_questions();
+            if questions.is_empty() {
+                return result;
+            }
+            questions
+        };
+        tracing::debug!(questions = ?questions.iter().map(|question| &question.id).collect::<Vec<_>>(), "reading");
+        let fetch = |Question { id, fetch }| {
+            let (ports, scope) = (ports.clone(), scope.clone());
+            async move { (id, through_hiccups(|| fetch(ports.clone(), scope.clone())).await) }
+        };
+        let fetches: Vec<_> = questions.into_iter().map(fetch).collect();
+        let answers: Vec<_> = futures::stream::iter(fetches).buffer_unordered(AT_ONCE).collect().await;
+        for (id, answer) in answers {
+            facts.answer(id, answer);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Moving workloads off nodes.
+
+use crate::Runners;
+
+pub(super) fn register(_runners: &mut Runners) {}

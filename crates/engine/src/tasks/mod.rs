@@ -1,0 +1,59 @@
+//! The behaviour of tasks, by area.
+
+mod disruption;
+mod pods;
+mod teardown;
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use eksact_model::{Gate, Task};
+use eksact_plan::AnyTask;
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use crate::{StepContext, StepError};
+
+/// What a task does. It must be safe to run again after it was stopped at any point.
+#[async_trait]
+pub trait Run: Task {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError>;
+}
+
+type Runner = for<'a> fn(&'a StepContext<'a>, Value) -> BoxFuture<'a, Result<(), StepError>>;
+
+#[derive(Default)]
+pub struct Runners(HashMap<&'static str, Runner>);
+
+impl Runners {
+    pub fn add<T: Run>(&mut self) {
+        self.0.insert(T::NAME, |cx, body| {
+            Box::pin(async move {
+                let task: T = serde_json::from_value(body).map_err(|error| StepError::plain(format!("internal error: {error}")))?;
+                task.run(cx).await
+            })
+        });
+    }
+
+    pub(crate) async fn run(&self, cx: &StepContext<'_>, task: &AnyTask) -> Result<(), StepError> {
+        let runner = self.0.get(task.name).ok_or_else(|| StepError::plain(format!("internal error: no task {}", task.name)))?;
+        runner(cx, cx.fill(&task.body)?).await
+    }
+}
+
+pub(crate) fn runners() -> Runners {
+    let mut runners = Runners::default();
+    runners.add::<Gate>();
+    disruption::register(&mut runners);
+    pods::register(&mut runners);
+    teardown::register(&mut runners);
+    runners
+}
+
+/// A gate's work is all in the steps before it.
+#[async_trait]
+impl Run for Gate {
+    async fn run(&self, _cx: &StepContext<'_>) -> Result<(), StepError> {
+        Ok(())
+    }
+}

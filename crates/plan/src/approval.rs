@@ -1,0 +1,154 @@
+//! What the user said yes to. A saved plan is this, as JSON.
+
+use eksact_model::{Effect, link};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Action, Change, Plan};
+
+/// The version of the saved plan's format.
+const VERSION: u64 = 1;
+
+/// Apply plans again under the lease, and goes on only if the result is within this.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    eksact_plan: u64,
+    pub account: String,
+    pub region: String,
+    pub cluster: String,
+    pub uid: Option<String>,
+    /// The plan was made with `--prune`, so it must be made again with it.
+    pub prune: bool,
+    pub changes: Vec<Change>,
+    /// The changes of each later upgrade hop, with its version.
+    pub later: Vec<(String, Vec<Change>)>,
+    /// Who runs it, for the lease. It is not saved: anyone may apply a plan.
+    #[serde(skip)]
+    pub caller: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApprovalError {
+    #[error("it is not a plan saved by `eksact plan --out`: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("it was saved in format {0} by a newer eksact")]
+    Newer(u64),
+}
+
+impl Approval {
+    pub fn of(plan: &Plan, prune: bool) -> Self {
+        Self {
+            eksact_plan: VERSION,
+            account: plan.account.clone(),
+            region: plan.scope.region.clone(),
+            cluster: plan.scope.cluster.clone(),
+            uid: plan.uid.clone(),
+            prune,
+            changes: plan.changes().cloned().collect(),
+            later: plan.later.clone(),
+            caller: plan.caller.clone(),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    pub fn from_json(bytes: &[u8]) -> Result<Self, ApprovalError> {
+        let value: Value = serde_json::from_slice(bytes)?;
+        match value.get("eksactPlan").and_then(Value::as_u64) {
+            Some(version) if version > VERSION => Err(ApprovalError::Newer(version)),
+            _ => Ok(serde_json::from_value(value)?),
+        }
+    }
+
+    /// Each way in which the plan goes beyond what was approved. Empty if it is a subset.
+    pub fn excess(&self, plan: &Plan) -> Vec<String> {
+        if (&self.account, &self.region, &self.cluster) != (&plan.account, &plan.scope.region, &plan.scope.cluster) {
+            return vec![format!("the approval is for cluster {} in {} of account {}", self.cluster, self.region, self.account)];
+        }
+        if self.uid.is_some() && self.uid != plan.uid {
+            return vec![format!("the approval is for an earlier cluster named {}", self.cluster)];
+        }
+        let all = plan.changes().chain(plan.later.iter().flat_map(|(_, changes)| changes));
+        all.filter_map(|change| self.objection(change)).collect()
+    }
+
+    fn objection(&self, change: &Change) -> Option<String> {
+        let same_thing = |approved: &&Change| approved.kind == change.kind && approved.name == change.name;
+        let now: Vec<&Change> = self.changes.iter().filter(same_thing).filter(|approved| includes(approved, change)).collect();
+        let later: Vec<&Change> = self.later.iter().flat_map(|(_, changes)| changes).filter(same_thing).collect();
+        if now.iter().any(|approved| unapproved_fields(approved, change).is_empty()) || later.iter().any(|hop| is_hop(hop, change)) {
+            return None;
+        }
+        let what = format!("{} {} {}", change.action.verb(), change.kind, change.name);
+        Some(match now.first() {
+            Some(approved) => format!("{what}, with other values for {}", unapproved_fields(approved, change).join(", ")),
+            None => what,
+        })
+    }
+}
+
+impl Change {
+    /// Whether doing `self` should have made `other` unnecessary.
+    pub fn is_same_work(&self, other: &Self) -> bool {
+        let same_thing = self.kind == other.kind && self.name == other.name;
+        let same_values = || other.fields.iter().all(|new| self.fields.iter().any(|old| old.name == new.name && old.to == new.to && old.from == new.from));
+        same_thing
+            && match (self.action, other.action) {
+                (Action::Create, Action::Create) => true,
+                (Action::Delete, Action::Delete) => self.id == other.id,
+                (done, next) => done == next && same_values(),
+            }
+    }
+}
+
+/// Whether the approved action takes in the new one: what is left of a creation is an update, and so on.
+fn includes(approved: &Change, new: &Change) -> bool {
+    match (approved.action, new.action) {
+        (Action::Delete, Action::Delete) => approved.id == new.id,
+        (Action::Delete, _) | (_, Action::Delete) => false,
+        (Action::Replace, _) | (_, Action::Update) => true,
+        (approved, new) => approved == new,
+    }
+}
+
+/// A later hop is planned from today's state, so only its Kubernetes version and its reach are binding.
+fn is_hop(approved: &Change, new: &Change) -> bool {
+    let version = |change: &Change| change.fields.iter().find(|field| field.name == "version").map(|field| field.to.clone());
+    let in_reach = new.action == Action::Update || (new.action == Action::Roll && approved.action == Action::Roll);
+    in_reach && (new.kind != "cluster" || version(new) == version(approved))
+}
+
+fn unapproved_fields<'a>(approved: &Change, new: &'a Change) -> Vec<&'a str> {
+    let is_approved = |field: &&eksact_model::FieldChange| match approved.fields.iter().find(|known| known.name == field.name) {
+        Some(known) => fits(&known.to, &field.to),
+        // A plan to create lists only the fields that say something.
+        None => approved.action == Action::Create && new.action == Action::Update && field.effect == Effect::Update && field.to.is_null(),
+    };
+    new.fields.iter().filter(|field| !is_approved(field)).map(|field| field.name.as_str()).collect()
+}
+
+/// Equality, where a link in the approved value stands for whatever it turned out to be.
+fn fits(approved: &Value, new: &Value) -> bool {
+    match (approved, new) {
+        _ if approved == new => true,
+        (Value::String(pattern), Value::String(text)) if link::is_unknown(pattern) => {
+            let pattern = link::fill_text(pattern, &mut |_| Some("\0".to_owned()));
+            let mut pieces = pattern.split('\0');
+            let (first, last) = (pieces.next().unwrap_or(""), pieces.next_back().unwrap_or(""));
+            let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+            middle.and_then(|middle| pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+        }
+        // A set is sorted by its values, so filling them in reorders it.
+        (Value::Array(patterns), Value::Array(items)) => {
+            let has_link = !link::links(approved).is_empty();
+            has_link && patterns.len() == items.len() && items.iter().all(|item| patterns.iter().any(|pattern| fits(pattern, item)))
+        }
+        (Value::Object(patterns), Value::Object(map)) => {
+            patterns.len() == map.len() && map.iter().all(|(key, item)| patterns.get(key).is_some_and(|pattern| fits(pattern, item)))
+        }
+        _ => false,
+    }
+}
