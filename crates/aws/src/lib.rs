@@ -1,1 +1,41 @@
-//! Internal to eksact: drivers on the AWS SDK.
+//! Internal to eksact: drivers on the AWS SDK. No other crate uses the SDK.
+
+mod account;
+mod addons;
+mod client;
+mod cluster;
+pub mod fault;
+mod iam;
+mod instances;
+mod leftovers;
+mod network;
+mod nodes;
+mod parameters;
+mod pods;
+pub mod tagging;
+mod token;
+
+use eksact_model::Ports;
+
+pub use client::{Aws, Settings};
+
+impl Aws {
+    /// Adds every AWS driver and handler.
+    pub fn register(&self, ports: &mut Ports) {
+        let areas = [
+            account::register,
+            parameters::register,
+            network::register,
+            iam::register,
+            cluster::register,
+            addons::register,
+            pods::register,
+            nodes::register,
+            instances::register,
+            leftovers::register,
+        ];
+        for register in areas {
+            register(self, ports);
+        }
+    }
+}

@@ -67,7 +67,8 @@ impl Engine {
         events: Events,
         cancel: &CancellationToken,
     ) -> Outcome {
-        let mut outcome = Outcome { ending: Ending::Converged, applied: Vec::new(), undone: Vec::new(), remarks: Vec::new() };
+        let mut outcome =
+            Outcome { ending: Ending::Converged, applied: Vec::new(), undone: Vec::new(), remarks: Vec::new() };
         let lease = match Lease::take(self, &approval.caller).await {
             Ok(lease) => lease,
             Err(error) => return Outcome { ending: Ending::Lease(error), ..outcome },
@@ -168,7 +169,8 @@ impl Run<'_> {
                 Ok(plan) => {
                     let repeated = plan.changes().any(|change| applied.iter().any(|done| done.is_same_work(change)));
                     // Leftovers that turn up during a destroy were approved with it.
-                    let sweeping = self.purpose == Purpose::Destroy && plan.changes().all(|change| change.action == Action::Delete);
+                    let sweeping = self.purpose == Purpose::Destroy
+                        && plan.changes().all(|change| change.action == Action::Delete);
                     if (!repeated || sweeping && !patient) && (sweeping || self.approval.excess(&plan).is_empty()) {
                         return Ok(Some(plan));
                     }
@@ -186,7 +188,8 @@ impl Run<'_> {
 
     async fn finish(&self, outcome: &Outcome) -> Ending {
         // The record holds the proof of ownership that a later destroy would need.
-        let unfinished = outcome.remarks.iter().any(|remark| matches!(remark.verdict, Verdict::Blocked | Verdict::NotChecked));
+        let unfinished =
+            outcome.remarks.iter().any(|remark| matches!(remark.verdict, Verdict::Blocked | Verdict::NotChecked));
         if self.purpose == Purpose::Destroy
             && !unfinished
             && let Err(fault) = self.engine.send(&DeleteParameter(Record::parameter_name(&self.engine.scope))).await

@@ -5,7 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use eksact_model::record::Record;
-use eksact_model::{AnyKind, AnyLive, Facts, Fault, FaultClass, Key, Link, Live, Request, Resource, Scope, kind_of, link};
+use eksact_model::{
+    AnyKind, AnyLive, Facts, Fault, FaultClass, Key, Link, Live, Request, Resource, Scope, kind_of, link,
+};
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -167,11 +169,17 @@ impl<'a> StepContext<'a> {
     pub(crate) fn fill(&self, value: &Value) -> Result<Value, StepError> {
         let lives = lock(&self.shared.lives);
         let filled = link::fill(value, &mut |link| {
-            if *link == Link::uid() { Some(self.shared.uid.clone()) } else { lives.get(&link.key)?.output(&link.output) }
+            if *link == Link::uid() {
+                Some(self.shared.uid.clone())
+            } else {
+                lives.get(&link.key)?.output(&link.output)
+            }
         });
         match link::links(&filled).first() {
             None => Ok(filled),
-            Some(link) => Err(StepError::new(format!("AWS reports no {} for {}", link.output, link.key), "run the command again")),
+            Some(link) => {
+                Err(StepError::new(format!("AWS reports no {} for {}", link.output, link.key), "run the command again"))
+            }
         }
     }
 }

@@ -38,7 +38,8 @@ struct Work<'a> {
 impl Work<'_> {
     fn call(&self) -> Call {
         let scope = self.cx.scope().clone();
-        let identity = Identity { cluster: scope.cluster.clone(), uid: self.cx.uid().to_owned(), key: self.key.clone() };
+        let identity =
+            Identity { cluster: scope.cluster.clone(), uid: self.cx.uid().to_owned(), key: self.key.clone() };
         Call { scope, identity, token: uuid::Uuid::new_v4().to_string() }
     }
 
@@ -53,7 +54,9 @@ impl Work<'_> {
         };
         let planned_anew = self.plan.live.as_ref().is_some_and(|planned| matches!(planned.status, Status::Failed(_)));
         match live {
-            Some(live) if live.status == Status::Deleting || (planned_anew && matches!(live.status, Status::Failed(_))) => {
+            Some(live)
+                if live.status == Status::Deleting || (planned_anew && matches!(live.status, Status::Failed(_))) =>
+            {
                 delete::remove(self.cx, &live, None).await?;
                 Ok(None)
             }
@@ -71,12 +74,15 @@ impl Work<'_> {
                 None => {
                     let listing = cx.persist(|| kind.list(&cx.shared.engine.ports, cx.scope())).await?;
                     let usable = |live: &AnyLive| !matches!(live.status, Status::Failed(_) | Status::Deleting);
-                    listing.into_iter().find(|live| live.is_owned_by(Some(cx.uid())) && live.key() == *self.key && usable(live))
+                    listing
+                        .into_iter()
+                        .find(|live| live.is_owned_by(Some(cx.uid())) && live.key() == *self.key && usable(live))
                 }
             };
             match found {
                 Some(live) if kind.info().claim == Claim::Tagged && !live.is_owned_by(Some(cx.uid())) => {
-                    let message = format!("{live:?} has appeared since the plan, and eksact did not make it for this cluster");
+                    let message =
+                        format!("{live:?} has appeared since the plan, and eksact did not make it for this cluster");
                     return Err(StepError::new(message, "run plan again"));
                 }
                 None if Instant::now() < deadline => poll.wait("looking for the result of an earlier call").await?,
@@ -127,7 +133,9 @@ impl Work<'_> {
                 continue;
             };
             match &live.status {
-                Status::Failed(reason) => return Err(StepError::new(reason, "mend the cause, then run the command again")),
+                Status::Failed(reason) => {
+                    return Err(StepError::new(reason, "mend the cause, then run the command again"));
+                }
                 Status::Deleting => return Err(StepError::plain(format!("something else is deleting {id}"))),
                 Status::Pending(_) if created && !self.plan.await_ready => return Ok(live),
                 Status::Degraded(_) if !(created && self.plan.await_ready) => {}
@@ -144,7 +152,8 @@ impl Work<'_> {
             }
             let unapproved: Vec<_> = changes.fields.iter().filter(|field| field.effect > self.plan.approved).collect();
             if !unapproved.is_empty() && !created && sent.is_empty() {
-                let message = format!("it now needs a more disruptive change than was approved: {}", describe(unapproved));
+                let message =
+                    format!("it now needs a more disruptive change than was approved: {}", describe(unapproved));
                 return Err(StepError::new(message, "run plan again"));
             }
             let unsent: Vec<_> = changes.edits.iter().filter(|edit| !sent.contains(&edit.label)).collect();
@@ -176,7 +185,10 @@ impl Work<'_> {
         let Started::Update(update) = cx.persist(send).await? else { return Ok(()) };
         let poll = cx.poll(LONGEST_UPDATE);
         loop {
-            match cx.persist(|| async { kind.progress(ports, cx.scope(), &live.id, &update).await.map_err(too_new) }).await? {
+            match cx
+                .persist(|| async { kind.progress(ports, cx.scope(), &live.id, &update).await.map_err(too_new) })
+                .await?
+            {
                 Progress::Done => return Ok(()),
                 Progress::Running => poll.wait(format!("update {update} is in progress")).await?,
                 Progress::Failed(reason) => {

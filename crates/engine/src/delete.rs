@@ -16,21 +16,32 @@ const SHOWS_WITHIN: Duration = Duration::from_secs(30);
 /// How often a deletion may be accepted and then fail.
 const TRIES: u32 = 5;
 
-pub(crate) async fn delete(cx: &StepContext<'_>, planned: &AnyLive, unblock: Option<&AnyTask>) -> Result<(), StepError> {
+pub(crate) async fn delete(
+    cx: &StepContext<'_>,
+    planned: &AnyLive,
+    unblock: Option<&AnyTask>,
+) -> Result<(), StepError> {
     remove(cx, planned, unblock).await?;
     let (kind, key) = (planned.kind.info().name, planned.key());
     cx.remark(Verdict::Deleted, kind, &planned.id, if key.name() == planned.id { "" } else { key.name() });
     cx.remember(&Planner::addition_entry(kind, &planned.id), None).await
 }
 
-pub(crate) async fn remove(cx: &StepContext<'_>, planned: &AnyLive, unblock: Option<&AnyTask>) -> Result<(), StepError> {
+pub(crate) async fn remove(
+    cx: &StepContext<'_>,
+    planned: &AnyLive,
+    unblock: Option<&AnyTask>,
+) -> Result<(), StepError> {
     let (poll, started) = (cx.poll(BUSY), Instant::now());
     let mut accepted: Option<(Instant, Status)> = None;
     let mut tries = 0;
     while let Some(live) = cx.get_any(planned.kind, &planned.id).await? {
         // A name can be taken again by someone else.
         if planned.is_owned_by(Some(cx.uid())) && !live.is_owned_by(Some(cx.uid())) {
-            return Err(StepError::new(format!("{live:?} no longer carries this cluster's tags"), "run the command again"));
+            return Err(StepError::new(
+                format!("{live:?} no longer carries this cluster's tags"),
+                "run the command again",
+            ));
         }
         if let Some((_, status)) = accepted.as_mut().filter(|_| live.status == Status::Deleting) {
             *status = Status::Deleting;
@@ -39,7 +50,9 @@ pub(crate) async fn remove(cx: &StepContext<'_>, planned: &AnyLive, unblock: Opt
             Status::Failed(reason) | Status::Degraded(reason) => Some(reason),
             _ => None,
         };
-        let is_due = accepted.as_ref().is_none_or(|(at, status)| at.elapsed() > SHOWS_WITHIN || (trouble.is_some() && *status != live.status));
+        let is_due = accepted
+            .as_ref()
+            .is_none_or(|(at, status)| at.elapsed() > SHOWS_WITHIN || (trouble.is_some() && *status != live.status));
         if live.status == Status::Deleting || !is_due {
             poll.wait("DELETING").await?;
             continue;

@@ -23,14 +23,29 @@ pub struct StepInfo {
 #[derive(Debug, Clone)]
 pub enum Event {
     /// Execution of these steps begins. An upgrade sends it once for each hop.
-    Planned { steps: Vec<StepInfo> },
-    Started { step: usize },
+    Planned {
+        steps: Vec<StepInfo>,
+    },
+    Started {
+        step: usize,
+    },
     /// What a step is waiting for. Sent when that changes.
-    Waiting { step: usize, detail: String },
-    Finished { step: usize, took: Duration },
-    Failed { step: usize, failure: Failure },
+    Waiting {
+        step: usize,
+        detail: String,
+    },
+    Finished {
+        step: usize,
+        took: Duration,
+    },
+    Failed {
+        step: usize,
+        failure: Failure,
+    },
     /// The step was under way when the run was cancelled.
-    Interrupted { step: usize },
+    Interrupted {
+        step: usize,
+    },
     Remark(Remark),
 }
 

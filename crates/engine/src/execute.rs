@@ -28,12 +28,21 @@ pub(crate) struct Executed {
 }
 
 /// Fails only if the record cannot be written, which is before any other write.
-pub(crate) async fn execute(engine: &Engine, plan: &Plan, events: &Events, cancel: &CancellationToken) -> Result<Executed, Fault> {
+pub(crate) async fn execute(
+    engine: &Engine,
+    plan: &Plan,
+    events: &Events,
+    cancel: &CancellationToken,
+) -> Result<Executed, Fault> {
     let uid = plan.uid.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
     let record = RecordKeeper::new(&uid, plan.record.clone());
     let in_doubt = record.read().await.topic(INTENT).filter_map(|(key, _)| Key::parse(key)).collect();
-    let intents: Vec<(usize, String)> = plan.steps.iter().enumerate().filter_map(|(index, step)| Some((index, intent(step)?))).collect();
-    let note_intents = |record: &mut Record| record.entries.extend(intents.iter().map(|(_, entry)| (entry.clone(), String::new())));
+    let intents: Vec<(usize, String)> =
+        plan.steps.iter().enumerate().filter_map(|(index, step)| Some((index, intent(step)?))).collect();
+    let note_intents = |record: &mut Record| {
+        record.entries.extend(intents.iter().map(|(_, entry)| (entry.clone(), String::new())));
+        record.entries.extend(plan.remember.clone());
+    };
     record.update(engine, note_intents).await?;
 
     let shared = Shared {
@@ -45,7 +54,10 @@ pub(crate) async fn execute(engine: &Engine, plan: &Plan, events: &Events, cance
         events,
         cancel,
         in_doubt: (in_doubt, Instant::now() + LOOK_FOR),
-        access_is_new: plan.steps.iter().any(|step| [Cluster::KIND.name, AccessEntry::KIND.name].contains(&step.key.kind())),
+        access_is_new: plan
+            .steps
+            .iter()
+            .any(|step| [Cluster::KIND.name, AccessEntry::KIND.name].contains(&step.key.kind())),
     };
     let info = |step: &Step| StepInfo { key: step.key.clone(), summary: step.summary.clone(), seconds: step.seconds };
     events(Event::Planned { steps: plan.steps.iter().map(info).collect() });
@@ -54,7 +66,9 @@ pub(crate) async fn execute(engine: &Engine, plan: &Plan, events: &Events, cance
 
     let unsure = intents.iter().filter(|(index, _)| started.contains(index) && !executed.done.contains(index));
     let unsure: Vec<&String> = unsure.map(|(_, entry)| entry).collect();
-    let settle = |record: &mut Record| record.entries.retain(|entry, _| !entry.starts_with(&format!("{INTENT}/")) || unsure.contains(&entry));
+    let settle = |record: &mut Record| {
+        record.entries.retain(|entry, _| !entry.starts_with(&format!("{INTENT}/")) || unsure.contains(&entry))
+    };
     if let Err(fault) = shared.record.update(engine, settle).await {
         tracing::warn!(%fault, "cannot clear the record's intents; the next run will look twice before it creates");
     }
@@ -64,7 +78,8 @@ pub(crate) async fn execute(engine: &Engine, plan: &Plan, events: &Events, cance
 /// A resource with no natural ID is found only by listing, which lags. The next run must know to look twice.
 fn intent(step: &Step) -> Option<String> {
     let Operation::Converge(converge) = &step.operation else { return None };
-    (converge.live.is_none() && converge.kind.natural_id(&converge.wanted).is_none()).then(|| format!("{INTENT}/{}", step.key))
+    (converge.live.is_none() && converge.kind.natural_id(&converge.wanted).is_none())
+        .then(|| format!("{INTENT}/{}", step.key))
 }
 
 async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usize>) {

@@ -88,7 +88,9 @@ impl Seen {
 
     fn refusal(&self) -> LeaseError {
         LeaseError::Held(match &self.holder {
-            Some(Holder { caller, host, process, since, .. }) => format!("{caller}, process {process} on {host}, since {since:.0}"),
+            Some(Holder { caller, host, process, since, .. }) => {
+                format!("{caller}, process {process} on {host}, since {since:.0}")
+            }
             None => format!("it holds {}", self.parameter.name),
         })
     }

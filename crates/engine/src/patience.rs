@@ -30,7 +30,9 @@ where
     let mut pause = SHORTEST_PAUSE;
     loop {
         match call().await {
-            Err(fault) if matches!(fault.class, FaultClass::Throttled | FaultClass::Transient) && pause < LONGEST_PAUSE => {
+            Err(fault)
+                if matches!(fault.class, FaultClass::Throttled | FaultClass::Transient) && pause < LONGEST_PAUSE =>
+            {
                 tracing::debug!(%fault, "trying again");
                 tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
                 pause *= 2;

@@ -1,1 +1,27 @@
 //! Internal to eksact: drivers on the Kubernetes API.
+
+mod connection;
+mod fault;
+mod objects;
+mod requests;
+
+use std::sync::Arc;
+
+use eksact_model::Ports;
+use eksact_model::kubernetes::{
+    ClusterAccess, DeleteObject, EvictPod, GetObject, ListObjects, MakeKubeconfig, PatchObject,
+};
+
+pub use connection::Kube;
+
+/// Adds every Kubernetes driver and handler. Nothing connects until one is used.
+pub fn register(ports: &mut Ports, access: Arc<dyn ClusterAccess>) {
+    let kube = Kube::new(access);
+    ports.add_handler::<GetObject>(kube.clone());
+    ports.add_handler::<ListObjects>(kube.clone());
+    ports.add_handler::<PatchObject>(kube.clone());
+    ports.add_handler::<DeleteObject>(kube.clone());
+    ports.add_handler::<EvictPod>(kube.clone());
+    ports.add_handler::<MakeKubeconfig>(kube.clone());
+    objects::register(&kube, ports);
+}

@@ -66,7 +66,10 @@ impl Approval {
     /// Each way in which the plan goes beyond what was approved. Empty if it is a subset.
     pub fn excess(&self, plan: &Plan) -> Vec<String> {
         if (&self.account, &self.region, &self.cluster) != (&plan.account, &plan.scope.region, &plan.scope.cluster) {
-            return vec![format!("the approval is for cluster {} in {} of account {}", self.cluster, self.region, self.account)];
+            return vec![format!(
+                "the approval is for cluster {} in {} of account {}",
+                self.cluster, self.region, self.account
+            )];
         }
         if self.uid.is_some() && self.uid != plan.uid {
             return vec![format!("the approval is for an earlier cluster named {}", self.cluster)];
@@ -77,14 +80,19 @@ impl Approval {
 
     fn objection(&self, change: &Change) -> Option<String> {
         let same_thing = |approved: &&Change| approved.kind == change.kind && approved.name == change.name;
-        let now: Vec<&Change> = self.changes.iter().filter(same_thing).filter(|approved| includes(approved, change)).collect();
+        let now: Vec<&Change> =
+            self.changes.iter().filter(same_thing).filter(|approved| includes(approved, change)).collect();
         let later: Vec<&Change> = self.later.iter().flat_map(|(_, changes)| changes).filter(same_thing).collect();
-        if now.iter().any(|approved| unapproved_fields(approved, change).is_empty()) || later.iter().any(|hop| is_hop(hop, change)) {
+        if now.iter().any(|approved| unapproved_fields(approved, change).is_empty())
+            || later.iter().any(|hop| is_hop(hop, change))
+        {
             return None;
         }
         let what = format!("{} {} {}", change.action.verb(), change.kind, change.name);
         Some(match now.first() {
-            Some(approved) => format!("{what}, with other values for {}", unapproved_fields(approved, change).join(", ")),
+            Some(approved) => {
+                format!("{what}, with other values for {}", unapproved_fields(approved, change).join(", "))
+            }
             None => what,
         })
     }
@@ -94,7 +102,11 @@ impl Change {
     /// Whether doing `self` should have made `other` unnecessary.
     pub fn is_same_work(&self, other: &Self) -> bool {
         let same_thing = self.kind == other.kind && self.name == other.name;
-        let same_values = || other.fields.iter().all(|new| self.fields.iter().any(|old| old.name == new.name && old.to == new.to && old.from == new.from));
+        let same_values = || {
+            other.fields.iter().all(|new| {
+                self.fields.iter().any(|old| old.name == new.name && old.to == new.to && old.from == new.from)
+            })
+        };
         same_thing
             && match (self.action, other.action) {
                 (Action::Create, Action::Create) => true,
@@ -116,17 +128,24 @@ fn includes(approved: &Change, new: &Change) -> bool {
 
 /// A later hop is planned from today's state, so only its Kubernetes version and its reach are binding.
 fn is_hop(approved: &Change, new: &Change) -> bool {
-    let version = |change: &Change| change.fields.iter().find(|field| field.name == "version").map(|field| field.to.clone());
+    let version =
+        |change: &Change| change.fields.iter().find(|field| field.name == "version").map(|field| field.to.clone());
     let in_reach = new.action == Action::Update || (new.action == Action::Roll && approved.action == Action::Roll);
     in_reach && (new.kind != "cluster" || version(new) == version(approved))
 }
 
 fn unapproved_fields<'a>(approved: &Change, new: &'a Change) -> Vec<&'a str> {
-    let is_approved = |field: &&eksact_model::FieldChange| match approved.fields.iter().find(|known| known.name == field.name) {
-        Some(known) => fits(&known.to, &field.to),
-        // A plan to create lists only the fields that say something.
-        None => approved.action == Action::Create && new.action == Action::Update && field.effect == Effect::Update && field.to.is_null(),
-    };
+    let is_approved =
+        |field: &&eksact_model::FieldChange| match approved.fields.iter().find(|known| known.name == field.name) {
+            Some(known) => fits(&known.to, &field.to),
+            // A plan to create lists only the fields that say something.
+            None => {
+                approved.action == Action::Create
+                    && new.action == Action::Update
+                    && field.effect == Effect::Update
+                    && field.to.is_null()
+            }
+        };
     new.fields.iter().filter(|field| !is_approved(field)).map(|field| field.name.as_str()).collect()
 }
 
@@ -144,10 +163,13 @@ fn fits(approved: &Value, new: &Value) -> bool {
         // A set is sorted by its values, so filling them in reorders it.
         (Value::Array(patterns), Value::Array(items)) => {
             let has_link = !link::links(approved).is_empty();
-            has_link && patterns.len() == items.len() && items.iter().all(|item| patterns.iter().any(|pattern| fits(pattern, item)))
+            has_link
+                && patterns.len() == items.len()
+                && items.iter().all(|item| patterns.iter().any(|pattern| fits(pattern, item)))
         }
         (Value::Object(patterns), Value::Object(map)) => {
-            patterns.len() == map.len() && map.iter().all(|(key, item)| patterns.get(key).is_some_and(|pattern| fits(pattern, item)))
+            patterns.len() == map.len()
+                && map.iter().all(|(key, item)| patterns.get(key).is_some_and(|pattern| fits(pattern, item)))
         }
         _ => false,
     }

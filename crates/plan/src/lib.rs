@@ -3,6 +3,7 @@
 //! Each function here takes [`Facts`] and may be run several times, as the engine answers its questions.
 
 pub mod addons;
+mod approval;
 pub mod bootstrap;
 pub mod control_plane;
 pub mod disruption;
@@ -19,6 +20,7 @@ pub mod verify;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Facts, Finding, Scope};
 
+pub use approval::{Approval, ApprovalError};
 pub use plan::{Action, AnyTask, Change, Converge, Operation, Plan, Step, Unlisted};
 pub use planner::{Kubernetes, Options, Planner};
 

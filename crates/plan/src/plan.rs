@@ -120,6 +120,8 @@ pub struct Plan {
     /// `None` for a cluster of which nothing exists yet.
     pub uid: Option<String>,
     pub record: Option<Record>,
+    /// Entries to put in the record before the first step.
+    pub remember: BTreeMap<String, String>,
     /// In an order in which they could run.
     pub steps: Vec<Step>,
     /// The changes of later upgrade hops, each with its Kubernetes version. A hop is planned again when its turn comes.

@@ -29,14 +29,16 @@ impl Runners {
     pub fn add<T: Run>(&mut self) {
         self.0.insert(T::NAME, |cx, body| {
             Box::pin(async move {
-                let task: T = serde_json::from_value(body).map_err(|error| StepError::plain(format!("internal error: {error}")))?;
+                let task: T = serde_json::from_value(body)
+                    .map_err(|error| StepError::plain(format!("internal error: {error}")))?;
                 task.run(cx).await
             })
         });
     }
 
     pub(crate) async fn run(&self, cx: &StepContext<'_>, task: &AnyTask) -> Result<(), StepError> {
-        let runner = self.0.get(task.name).ok_or_else(|| StepError::plain(format!("internal error: no task {}", task.name)))?;
+        let runner =
+            self.0.get(task.name).ok_or_else(|| StepError::plain(format!("internal error: no task {}", task.name)))?;
         runner(cx, cx.fill(&task.body)?).await
     }
 }

@@ -50,6 +50,8 @@ pub struct Planner<'a> {
     pub version: KubernetesVersion,
     /// Whether nodes and add-ons that are behind [`Self::version`] move up to it. They do if the file states a version.
     pub follow_version: bool,
+    /// Entries to put in the record before the first step.
+    pub remember: BTreeMap<String, String>,
     entries: Vec<Entry>,
     lives: BTreeMap<Key, AnyLive>,
     unlisted: Vec<Unlisted>,
@@ -73,6 +75,7 @@ impl<'a> Planner<'a> {
             tags: Tags::new(),
             version: spec.metadata.version.unwrap_or(crate::control_plane::DEFAULT_VERSION),
             follow_version: spec.metadata.version.is_some(),
+            remember: BTreeMap::new(),
             entries: Vec::new(),
             lives: BTreeMap::new(),
             unlisted: Vec::new(),
@@ -194,6 +197,7 @@ impl<'a> Planner<'a> {
             caller: self.caller,
             uid: self.uid,
             record: self.record,
+            remember: self.remember,
             steps,
             later: Vec::new(),
             later_seconds: 0,

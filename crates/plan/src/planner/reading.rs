@@ -72,7 +72,7 @@ impl<'a> Planner<'a> {
         self.listed().into_iter().next()
     }
 
-    pub(super) fn answered<T>(&mut self, answer: Result<T, Unanswered>) -> Option<T> {
+    pub(crate) fn answered<T>(&mut self, answer: Result<T, Unanswered>) -> Option<T> {
         match answer {
             Ok(value) => Some(value),
             Err(Unanswered::Pending) => None,

@@ -7,7 +7,7 @@ use crate::{Changes, Claim, Kind, Live, Resource, Scope};
 #[serde(rename_all = "camelCase")]
 pub struct LogGroup {
     pub name: String,
-    /// For ever if `None`.
+    /// A live group with `None` keeps its logs for ever.
     pub retention_days: Option<i32>,
 }
 
@@ -18,9 +18,8 @@ impl LogGroup {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum LogGroupEdit {
-    Retention(i32),
-    KeepForEver,
+pub struct LogGroupEdit {
+    pub days: i32,
 }
 
 impl Resource for LogGroup {
@@ -30,8 +29,8 @@ impl Resource for LogGroup {
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<LogGroupEdit>) {
         let Self { name: _, retention_days } = self;
-        let edit = retention_days.map_or(LogGroupEdit::KeepForEver, LogGroupEdit::Retention);
-        changes.field("retentionDays", retention_days, &live.spec.retention_days).edit(edit);
+        let edit = retention_days.map(|days| LogGroupEdit { days });
+        changes.if_set("retentionDays", retention_days, &live.spec.retention_days).edits(edit);
     }
 
     fn natural_id(&self) -> Option<String> {

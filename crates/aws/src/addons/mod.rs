@@ -1,0 +1,7 @@
+//! EKS add-ons.
+
+use eksact_model::Ports;
+
+use crate::Aws;
+
+pub(crate) fn register(_aws: &Aws, _ports: &mut Ports) {}

@@ -1,0 +1,118 @@
+//! The SDK's configuration and clients.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use aws_config::identity::IdentityCache;
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use eksact_model::{Fault, FaultClass};
+
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    /// If `None`, it is found as the AWS CLI finds it.
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    /// Keys, region and endpoint by the AWS CLI's variable names. If given, no other variable or file is read.
+    pub environment: Option<BTreeMap<String, String>>,
+}
+
+/// A connection to one region. It is cheap to clone, and is the driver of every AWS kind.
+#[derive(Clone)]
+pub struct Aws(Arc<Clients>);
+
+macro_rules! clients {
+    ($($name:ident: $sdk:ident),* $(,)?) => {
+        struct Clients {
+            config: SdkConfig,
+            $($name: OnceLock<$sdk::Client>,)*
+        }
+
+        impl Aws {
+            fn new(config: SdkConfig) -> Self {
+                Self(Arc::new(Clients { config, $($name: OnceLock::new(),)* }))
+            }
+
+            $(pub fn $name(&self) -> &$sdk::Client {
+                self.0.$name.get_or_init(|| $sdk::Client::new(&self.0.config))
+            })*
+        }
+    };
+}
+
+clients! {
+    autoscaling: aws_sdk_autoscaling,
+    ec2: aws_sdk_ec2,
+    eks: aws_sdk_eks,
+    elb: aws_sdk_elasticloadbalancing,
+    elbv2: aws_sdk_elasticloadbalancingv2,
+    iam: aws_sdk_iam,
+    logs: aws_sdk_cloudwatchlogs,
+    ssm: aws_sdk_ssm,
+    sts: aws_sdk_sts,
+}
+
+impl Aws {
+    /// Reads the configuration. Credentials are not fetched until the first call.
+    pub async fn connect(settings: Settings) -> Result<Self, Fault> {
+        // Each call retries by itself, so that one throttle does not restart a read of many calls.
+        let retry = RetryConfig::standard()
+            .with_max_attempts(8)
+            .with_initial_backoff(Duration::from_millis(50))
+            .with_max_backoff(Duration::from_secs(3));
+        let timeouts = TimeoutConfig::builder()
+            .connect_timeout(Duration::from_secs(5))
+            .operation_attempt_timeout(Duration::from_secs(60))
+            .build();
+        let mut config = match &settings.environment {
+            Some(environment) => from_environment(environment, settings.region)?,
+            None => {
+                let mut loader = aws_config::defaults(BehaviorVersion::latest());
+                if let Some(region) = settings.region {
+                    loader = loader.region(Region::new(region));
+                }
+                if let Some(profile) = settings.profile {
+                    loader = loader.profile_name(profile);
+                }
+                loader.load().await
+            }
+        }
+        .into_builder();
+        config.set_app_name(AppName::new(concat!("eksact-", env!("CARGO_PKG_VERSION"))).ok());
+        Ok(Self::new(config.retry_config(retry).timeout_config(timeouts).build()))
+    }
+
+    /// The region that was given or found.
+    pub fn region(&self) -> Option<String> {
+        self.0.config.region().map(ToString::to_string)
+    }
+
+    pub(crate) fn config(&self) -> &SdkConfig {
+        &self.0.config
+    }
+
+    /// EC2 with no retries, for the creates that have no client token and would make a second one.
+    pub(crate) fn ec2_once(&self) -> aws_sdk_ec2::Client {
+        aws_sdk_ec2::Client::from_conf(self.ec2().config().to_builder().retry_config(RetryConfig::disabled()).build())
+    }
+}
+
+fn from_environment(environment: &BTreeMap<String, String>, region: Option<String>) -> Result<SdkConfig, Fault> {
+    let variable = |name: &str| environment.get(name).cloned();
+    let required = |name: &str| {
+        variable(name).ok_or_else(|| Fault::new(FaultClass::Credentials, "credentials", format!("{name} is not given")))
+    };
+    let (key, secret) = (required("AWS_ACCESS_KEY_ID")?, required("AWS_SECRET_ACCESS_KEY")?);
+    let credentials = Credentials::new(key, secret, variable("AWS_SESSION_TOKEN"), None, "given");
+    let mut config = SdkConfig::builder()
+        .behavior_version(BehaviorVersion::latest())
+        .identity_cache(IdentityCache::no_cache())
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
+        .region(region.or_else(|| variable("AWS_REGION")).or_else(|| variable("AWS_DEFAULT_REGION")).map(Region::new));
+    config.set_endpoint_url(variable("AWS_ENDPOINT_URL"));
+    Ok(config.build())
+}

@@ -1,0 +1,22 @@
+//! The control plane, who may use it, and where it logs.
+
+mod access_entry;
+mod control_plane;
+mod log_group;
+mod update;
+mod versions;
+
+use eksact_model::Ports;
+use eksact_model::resources::cluster::{AccessEntry, Cluster, ListUpgradeInsights, ListVersions, LogGroup};
+
+pub(crate) use update::started;
+
+use crate::Aws;
+
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_driver::<Cluster>(aws.clone());
+    ports.add_driver::<AccessEntry>(aws.clone());
+    ports.add_driver::<LogGroup>(aws.clone());
+    ports.add_handler::<ListVersions>(aws.clone());
+    ports.add_handler::<ListUpgradeInsights>(aws.clone());
+}

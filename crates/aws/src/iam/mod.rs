@@ -1,0 +1,16 @@
+//! IAM.
+
+mod attachment;
+mod profile;
+mod role;
+
+use eksact_model::Ports;
+use eksact_model::resources::iam::{InstanceProfile, PolicyAttachment, Role};
+
+use crate::Aws;
+
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_driver::<Role>(aws.clone());
+    ports.add_driver::<InstanceProfile>(aws.clone());
+    ports.add_driver::<PolicyAttachment>(aws.clone());
+}

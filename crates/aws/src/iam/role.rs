@@ -1,0 +1,157 @@
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use eksact_model::resources::iam::{Arn, Role, RoleEdit};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, TagEdit, Tolerate};
+use futures::future::try_join_all;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::Aws;
+use crate::fault::{Called, required};
+use crate::tagging::{from_iam, to_iam};
+
+/// IAM returns policy documents URL-encoded (iam:GetRole).
+fn document(encoded: &str, action: &str) -> Result<Value, Fault> {
+    required(serde_json::from_str(&percent_decode_str(encoded).decode_utf8_lossy()).ok(), action, "policy document")
+}
+
+impl Aws {
+    async fn read_role(&self, name: &str) -> Result<Live<Role>, Fault> {
+        const GET: &str = "iam:GetRole";
+        let role =
+            async { required(self.iam().get_role().role_name(name).send().await.called(GET)?.role, GET, "Role") };
+        let (role, policies, inline_policies) =
+            futures::try_join!(role, self.attached_policies(name), self.inline_policies(name))?;
+        let tags = from_iam(role.tags());
+        let spec = Role {
+            name: name.to_owned(),
+            trust: document(role.assume_role_policy_document().unwrap_or("{}"), GET)?,
+            policies,
+            inline_policies,
+            permissions_boundary: role
+                .permissions_boundary()
+                .and_then(|boundary| boundary.permissions_boundary_arn.clone()),
+            tags: tags.clone(),
+        };
+        Ok(Live { id: name.to_owned(), spec, observed: Arn { arn: role.arn }, tags, status: Status::Ready })
+    }
+
+    async fn inline_policies(&self, role: &str) -> Result<BTreeMap<String, Value>, Fault> {
+        const GET: &str = "iam:GetRolePolicy";
+        let names = self.iam().list_role_policies().role_name(role).into_paginator().items().send();
+        let read = |name: String| async move {
+            let reply = self.iam().get_role_policy().role_name(role).policy_name(&name).send().await.called(GET);
+            reply
+                .tolerate(FaultClass::NotFound)?
+                .map(|policy| Ok((name, document(&policy.policy_document, GET)?)))
+                .transpose()
+        };
+        let policies =
+            try_join_all(names.try_collect().await.called("iam:ListRolePolicies")?.into_iter().map(read)).await;
+        policies.map(|policies: Vec<_>| policies.into_iter().flatten().collect())
+    }
+
+    async fn delete_inline_policy(&self, role: &str, name: &str) -> Result<(), Fault> {
+        let reply = self.iam().delete_role_policy().role_name(role).policy_name(name).send().await;
+        reply.called("iam:DeleteRolePolicy").tolerate(FaultClass::NotFound).map(drop)
+    }
+
+    async fn set_boundary(&self, role: &str, boundary: Option<&String>) -> Result<(), Fault> {
+        let Some(arn) = boundary else {
+            let reply = self.iam().delete_role_permissions_boundary().role_name(role).send().await;
+            return reply.called("iam:DeleteRolePermissionsBoundary").tolerate(FaultClass::NotFound).map(drop);
+        };
+        let request = self.iam().put_role_permissions_boundary().role_name(role).permissions_boundary(arn);
+        request.send().await.called("iam:PutRolePermissionsBoundary").map(drop)
+    }
+
+    async fn edit_role_tags(&self, role: &str, edit: &TagEdit) -> Result<(), Fault> {
+        if !edit.remove.is_empty() {
+            self.iam()
+                .untag_role()
+                .role_name(role)
+                .set_tag_keys(Some(edit.remove.clone()))
+                .send()
+                .await
+                .called("iam:UntagRole")?;
+        }
+        if !edit.set.is_empty() {
+            self.iam()
+                .tag_role()
+                .role_name(role)
+                .set_tags(Some(to_iam(&edit.set)))
+                .send()
+                .await
+                .called("iam:TagRole")?;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Driver<Role> for Aws {
+    async fn list(&self, scope: &Scope) -> Result<Vec<Live<Role>>, Fault> {
+        let pages = self.iam().list_roles().path_prefix(scope.iam_path()).into_paginator();
+        let mut roles = pages.items().send().try_collect().await.called("iam:ListRoles")?;
+        roles.retain(|role| role.path == scope.iam_path());
+        // The listing has no tags or boundaries (iam:ListRoles).
+        let read = roles.iter().map(|role| Driver::<Role>::get(self, scope, &role.role_name));
+        Ok(try_join_all(read).await?.into_iter().flatten().collect())
+    }
+
+    async fn get(&self, _: &Scope, name: &str) -> Result<Option<Live<Role>>, Fault> {
+        self.read_role(name).await.tolerate(FaultClass::NotFound)
+    }
+
+    async fn create(&self, call: &Call, wanted: &Role) -> Result<String, Fault> {
+        let request = self
+            .iam()
+            .create_role()
+            .role_name(&wanted.name)
+            .path(call.scope.iam_path())
+            .assume_role_policy_document(wanted.trust.to_string())
+            .set_permissions_boundary(wanted.permissions_boundary.clone())
+            .set_tags(Some(to_iam(&call.tags(&wanted.tags))));
+        request.send().await.called("iam:CreateRole").map(|_| wanted.name.clone())
+    }
+
+    async fn edit(&self, _: &Call, live: &Live<Role>, wanted: &Role, edit: &RoleEdit) -> Result<Started, Fault> {
+        let role = &live.id;
+        match edit {
+            RoleEdit::Trust => {
+                let request =
+                    self.iam().update_assume_role_policy().role_name(role).policy_document(wanted.trust.to_string());
+                request.send().await.called("iam:UpdateAssumeRolePolicy")?;
+            }
+            RoleEdit::Attach(policy) => self.attach_policy(role, policy).await?,
+            RoleEdit::Detach(policy) => self.detach_policy(role, policy).await?,
+            RoleEdit::PutInline(name) => {
+                let document = wanted.inline_policies.get(name).map(Value::to_string);
+                let request =
+                    self.iam().put_role_policy().role_name(role).policy_name(name).set_policy_document(document);
+                request.send().await.called("iam:PutRolePolicy")?;
+            }
+            RoleEdit::DeleteInline(name) => self.delete_inline_policy(role, name).await?,
+            RoleEdit::PermissionsBoundary => self.set_boundary(role, wanted.permissions_boundary.as_ref()).await?,
+            RoleEdit::Tags(tags) => self.edit_role_tags(role, tags).await?,
+        }
+        Ok(Started::Done)
+    }
+
+    /// A role must first lose its policies and leave every instance profile, EKS's own included (iam:DeleteRole).
+    async fn delete(&self, _: &Scope, live: &Live<Role>) -> Result<(), Fault> {
+        let role = &live.id;
+        let profiles = self.iam().list_instance_profiles_for_role().role_name(role).into_paginator().items().send();
+        for profile in profiles.try_collect().await.called("iam:ListInstanceProfilesForRole")? {
+            self.remove_from_profile(&profile.instance_profile_name, role).await?;
+        }
+        for policy in &live.spec.policies {
+            self.detach_policy(role, policy).await?;
+        }
+        for name in live.spec.inline_policies.keys() {
+            self.delete_inline_policy(role, name).await?;
+        }
+        self.iam().delete_role().role_name(role).send().await.called("iam:DeleteRole").map(drop)
+    }
+}

@@ -1,0 +1,64 @@
+//! The instances of a self-managed group, one by one, for rolls.
+
+use async_trait::async_trait;
+use aws_sdk_ec2::types::Filter;
+use eksact_model::disruption::{DetachInstance, GENERATION, GroupInstance, ListGroupInstances, TerminateInstance};
+use eksact_model::{Fault, FaultClass, Handler, Ports, Scope, Tolerate, tags};
+
+use crate::Aws;
+use crate::fault::Called;
+use crate::tagging::{filter, from_ec2};
+
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_handler::<ListGroupInstances>(aws.clone());
+    ports.add_handler::<DetachInstance>(aws.clone());
+    ports.add_handler::<TerminateInstance>(aws.clone());
+}
+
+#[async_trait]
+impl Handler<ListGroupInstances> for Aws {
+    async fn handle(&self, _: &Scope, request: &ListGroupInstances) -> Result<Vec<GroupInstance>, Fault> {
+        let describe = self
+            .ec2()
+            .describe_instances()
+            .filters(filter(&format!("tag:{}", tags::UID), &request.uid))
+            .filters(filter(&format!("tag:{GENERATION}"), &request.generation))
+            .filters(Filter::builder().name("instance-state-name").values("pending").values("running").build());
+        let reservations =
+            describe.into_paginator().items().send().try_collect().await.called("ec2:DescribeInstances")?;
+        let read = |instance: &aws_sdk_ec2::types::Instance| {
+            let mut tags = from_ec2(instance.tags());
+            // Auto Scaling removes its tag from an instance that is detached.
+            let attached = tags.contains_key("aws:autoscaling:groupName");
+            let template_version = tags.remove("aws:ec2launchtemplate:version");
+            Some(GroupInstance { id: instance.instance_id.clone()?, template_version, attached })
+        };
+        Ok(reservations.iter().flat_map(|reservation| reservation.instances()).filter_map(read).collect())
+    }
+}
+
+#[async_trait]
+impl Handler<DetachInstance> for Aws {
+    async fn handle(&self, _: &Scope, request: &DetachInstance) -> Result<(), Fault> {
+        let detach = self.autoscaling().detach_instances().auto_scaling_group_name(&request.auto_scaling_group);
+        let detach = detach.instance_ids(&request.instance).should_decrement_desired_capacity(false);
+        match detach.send().await.called("autoscaling:DetachInstances") {
+            // An earlier try got there.
+            Err(fault) if fault.has_code("ValidationError") && fault.message.contains("not part of") => Ok(()),
+            // It is still launching, or an earlier try is still detaching it.
+            Err(fault) if fault.has_code("ValidationError") && fault.message.contains("not in InService") => {
+                Err(Fault { class: FaultClass::Busy, ..fault })
+            }
+            reply => reply.map(drop),
+        }
+    }
+}
+
+#[async_trait]
+impl Handler<TerminateInstance> for Aws {
+    async fn handle(&self, _: &Scope, request: &TerminateInstance) -> Result<(), Fault> {
+        let reply =
+            self.ec2().terminate_instances().instance_ids(&request.0).send().await.called("ec2:TerminateInstances");
+        reply.tolerate(FaultClass::NotFound).map(drop)
+    }
+}

@@ -1,0 +1,31 @@
+//! The VPC and what is in it. Reads by ID use a filter, which is empty where an ID list would be an error.
+
+mod address;
+mod internet_gateway;
+mod nat_gateway;
+mod route;
+mod security_group;
+mod subnet;
+mod vpc;
+
+use eksact_model::Ports;
+use eksact_model::resources::network::{
+    ElasticIp, InternetGateway, ListEndpointServices, ListRouteTables, ListSubnets, NatGateway, Route, RouteTable,
+    SecurityGroup, Subnet, Vpc,
+};
+
+use crate::Aws;
+
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_driver::<Vpc>(aws.clone());
+    ports.add_driver::<Subnet>(aws.clone());
+    ports.add_driver::<InternetGateway>(aws.clone());
+    ports.add_driver::<ElasticIp>(aws.clone());
+    ports.add_driver::<NatGateway>(aws.clone());
+    ports.add_driver::<RouteTable>(aws.clone());
+    ports.add_driver::<Route>(aws.clone());
+    ports.add_driver::<SecurityGroup>(aws.clone());
+    ports.add_handler::<ListSubnets>(aws.clone());
+    ports.add_handler::<ListRouteTables>(aws.clone());
+    ports.add_handler::<ListEndpointServices>(aws.clone());
+}

@@ -1,0 +1,126 @@
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use aws_sdk_ec2::types::{self, Filter, IpPermission, IpRange, Ipv6Range, PrefixListId, ResourceType, UserIdGroupPair};
+use eksact_model::resources::network::{Peer, SecurityGroup, SecurityGroupEdit, TrafficRule};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate};
+
+use crate::Aws;
+use crate::fault::{Called, required};
+use crate::tagging::{filter, from_ec2, of_cluster, on_create};
+
+impl Aws {
+    async fn security_groups(&self, filter: Filter) -> Result<Vec<Live<SecurityGroup>>, Fault> {
+        let pages = self.ec2().describe_security_groups().filters(filter).into_paginator();
+        Ok(pages
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .called("ec2:DescribeSecurityGroups")?
+            .iter()
+            .filter_map(read)
+            .collect())
+    }
+}
+
+fn read(group: &types::SecurityGroup) -> Option<Live<SecurityGroup>> {
+    let id = group.group_id()?;
+    let tags = from_ec2(group.tags());
+    let spec = SecurityGroup {
+        vpc: group.vpc_id.clone()?,
+        name: group.group_name.clone()?,
+        description: group.description.clone().unwrap_or_default(),
+        ingress: rules(group.ip_permissions(), id),
+        egress: rules(group.ip_permissions_egress(), id),
+        tags: tags.clone(),
+    };
+    Some(Live { id: id.to_owned(), spec, observed: (), tags, status: Status::Ready })
+}
+
+fn rules(permissions: &[IpPermission], own_id: &str) -> BTreeSet<TrafficRule> {
+    let mut rules = BTreeSet::new();
+    for permission in permissions {
+        let protocol = permission.ip_protocol().unwrap_or("-1");
+        let ports = permission.from_port.zip(permission.to_port).filter(|_| protocol != "-1");
+        let v4 = permission.ip_ranges().iter().filter_map(|range| range.cidr_ip.clone());
+        let v6 = permission.ipv6_ranges().iter().filter_map(|range| range.cidr_ipv6.clone());
+        let lists =
+            permission.prefix_list_ids().iter().filter_map(|list| list.prefix_list_id.clone()).map(Peer::PrefixList);
+        let groups = permission.user_id_group_pairs().iter().filter_map(|pair| pair.group_id());
+        let groups = groups.map(|id| if id == own_id { Peer::Itself } else { Peer::Group(id.to_owned()) });
+        let peers = v4.chain(v6).map(Peer::Cidr).chain(lists).chain(groups);
+        rules.extend(peers.map(|peer| TrafficRule { protocol: protocol.to_owned(), ports, peer }));
+    }
+    rules
+}
+
+fn permission(rule: &TrafficRule, own_id: &str) -> IpPermission {
+    let (from, to) = rule.ports.unzip();
+    let permission = IpPermission::builder().ip_protocol(&rule.protocol).set_from_port(from).set_to_port(to);
+    let group = |id: &str| UserIdGroupPair::builder().group_id(id).build();
+    match &rule.peer {
+        Peer::Cidr(cidr) if cidr.contains(':') => permission.ipv6_ranges(Ipv6Range::builder().cidr_ipv6(cidr).build()),
+        Peer::Cidr(cidr) => permission.ip_ranges(IpRange::builder().cidr_ip(cidr).build()),
+        Peer::PrefixList(id) => permission.prefix_list_ids(PrefixListId::builder().prefix_list_id(id).build()),
+        Peer::Group(id) => permission.user_id_group_pairs(group(id)),
+        Peer::Itself => permission.user_id_group_pairs(group(own_id)),
+    }
+    .build()
+}
+
+#[async_trait]
+impl Driver<SecurityGroup> for Aws {
+    async fn list(&self, scope: &Scope) -> Result<Vec<Live<SecurityGroup>>, Fault> {
+        self.security_groups(of_cluster(scope)).await
+    }
+
+    async fn get(&self, _: &Scope, id: &str) -> Result<Option<Live<SecurityGroup>>, Fault> {
+        Ok(self.security_groups(filter("group-id", id)).await?.pop())
+    }
+
+    async fn create(&self, call: &Call, wanted: &SecurityGroup) -> Result<String, Fault> {
+        const ACTION: &str = "ec2:CreateSecurityGroup";
+        let request = self
+            .ec2()
+            .create_security_group()
+            .vpc_id(&wanted.vpc)
+            .group_name(&wanted.name)
+            .description(&wanted.description);
+        let tags = on_create(ResourceType::SecurityGroup, call, &wanted.tags);
+        required(request.tag_specifications(tags).send().await.called(ACTION)?.group_id, ACTION, "GroupId")
+    }
+
+    async fn edit(
+        &self,
+        _: &Call,
+        live: &Live<SecurityGroup>,
+        _: &SecurityGroup,
+        edit: &SecurityGroupEdit,
+    ) -> Result<Started, Fault> {
+        let id = &live.id;
+        match edit {
+            SecurityGroupEdit::AllowIngress(rule) => {
+                let request =
+                    self.ec2().authorize_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
+                request.send().await.called("ec2:AuthorizeSecurityGroupIngress")?;
+            }
+            SecurityGroupEdit::RevokeIngress(rule) => {
+                let request =
+                    self.ec2().revoke_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
+                request.send().await.called("ec2:RevokeSecurityGroupIngress").tolerate(FaultClass::NotFound)?;
+            }
+            SecurityGroupEdit::AllowEgress(rule) => {
+                let request =
+                    self.ec2().authorize_security_group_egress().group_id(id).ip_permissions(permission(rule, id));
+                request.send().await.called("ec2:AuthorizeSecurityGroupEgress")?;
+            }
+            SecurityGroupEdit::Tags(tags) => return self.edit_ec2_tags(id, tags).await,
+        }
+        Ok(Started::Done)
+    }
+
+    async fn delete(&self, _: &Scope, live: &Live<SecurityGroup>) -> Result<(), Fault> {
+        self.ec2().delete_security_group().group_id(&live.id).send().await.called("ec2:DeleteSecurityGroup").map(drop)
+    }
+}

@@ -1,0 +1,112 @@
+use async_trait::async_trait;
+use aws_sdk_ec2::types::{self, AttributeBooleanValue, Filter, ResourceType, SubnetState};
+use eksact_model::resources::network::{ListSubnets, Subnet, SubnetEdit, SubnetUsage};
+use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, Tolerate};
+
+use crate::Aws;
+use crate::fault::{Called, required};
+use crate::tagging::{filter, from_ec2, of_cluster, on_create};
+
+impl Aws {
+    /// `tables` must select the route tables that these subnets may be associated with.
+    async fn subnets(&self, subnets: Filter, tables: Filter) -> Result<Vec<Live<Subnet>>, Fault> {
+        let describe = async {
+            let pages = self.ec2().describe_subnets().filters(subnets).into_paginator();
+            pages.items().send().try_collect().await.called("ec2:DescribeSubnets")
+        };
+        let (subnets, tables) = futures::try_join!(describe, self.route_tables(tables))?;
+        Ok(subnets.iter().filter_map(|subnet| read(subnet, &tables)).collect())
+    }
+}
+
+/// `None` for an IPv6-only subnet, which we cannot use.
+fn read(subnet: &types::Subnet, tables: &[types::RouteTable]) -> Option<Live<Subnet>> {
+    let id = subnet.subnet_id()?;
+    let association =
+        tables.iter().flat_map(|table| table.associations()).find(|association| association.subnet_id() == Some(id));
+    let tags = from_ec2(subnet.tags());
+    Some(Live {
+        id: id.to_owned(),
+        spec: Subnet {
+            vpc: subnet.vpc_id.clone()?,
+            zone: subnet.availability_zone.clone()?,
+            cidr: subnet.cidr_block()?.parse().ok()?,
+            public_ips: subnet.map_public_ip_on_launch == Some(true),
+            route_table: association.and_then(|association| association.route_table_id.clone()),
+            tags: tags.clone(),
+        },
+        observed: SubnetUsage {
+            free_addresses: subnet.available_ip_address_count.and_then(|count| u32::try_from(count).ok()).unwrap_or(0),
+            zone_id: subnet.availability_zone_id.clone().unwrap_or_default(),
+            route_table_association: association.and_then(|association| association.route_table_association_id.clone()),
+        },
+        tags,
+        status: if subnet.state() == Some(&SubnetState::Pending) {
+            Status::Pending("pending".into())
+        } else {
+            Status::Ready
+        },
+    })
+}
+
+#[async_trait]
+impl Driver<Subnet> for Aws {
+    async fn list(&self, scope: &Scope) -> Result<Vec<Live<Subnet>>, Fault> {
+        self.subnets(of_cluster(scope), of_cluster(scope)).await
+    }
+
+    async fn get(&self, _: &Scope, id: &str) -> Result<Option<Live<Subnet>>, Fault> {
+        Ok(self.subnets(filter("subnet-id", id), filter("association.subnet-id", id)).await?.pop())
+    }
+
+    async fn create(&self, call: &Call, wanted: &Subnet) -> Result<String, Fault> {
+        const ACTION: &str = "ec2:CreateSubnet";
+        let request = self
+            .ec2()
+            .create_subnet()
+            .vpc_id(&wanted.vpc)
+            .availability_zone(&wanted.zone)
+            .cidr_block(wanted.cidr.to_string());
+        let reply = request
+            .tag_specifications(on_create(ResourceType::Subnet, call, &wanted.tags))
+            .send()
+            .await
+            .called(ACTION)?;
+        required(reply.subnet.and_then(|subnet| subnet.subnet_id), ACTION, "SubnetId")
+    }
+
+    async fn edit(&self, _: &Call, live: &Live<Subnet>, wanted: &Subnet, edit: &SubnetEdit) -> Result<Started, Fault> {
+        let table = wanted.route_table.clone();
+        match (edit, &live.observed.route_table_association) {
+            (SubnetEdit::PublicIps, _) => {
+                let value = AttributeBooleanValue::builder().value(wanted.public_ips).build();
+                let request = self.ec2().modify_subnet_attribute().subnet_id(&live.id).map_public_ip_on_launch(value);
+                request.send().await.called("ec2:ModifySubnetAttribute")?;
+            }
+            (SubnetEdit::RouteTable, None) => {
+                let request = self.ec2().associate_route_table().subnet_id(&live.id).set_route_table_id(table);
+                request.send().await.called("ec2:AssociateRouteTable")?;
+            }
+            (SubnetEdit::RouteTable, Some(association)) => {
+                let request =
+                    self.ec2().replace_route_table_association().association_id(association).set_route_table_id(table);
+                // The association's ID changes with the table, so after a lost reply the old one is not found.
+                let reply = request.send().await.called("ec2:ReplaceRouteTableAssociation");
+                reply.tolerate(FaultClass::NotFound)?;
+            }
+            (SubnetEdit::Tags(tags), _) => return self.edit_ec2_tags(&live.id, tags).await,
+        }
+        Ok(Started::Done)
+    }
+
+    async fn delete(&self, _: &Scope, live: &Live<Subnet>) -> Result<(), Fault> {
+        self.ec2().delete_subnet().subnet_id(&live.id).send().await.called("ec2:DeleteSubnet").map(drop)
+    }
+}
+
+#[async_trait]
+impl Handler<ListSubnets> for Aws {
+    async fn handle(&self, _: &Scope, request: &ListSubnets) -> Result<Vec<Live<Subnet>>, Fault> {
+        self.subnets(filter("vpc-id", &request.vpc), filter("vpc-id", &request.vpc)).await
+    }
+}

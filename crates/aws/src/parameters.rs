@@ -1,0 +1,55 @@
+//! The record and the leases, in Parameter Store.
+
+use async_trait::async_trait;
+use aws_sdk_ssm::types::{ParameterTier, ParameterType};
+use eksact_model::record::{DeleteParameter, ListParameters, Parameter, PutParameter};
+use eksact_model::{Fault, FaultClass, Handler, Ports, Scope, Tolerate};
+use jiff::Timestamp;
+
+use crate::Aws;
+use crate::fault::Called;
+
+/// The size of a parameter in the free tier (ssm:PutParameter).
+const STANDARD_BYTES: usize = 4096;
+
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_handler::<ListParameters>(aws.clone());
+    ports.add_handler::<PutParameter>(aws.clone());
+    ports.add_handler::<DeleteParameter>(aws.clone());
+}
+
+#[async_trait]
+impl Handler<ListParameters> for Aws {
+    async fn handle(&self, scope: &Scope, _: &ListParameters) -> Result<Vec<Parameter>, Fault> {
+        let pages =
+            self.ssm().get_parameters_by_path().path(scope.parameter_path()).recursive(true).into_paginator().send();
+        let pages = pages.try_collect().await.called("ssm:GetParametersByPath")?;
+        let read = |parameter: aws_sdk_ssm::types::Parameter| {
+            let modified = parameter.last_modified_date.and_then(|date| Timestamp::from_second(date.secs()).ok());
+            Some(Parameter {
+                name: parameter.name?,
+                value: parameter.value?,
+                modified: modified.unwrap_or_else(Timestamp::now),
+            })
+        };
+        Ok(pages.into_iter().flat_map(|page| page.parameters.unwrap_or_default()).filter_map(read).collect())
+    }
+}
+
+#[async_trait]
+impl Handler<PutParameter> for Aws {
+    async fn handle(&self, _: &Scope, request: &PutParameter) -> Result<(), Fault> {
+        let PutParameter { name, value, overwrite } = request;
+        let tier = (value.len() > STANDARD_BYTES).then_some(ParameterTier::Advanced);
+        let put = self.ssm().put_parameter().name(name).value(value).r#type(ParameterType::String).set_tier(tier);
+        put.overwrite(*overwrite).send().await.called("ssm:PutParameter").map(drop)
+    }
+}
+
+#[async_trait]
+impl Handler<DeleteParameter> for Aws {
+    async fn handle(&self, _: &Scope, request: &DeleteParameter) -> Result<(), Fault> {
+        let reply = self.ssm().delete_parameter().name(&request.0).send().await.called("ssm:DeleteParameter");
+        reply.tolerate(FaultClass::NotFound).map(drop)
+    }
+}

@@ -1,0 +1,44 @@
+//! From kube's errors to faults.
+
+use std::error::Error;
+
+use eksact_model::{Fault, FaultClass};
+
+/// Names the request. It must start with `kubernetes`, which is how remedies tell it from a call to AWS.
+pub(crate) trait Asked<T> {
+    fn asked(self, action: &str) -> Result<T, Fault>;
+}
+
+impl<T> Asked<T> for Result<T, kube::Error> {
+    fn asked(self, action: &str) -> Result<T, Fault> {
+        self.map_err(|error| fault(action, &error))
+    }
+}
+
+fn fault(action: &str, error: &kube::Error) -> Fault {
+    if let kube::Error::Api(status) = error {
+        let class = match (status.code, status.reason.as_str()) {
+            (401, _) => FaultClass::Credentials,
+            (403, _) => FaultClass::Denied,
+            (404, _) => FaultClass::NotFound,
+            (409, "AlreadyExists") => FaultClass::Exists,
+            // Another field manager holds a field; waiting will not change that.
+            (409, _) if status.message.starts_with("Apply failed") => FaultClass::Rejected,
+            (409, _) => FaultClass::Busy,
+            (429, _) => FaultClass::Throttled,
+            (410 | 500.., _) => FaultClass::Transient,
+            _ => FaultClass::Rejected,
+        };
+        return Fault { code: Some(status.code.to_string()), ..Fault::new(class, action, &status.message) };
+    }
+    let causes: Vec<String> =
+        std::iter::successors(Some(error as &dyn Error), |&error| error.source()).map(ToString::to_string).collect();
+    let root = causes.last().cloned().unwrap_or_default();
+    match error {
+        kube::Error::Service(_) if causes.iter().any(|cause| cause.contains("(Connect)")) => {
+            Fault::new(FaultClass::Unreachable, action, format!("cannot connect to the cluster's endpoint: {root}"))
+        }
+        kube::Error::Service(_) | kube::Error::HyperError(_) => Fault::new(FaultClass::Transient, action, root),
+        _ => Fault::new(FaultClass::Rejected, action, error.to_string()),
+    }
+}
