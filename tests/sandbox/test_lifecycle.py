@@ -44,6 +44,16 @@ def test_sandboxes_share_nothing_but_one_seed_gives_the_same_ids(start_sandbox):
     assert first.inventory() == second.inventory() != other.inventory()
 
 
+def test_a_new_seed_takes_over_but_none_is_used_twice(start_sandbox):
+    fresh, reseeded = start_sandbox(seed=7), start_sandbox(seed=8)
+    reseeded.control("seed", value=7)
+    for sandbox in (fresh, reseeded):
+        sandbox.client("ec2").create_internet_gateway()
+    assert fresh.inventory() == reseeded.inventory()
+    with pytest.raises(AssertionError, match="already"):
+        reseeded.control("seed", value=8)
+
+
 def test_a_second_start_is_refused_and_the_first_goes_on(sandbox):
     again = sandbox.run("start", "--no-kubernetes", check=False)
     assert again.returncode == 1 and "already running" in again.stderr

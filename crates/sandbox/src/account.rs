@@ -1,6 +1,6 @@
 //! The whole state of the simulated account.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -41,6 +41,7 @@ pub struct Account {
     latency: Latency,
     kubernetes: bool,
     ids: Ids,
+    seeds: BTreeSet<u64>,
     /// IAM is global within a partition.
     iam: BTreeMap<&'static str, iam::State>,
     regions: BTreeMap<&'static str, Regional>,
@@ -55,9 +56,19 @@ impl Account {
             latency,
             kubernetes,
             ids: Ids::new(seed),
+            seeds: [seed].into(),
             iam: BTreeMap::new(),
             regions: BTreeMap::new(),
         }
+    }
+
+    /// Starts IDs and faults afresh. A seed that was used before is refused, since it would repeat IDs.
+    pub fn reseed(&mut self, seed: u64) -> Result<(), String> {
+        if !self.seeds.insert(seed) {
+            return Err(format!("this sandbox has used the seed {seed} already"));
+        }
+        (self.ids, self.chance) = (Ids::new(seed), fastrand::Rng::with_seed(!seed));
+        Ok(())
     }
 
     /// The regions that have been called so far.

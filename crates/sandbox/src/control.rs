@@ -22,6 +22,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/_sandbox/inventory", get(inventory))
         .route("/_sandbox/fault", post(fault))
         .route("/_sandbox/stop", post(stop))
+        .route("/_sandbox/seed", post(seed))
         .route("/_sandbox/publish-images", post(publish_images))
         .route("/_sandbox/quota", post(quota))
         .route("/_sandbox/plant-interface", post(plant_interface))
@@ -50,6 +51,15 @@ async fn fault(State(shared): Sandbox, spec: String) -> Result<(), (StatusCode, 
 
 async fn stop(State(shared): Sandbox) {
     shared.shutdown.cancel();
+}
+
+#[derive(Deserialize)]
+struct Seed {
+    value: u64,
+}
+
+async fn seed(State(shared): Sandbox, Json(request): Json<Seed>) -> Outcome {
+    shared.lock().reseed(request.value).map(|()| Json(json!({}))).map_err(refused)
 }
 
 #[derive(Deserialize)]
