@@ -59,6 +59,11 @@ def test_an_unknown_operation_parameter_or_filter_is_an_error_and_writes_nothing
     assert sandbox.inventory() == []
 
 
+def test_a_reply_stays_readable_whatever_it_echoes(ec2):
+    with refused("InvalidVpcID.NotFound", "<&\r\n\ufffd"):
+        ec2.delete_vpc(VpcId="<&\r\n\x01")
+
+
 def test_a_dry_run_writes_nothing(sandbox, ec2):
     with refused("DryRunOperation"):
         ec2.create_vpc(CidrBlock="10.0.0.0/16", DryRun=True)

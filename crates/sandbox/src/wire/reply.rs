@@ -99,7 +99,11 @@ fn element(xml: &mut String, name: &str, value: &Value, item: &str) {
     match value {
         Value::Array(items) => items.iter().for_each(|value| element(xml, item, value, item)),
         Value::Object(members) => members.iter().for_each(|(name, value)| element(xml, name, value, item)),
-        Value::String(text) => xml.push_str(&quick_xml::escape::escape(text.as_str())),
+        Value::String(text) => {
+            // XML 1.0 has no way to write these, and one would make the whole reply unreadable.
+            let text = text.replace(|c: char| c.is_ascii_control() && !"\t\n\r".contains(c), "\u{fffd}");
+            xml.push_str(&quick_xml::escape::escape(text.as_str()));
+        }
         scalar => xml.push_str(&scalar.to_string()),
     }
     let _ = write!(xml, "</{name}>");
