@@ -1,1 +1,43 @@
 //! Makes an Amazon EKS cluster exactly what one YAML file says.
+//!
+//! Read a [`Config`], state a [`Goal`], have a [`Client`] make a [`Plan`], and [run](Plan::run) it. Only that last
+//! step writes. The library never prints or prompts, and its futures need a Tokio runtime.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/apply.rs")]
+//! ```
+//!
+//! Options and results are `#[non_exhaustive]`: start options from `Default`, and end matches with `_`.
+
+#![deny(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exhaustive_enums, clippy::exhaustive_structs)]
+
+mod approval;
+mod change;
+mod client;
+mod cluster;
+mod config;
+mod error;
+mod event;
+mod finding;
+mod goal;
+mod local_files;
+mod outcome;
+mod plan;
+mod run;
+mod user_data;
+mod value;
+
+pub use approval::Approval;
+pub use change::{Action, Change, FieldChange, Hop, Step, Unlisted};
+pub use client::{Client, ClientOptions};
+pub use cluster::{ClusterId, Connection, Token};
+pub use config::{Config, ReadOptions};
+pub use error::{Error, ErrorKind};
+pub use event::Event;
+pub use finding::{Finding, Place, Severity};
+pub use goal::{Goal, PlanOptions};
+pub use outcome::{Item, Outcome};
+pub use plan::Plan;
+pub use run::{Cancellation, RunOptions};
+pub use user_data::UserData;
+pub use value::Value;

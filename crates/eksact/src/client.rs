@@ -1,0 +1,127 @@
+//! The way in to an AWS account.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use eksact_aws::Aws;
+use eksact_engine::Engine;
+use eksact_model::account::{Caller, WhoAmI};
+use eksact_model::kubernetes::ClusterAccess;
+use eksact_model::local::ReadLocalFile;
+use eksact_model::{Facts, FaultClass, Ports, Scope};
+
+use crate::local_files::LocalFiles;
+use crate::plan::Basis;
+use crate::{ClusterId, Config, Connection, Error, ErrorKind, Goal, Plan, PlanOptions, Token};
+
+/// Where credentials and endpoints come from. By default, as for the AWS CLI.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// The AWS profile to use.
+    pub profile: Option<String>,
+    /// Variables that stand in for the whole of the process's environment, both for AWS settings and for the file's
+    /// commands. Keys, region and endpoint then come from these alone, and no AWS file is read. `Debug` hides them.
+    pub environment: Option<BTreeMap<String, String>>,
+}
+
+impl fmt::Debug for ClientOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientOptions").field("profile", &self.profile).finish_non_exhaustive()
+    }
+}
+
+/// Reads and plans for the clusters of one AWS account, in any region.
+#[derive(Debug, Clone, Default)]
+pub struct Client {
+    options: ClientOptions,
+}
+
+impl Client {
+    /// Makes no call: credentials are looked for when they are first needed.
+    pub fn new(options: ClientOptions) -> Self {
+        Self { options }
+    }
+
+    /// The region that the environment or the profile names.
+    pub async fn default_region(&self) -> Option<String> {
+        Aws::connect(self.aws_settings(None)).await.ok()?.region()
+    }
+
+    /// Reads what is live, and works out how to reach the goal. It writes nothing.
+    pub async fn plan(&self, goal: Goal, options: PlanOptions) -> Result<Plan, Error> {
+        let session = self.open(goal.cluster(), goal.config().and_then(Config::folder)).await?;
+        let (_, planned) = session.solve(|facts| goal.plan(session.scope(), facts, options)).await?;
+        let (scope, command_environment) = (session.scope().clone(), self.command_environment());
+        Plan::new(Basis { goal, options, scope, ports: session.ports, command_environment, planned })
+    }
+
+    /// Where a cluster's Kubernetes API is. It works for any EKS cluster, whoever made it.
+    pub async fn connection(&self, cluster: &ClusterId) -> Result<Connection, Error> {
+        let session = self.open(cluster, None).await?;
+        let (caller, ()) = session.solve(|_| ()).await?;
+        let endpoint = session.aws.endpoint(session.scope()).await.map_err(|fault| match fault.class {
+            FaultClass::NotFound => {
+                let ClusterId { name, region } = cluster;
+                let message = format!("account {} has no cluster {name} in {region}", caller.account);
+                Error::new(ErrorKind::NotFound, message).remedied_by("check the name, the region and the profile")
+            }
+            _ => Error::of(fault),
+        })?;
+        Ok(Connection {
+            server: endpoint.url,
+            certificate_authority: endpoint.certificate_authority,
+            caller: caller.arn,
+        })
+    }
+
+    /// A short-lived token for a cluster's Kubernetes API. It is signed locally, so the cluster is not looked up.
+    pub async fn token(&self, cluster: &ClusterId) -> Result<Token, Error> {
+        let session = self.open(cluster, None).await?;
+        let token = session.aws.token(session.scope()).await.map_err(Error::of)?;
+        Ok(Token { secret: token.secret, expires: token.expires.into() })
+    }
+
+    pub(crate) async fn open(&self, cluster: &ClusterId, folder: Option<&Path>) -> Result<Session, Error> {
+        let scope = cluster.scope()?;
+        let aws = Aws::connect(self.aws_settings(Some(&scope.region))).await.map_err(Error::of)?;
+        let mut ports = Ports::default();
+        aws.register(&mut ports);
+        eksact_kube::register(&mut ports, Arc::new(aws.clone()));
+        ports.add_handler::<ReadLocalFile>(LocalFiles { folder: folder.map(Path::to_owned) });
+        Ok(Session { engine: Engine::new(ports.clone(), scope, Default::default()), ports, aws })
+    }
+
+    fn aws_settings(&self, region: Option<&str>) -> eksact_aws::Settings {
+        let ClientOptions { profile, environment } = self.options.clone();
+        eksact_aws::Settings { region: region.map(str::to_owned), profile, environment }
+    }
+
+    fn command_environment(&self) -> Vec<(String, String)> {
+        let ClientOptions { profile, environment } = self.options.clone();
+        environment.into_iter().flatten().chain(profile.map(|profile| ("AWS_PROFILE".to_owned(), profile))).collect()
+    }
+}
+
+/// The drivers, wired up for one cluster.
+pub(crate) struct Session {
+    pub engine: Engine,
+    ports: Ports,
+    aws: Aws,
+}
+
+impl Session {
+    pub fn scope(&self) -> &Scope {
+        self.engine.scope()
+    }
+
+    /// Runs a pure function on what is live. With no credentials or no network, that is the one error.
+    pub async fn solve<T>(&self, function: impl Fn(&Facts) -> T) -> Result<(Caller, T), Error> {
+        match self.engine.solve(|facts| (facts.ask(WhoAmI).cloned(), function(facts))).await {
+            (Ok(caller), result) => Ok((caller, result)),
+            (Err(unanswered), _) => Err(Error::unanswered(unanswered)),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A ClusterConfig file, read and checked.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use eksact_config::Document;
+use eksact_model::spec::ClusterConfig;
+
+use crate::{ClusterId, Error, ErrorKind, Finding};
+
+/// How to read a file.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The values for `${NAME}` and `${NAME:-default}`. With `None`, nothing is substituted.
+    pub variables: Option<BTreeMap<String, String>>,
+    /// Where the file's relative paths start, and where its commands run. With `None`, no local file is read, and a
+    /// config that names one cannot be planned.
+    pub folder: Option<PathBuf>,
+}
+
+/// A ClusterConfig file: its text, what it says, and what is wrong with it. Clones are cheap.
+#[derive(Debug, Clone)]
+pub struct Config {
+    document: Arc<Document>,
+    findings: Arc<[Finding]>,
+    folder: Option<PathBuf>,
+}
+
+impl Config {
+    /// The size above which a file is refused.
+    pub const MAX_BYTES: usize = eksact_config::limits::MAX_FILE_BYTES;
+
+    /// Reads YAML or JSON and checks it, with no network call. `name` is only for messages.
+    ///
+    /// It cannot fail: everything that is wrong with the file is in [`findings`](Self::findings).
+    pub fn read(name: &str, bytes: &[u8], options: ReadOptions) -> Self {
+        let ReadOptions { variables, folder } = options;
+        let document = Document::read(name, bytes, eksact_config::ReadOptions { expand_env: variables });
+        let mut findings = document.findings().to_vec();
+        let checks = document.spec().map(eksact_plan::check).unwrap_or_default();
+        findings
+            .extend(checks.into_iter().filter(|found| !document.is_echo(found)).map(|found| document.locate(found)));
+        if let Some(folder) = &folder {
+            findings.extend(document.missing_files(folder, std::env::home_dir().as_deref()));
+        }
+        findings.sort_by_key(|finding| finding.places.first().map_or(usize::MAX, |place| place.span.start));
+        findings.dedup();
+        Self { document: Arc::new(document), findings: findings.into_iter().map(Finding::located).collect(), folder }
+    }
+
+    /// The JSON Schema of the file format, as text.
+    pub fn schema() -> String {
+        format!("{:#}", eksact_config::json_schema())
+    }
+
+    /// The name that it was read under.
+    pub fn name(&self) -> &str {
+        self.document.name()
+    }
+
+    /// The decoded text, which the spans of [`Place`](crate::Place) refer to.
+    pub fn text(&self) -> &str {
+        self.document.text()
+    }
+
+    /// All errors and warnings, in the order of the file.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Whether no finding is an error.
+    pub fn is_valid(&self) -> bool {
+        self.spec().is_ok()
+    }
+
+    /// The cluster that it names. Errors elsewhere in the file do not matter.
+    pub fn cluster(&self) -> Result<ClusterId, Error> {
+        let spoils = |field: Option<&str>| {
+            field.is_none_or(|field| ["metadata", "metadata.name", "metadata.region"].contains(&field))
+        };
+        let mut errors = self.findings.iter().filter(|finding| finding.is_error());
+        let is_spoiled = errors.any(|error| spoils(error.places.first().and_then(|place| place.field.as_deref())));
+        let metadata = &self.document.spec().filter(|_| !is_spoiled).ok_or_else(|| self.invalid())?.metadata;
+        Ok(ClusterId::new(&metadata.name, &metadata.region))
+    }
+
+    pub(crate) fn spec(&self) -> Result<&ClusterConfig, Error> {
+        self.document.spec().filter(|_| !self.findings.iter().any(Finding::is_error)).ok_or_else(|| self.invalid())
+    }
+
+    /// What the file says, less its bad values.
+    pub(crate) fn partial_spec(&self) -> Option<&ClusterConfig> {
+        self.document.spec()
+    }
+
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    pub(crate) fn locate(&self, finding: eksact_model::Finding) -> Finding {
+        Finding::located(self.document.locate(finding))
+    }
+
+    fn invalid(&self) -> Error {
+        Error::new(ErrorKind::InvalidConfig, format!("{} is not valid", self.name())).with(self.findings.to_vec())
+    }
+}

@@ -1,0 +1,118 @@
+//! Running a plan.
+
+use std::time::Duration;
+
+use eksact_engine::{CancellationToken, Ending, Engine, Purpose, Settings};
+use eksact_model::{Facts, Finding};
+use eksact_plan::Operation;
+
+use crate::plan::Basis;
+use crate::{Approval, Config, Error, ErrorKind, Event, Outcome, Plan, event};
+
+/// The name of the task that runs one of the user's commands.
+const COMMAND: &str = "command";
+
+/// How to run a plan.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// What the run may do. With `None`, the plan itself is the approval.
+    pub approval: Option<Approval>,
+    /// Whether the file's `beforeNodes` commands may be run on this machine.
+    pub allow_commands: bool,
+    /// How long one node's pods may take to leave, or their workloads to recover. The default is 15 minutes.
+    pub drain_timeout: Option<Duration>,
+    /// How long nodes may take to become Ready. The default is 20 minutes.
+    pub node_timeout: Option<Duration>,
+    /// Stops the run cleanly.
+    pub cancellation: Cancellation,
+}
+
+/// Asks a run to stop: calls in flight finish, waiting ends, and the lease is released. Clones share one state.
+#[derive(Debug, Clone, Default)]
+pub struct Cancellation(CancellationToken);
+
+impl Cancellation {
+    /// One that has not been cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Cancels it, for good.
+    pub fn cancel(&self) {
+        self.0.cancel();
+    }
+
+    /// Whether it has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
+    }
+
+    /// Ends once it has been cancelled.
+    pub async fn cancelled(&self) {
+        self.0.cancelled().await;
+    }
+}
+
+impl Plan {
+    /// Whether the options allow this plan. [`run`](Self::run) checks too; this lets a caller know before asking anyone.
+    pub fn check(&self, options: &RunOptions) -> Result<(), Error> {
+        let Basis { goal, planned, .. } = &self.basis;
+        let forbidden = forbidden_commands(planned, options);
+        if !forbidden.is_empty() {
+            let findings = forbidden.into_iter().map(|finding| goal.locate(finding)).collect();
+            let message = "the plan runs commands on this machine, so nothing was changed";
+            return Err(Error::new(ErrorKind::NotApproved, message).with(findings));
+        }
+        options.approval.as_ref().map_or(Ok(()), |approval| approval.cover(planned))
+    }
+
+    /// Takes the cluster's lease, plans again, and does the work if it is all approved. Then it plans again until
+    /// nothing is left. Nothing is rolled back after a failure: planning and running again resumes.
+    ///
+    /// `observer` is called on the run's own task, so it must not block. To stop a run, use
+    /// [`RunOptions::cancellation`]: dropping the future is safe too, but leaves the lease to lapse.
+    pub async fn run(&self, options: &RunOptions, observer: impl FnMut(Event) + Send + 'static) -> Outcome {
+        if let Err(error) = self.check(options) {
+            return Outcome::refused(self, error);
+        }
+        let Basis { goal, scope, ports, planned, .. } = &self.basis;
+        let purpose = goal.purpose();
+        // Even the lease is a write. A destroy that was cut short may have only its record left to remove.
+        if self.is_empty() && !(purpose == Purpose::Destroy && planned.record.is_some()) {
+            let (applied, undone, remarks) = Default::default();
+            return Outcome::of(self, eksact_engine::Outcome { ending: Ending::Converged, applied, undone, remarks });
+        }
+        let planner = |facts: &Facts| {
+            let mut plan = goal.plan(scope, facts, self.basis.options);
+            plan.findings.extend(forbidden_commands(&plan, options));
+            plan
+        };
+        // The check has shown that this plan is within a saved approval, and it is the one that the user saw.
+        let approval = self.approval();
+        let engine = Engine::new(ports.clone(), scope.clone(), self.settings(options));
+        let cancel = &options.cancellation.0;
+        Outcome::of(self, engine.apply(purpose, &approval.0, &planner, event::relay(observer), cancel).await)
+    }
+
+    fn settings(&self, options: &RunOptions) -> Settings {
+        let default = Settings::default();
+        Settings {
+            drain_timeout: options.drain_timeout.unwrap_or(default.drain_timeout),
+            node_timeout: options.node_timeout.unwrap_or(default.node_timeout),
+            working_dir: self.goal().config().and_then(Config::folder).map_or(default.working_dir, Into::into),
+            command_environment: self.basis.command_environment.clone(),
+        }
+    }
+}
+
+fn forbidden_commands(plan: &eksact_plan::Plan, options: &RunOptions) -> Vec<Finding> {
+    let is_command =
+        |step: &&eksact_plan::Step| matches!(&step.operation, Operation::Task(task) if task.name == COMMAND);
+    let forbid = |step: &eksact_plan::Step| {
+        let finding = Finding::error(format!("commands are not allowed, and a step would {}", step.summary))
+            .remedy("if you trust the file, pass --allow-commands");
+        step.origin.iter().cloned().fold(finding, Finding::at)
+    };
+    plan.steps.iter().filter(|_| !options.allow_commands).filter(is_command).map(forbid).collect()
+}
