@@ -1,1 +1,48 @@
-fn main() {}
+//! The `eksact` command. It uses only the public library and the sandbox.
+
+mod cloud;
+mod commands;
+mod confirm;
+mod execution;
+mod failure;
+mod input;
+mod interrupt;
+mod kubeconfig;
+mod progress;
+mod render;
+mod streams;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::commands::Cli;
+use crate::failure::Failure;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap would exit 2, which here means "changes pending".
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    if let Ok(filter) = EnvFilter::try_from_env("EKSACT_LOG") {
+        let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+        logger.with_ansi(console::colors_enabled_stderr()).log_internal_errors(false).init();
+    }
+    run(cli).unwrap_or_else(|failure| {
+        failure.report();
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    let runtime = tokio::runtime::Runtime::new().map_err(Failure::io("start"))?;
+    let outcome = runtime.block_on(cli.run());
+    // An interrupted prompt is still waiting for its line.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,110 @@
+//! Where a command is aimed: an AWS account, or the sandbox.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use eksact::{Cancellation, Client, ClientOptions, ClusterId, Goal, Plan, PlanOptions, Severity};
+use eksact_sandbox::Running;
+
+use crate::failure::Failure;
+use crate::render::findings;
+use crate::{input, interrupt, progress, streams};
+
+const REGION_VARIABLES: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Account")]
+pub struct CloudArgs {
+    /// The AWS region, for commands that take no file
+    #[arg(short, long, global = true)]
+    pub region: Option<String>,
+    /// The AWS profile to take credentials from
+    #[arg(short, long, global = true)]
+    pub profile: Option<String>,
+    /// Use the local sandbox in place of AWS, and start it if need be
+    #[arg(long, global = true)]
+    pub sandbox: bool,
+}
+
+pub struct Cloud {
+    pub client: Client,
+    pub sandbox: Option<Running>,
+    pub profile: Option<String>,
+    pub cancellation: Cancellation,
+    region: Option<String>,
+}
+
+impl CloudArgs {
+    pub async fn open(self) -> Result<Cloud, Failure> {
+        if self.sandbox && self.profile.is_some() {
+            return Err(Failure::new("--sandbox never reads real credentials, so it takes no --profile"));
+        }
+        let cancellation = interrupt::watch()?;
+        let sandbox = match self.sandbox {
+            true => Some(interrupt::abandonable(&cancellation, eksact_sandbox::ensure_running()).await?),
+            false => None,
+        };
+        let mut options = ClientOptions::default();
+        options.profile = self.profile.clone();
+        options.environment = sandbox.as_ref().map(sandbox_environment);
+        Ok(Cloud { client: Client::new(options), sandbox, profile: self.profile, cancellation, region: self.region })
+    }
+
+    /// The file names its own region, so a flag that says otherwise is a mistake in one of them.
+    pub fn agree_with(&self, goal: &Goal) -> Result<(), Failure> {
+        let region = &goal.cluster().region;
+        match self.region.as_ref().filter(|flag| *flag != region) {
+            Some(flag) => Err(Failure::new(format!("--region is {flag}, but the file's metadata.region is {region}"))
+                .remedy("drop --region, or change the file")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Cloud {
+    /// The cluster of this name, in the region that the AWS CLI would use.
+    pub async fn cluster(&self, name: &str) -> Result<ClusterId, Failure> {
+        let region = match &self.region {
+            Some(region) => Some(region.clone()),
+            None => self.client.default_region().await,
+        };
+        let unset = || Failure::new("no region is set").remedy("pass --region, or set AWS_REGION");
+        Ok(ClusterId::new(name, region.ok_or_else(unset)?))
+    }
+
+    pub fn has_kubernetes(&self) -> bool {
+        self.sandbox.as_ref().is_none_or(|sandbox| sandbox.without_kubernetes().is_none())
+    }
+
+    pub async fn plan(&self, goal: Goal, mut options: PlanOptions) -> Result<Plan, Failure> {
+        if let Some(reason) = self.sandbox.as_ref().and_then(Running::without_kubernetes).filter(|_| !options.aws_only)
+        {
+            streams::log(&findings::heading(Severity::Note, &format!("going on with --aws-only: {reason}")));
+            options.aws_only = true;
+        }
+        let config = goal.config().cloned();
+        let planned = self.wait("reading what is live", self.client.plan(goal, options)).await;
+        planned.map_err(|failure| failure.about(config.as_ref()))
+    }
+
+    /// Waits for work that only reads, under a spinner. Ctrl-C abandons it.
+    pub async fn wait<T>(
+        &self,
+        activity: &'static str,
+        work: impl Future<Output = Result<T, eksact::Error>>,
+    ) -> Result<T, Failure> {
+        let _spinner = progress::spinner(activity);
+        interrupt::abandonable(&self.cancellation, work).await
+    }
+}
+
+/// The user's environment, less all that it says of AWS but the region.
+fn sandbox_environment(sandbox: &Running) -> BTreeMap<String, String> {
+    let mut environment: BTreeMap<_, _> = input::environment().filter(|(name, _)| !name.starts_with("AWS_")).collect();
+    environment.extend(sandbox.env());
+    if let Some(region) = REGION_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
+    {
+        environment.extend(REGION_VARIABLES.map(|name| (name.to_owned(), region.clone())));
+    }
+    environment
+}

@@ -1,0 +1,69 @@
+//! `eksact destroy`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use eksact::{Goal, RunOptions};
+
+use super::plan::Reach;
+use crate::cloud::CloudArgs;
+use crate::execution::{Execution, Output};
+use crate::failure::Failure;
+use crate::input;
+use crate::render::summary::{self, Framing};
+use crate::render::{teardown, words};
+use crate::streams::style;
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("cluster").args(["file", "name"]).required(true))]
+pub struct Destroy {
+    /// A ClusterConfig file that names the cluster, or - for standard input
+    #[arg(short, long, alias = "config-file")]
+    file: Option<PathBuf>,
+    /// Replace ${NAME} and ${NAME:-default} in the file with environment variables
+    #[arg(long, conflicts_with = "name")]
+    expand_env: bool,
+    /// The cluster's name
+    #[arg(short, long)]
+    name: Option<String>,
+    /// Do not ask for confirmation
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    reach: Reach,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Destroy {
+    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+        let of_file = |path| {
+            let config = input::read_config(path, self.expand_env)?;
+            let goal = Goal::destroy_config(&config).map_err(|error| Failure::from(error).about(Some(&config)))?;
+            cloud.agree_with(&goal).map(|()| goal)
+        };
+        let goal = self.file.as_deref().map(of_file).transpose()?;
+        let cloud = cloud.open().await?;
+        let goal = match goal {
+            Some(goal) => goal,
+            None => Goal::destroy(cloud.cluster(&self.name.unwrap_or_default()).await?),
+        };
+        let plan = cloud.plan(goal, self.reach.options()).await?;
+
+        let (framing, output, options) = (Framing::Destroy, self.output, RunOptions::default());
+        let mut execution = Execution { cloud: &cloud, plan: &plan, framing, output, options };
+        execution.show()?;
+        if !self.yes {
+            execution.confirm().await?;
+        }
+        let finished = execution.run().await;
+        if !plan.is_empty() {
+            output.say(&teardown::report(&finished.outcome))?;
+        }
+        if !plan.is_empty() && finished.failure.is_none() {
+            let line = format!("Destroyed {}, in {}.", summary::target(&plan), words::elapsed(finished.took));
+            output.say(&format!("\n{}", style().green().bold().apply_to(line)))?;
+        }
+        execution.conclude(finished, [])
+    }
+}

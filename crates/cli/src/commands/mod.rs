@@ -1,0 +1,95 @@
+//! The command line. Each command has a file that holds its flags and what it does.
+
+mod apply;
+mod destroy;
+mod plan;
+mod token;
+mod user_data;
+mod validate;
+mod write_kubeconfig;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use eksact::Config;
+use eksact_sandbox::SandboxCommand;
+
+use crate::cloud::CloudArgs;
+use crate::execution::Output;
+use crate::failure::Failure;
+use crate::streams;
+
+const EXAMPLE: &str = "Try it with no AWS account:\n  eksact apply -f cluster.yaml --sandbox";
+
+/// Makes an Amazon EKS cluster exactly what one YAML file says
+#[derive(Debug, Parser)]
+#[command(name = "eksact", version, after_help = EXAMPLE, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    cloud: CloudArgs,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Check a file offline, and report every error at once
+    Validate(validate::Validate),
+    /// Show what apply would change
+    Plan(plan::Plan),
+    /// Make the cluster what the file says
+    Apply(apply::Apply),
+    /// Delete a cluster and all that is provably its own
+    Destroy(destroy::Destroy),
+    /// Print what a file leads to, offline
+    #[command(subcommand)]
+    Render(Rendering),
+    /// Write a kubeconfig, or remove the legacy VPC controller
+    #[command(subcommand)]
+    Utils(Utility),
+    /// Run a local stand-in for AWS
+    #[command(subcommand)]
+    Sandbox(SandboxCommand),
+    /// Print a token for a cluster's Kubernetes API, as kubectl asks for it
+    Token(token::Token),
+    /// Print the JSON Schema of the file format
+    Schema(Output),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Subcommand)]
+enum Utility {
+    /// Add a cluster's context to a kubeconfig
+    WriteKubeconfig(write_kubeconfig::WriteKubeconfig),
+}
+
+#[derive(Debug, Subcommand)]
+enum Rendering {
+    /// Print a node group's user data as plain text
+    UserData(user_data::UserData),
+}
+
+impl Cli {
+    pub async fn run(self) -> Result<ExitCode, Failure> {
+        let Self { command, cloud } = self;
+        match command {
+            Command::Validate(command) => command.run()?,
+            Command::Plan(command) => return command.run(cloud).await,
+            Command::Apply(command) => command.run(cloud).await?,
+            Command::Destroy(command) => command.run(cloud).await?,
+            Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
+            Command::Render(Rendering::UserData(command)) => command.run()?,
+            Command::Sandbox(command) => eksact_sandbox::run(command).await?,
+            Command::Token(command) => command.run(cloud).await?,
+            Command::Schema(_) => streams::data(Config::schema() + "\n")?,
+            Command::Completions { shell } => {
+                // clap_complete panics if its writer fails, as a closed pipe does.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "eksact", &mut script);
+                streams::data(script)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,97 @@
+//! `eksact plan`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use eksact::PlanOptions;
+
+use crate::cloud::CloudArgs;
+use crate::execution::log_warnings;
+use crate::failure::Failure;
+use crate::input::FileArgs;
+use crate::render::summary::Framing;
+use crate::render::{dot, markdown, text, words};
+use crate::streams;
+
+const CHANGES_PENDING: u8 = 2;
+
+#[derive(Debug, Args)]
+pub struct Plan {
+    #[command(flatten)]
+    file: FileArgs,
+    #[command(flatten)]
+    reach: Reach,
+    /// Save the plan, so that `apply --plan` does no more than it shows
+    #[arg(long, value_name = "PLAN")]
+    out: Option<PathBuf>,
+    /// Exit 2 if there are changes pending
+    #[arg(long)]
+    detailed_exitcode: bool,
+    /// The plan's format
+    #[arg(short = 'o', long = "output", value_enum, default_value_t)]
+    format: Format,
+}
+
+/// How far a plan goes.
+#[derive(Debug, Args)]
+pub struct Reach {
+    /// Also delete the node groups, add-ons and identities that eksact made and the file does not list
+    #[arg(long)]
+    pub prune: bool,
+    /// Skip what needs the Kubernetes API
+    #[arg(long)]
+    pub aws_only: bool,
+}
+
+impl Reach {
+    pub fn options(&self) -> PlanOptions {
+        let mut options = PlanOptions::default();
+        (options.prune, options.aws_only) = (self.prune, self.aws_only);
+        options
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Dot,
+}
+
+impl Plan {
+    pub async fn run(self, cloud: CloudArgs) -> Result<ExitCode, Failure> {
+        let goal = super::apply::goal(&self.file.read()?)?;
+        cloud.agree_with(&goal)?;
+        let identity = |path: &PathBuf| path.canonicalize().ok();
+        if self.out.as_ref().and_then(identity).is_some_and(|out| Some(out) == identity(&self.file.file)) {
+            return Err(Failure::new("--out names the cluster file itself").remedy("save the plan under another name"));
+        }
+        let plan = cloud.open().await?.plan(goal, self.reach.options()).await?;
+        match self.format {
+            Format::Text => streams::out(&text::plan(&plan, Framing::Change))?,
+            Format::Json => streams::json(&plan)?,
+            Format::Markdown => streams::data(markdown::plan(&plan))?,
+            Format::Dot => streams::data(dot::plan(&plan))?,
+        }
+        log_warnings(&plan);
+        if let Some(path) = &self.out {
+            save(&plan, path).map_err(Failure::io(format!("write {}", path.display())))?;
+            let path = words::quoted(&path.to_string_lossy());
+            streams::log(&format!("Saved the plan. To do this and no more, apply the file with --plan {path}"));
+        }
+        let is_pending = self.detailed_exitcode && !plan.is_empty();
+        Ok(if is_pending { ExitCode::from(CHANGES_PENDING) } else { ExitCode::SUCCESS })
+    }
+}
+
+/// It holds user data, which may hold secrets.
+fn save(plan: &eksact::Plan, path: &std::path::Path) -> std::io::Result<()> {
+    use std::io::Write;
+    use std::os::unix::fs::OpenOptionsExt;
+
+    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    writeln!(file, "{}", plan.approval())
+}

@@ -1,0 +1,42 @@
+//! `eksact token`.
+
+use clap::Args;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::cloud::CloudArgs;
+use crate::execution::Output;
+use crate::failure::Failure;
+use crate::kubeconfig::EXEC_API_VERSION;
+use crate::{interrupt, streams};
+
+#[derive(Debug, Args)]
+#[command(mut_arg("format", |format| format.hide(true)))]
+pub struct Token {
+    /// The cluster's name
+    #[arg(short, long, value_name = "NAME", aliases = ["name", "cluster-name"])]
+    cluster: String,
+    #[command(flatten)]
+    _always_json: Output,
+}
+
+impl Token {
+    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+        let cloud = cloud.open().await?;
+        let cluster = cloud.cluster(&self.cluster).await?;
+        let token = interrupt::abandonable(&cloud.cancellation, cloud.client.token(&cluster)).await?;
+        let expires = Timestamp::try_from(token.expires).ok().map(|expires| format!("{expires:.0}"));
+        streams::json(&json!({
+            "apiVersion": requested_version().unwrap_or_else(|| json!(EXEC_API_VERSION)),
+            "kind": "ExecCredential",
+            "spec": {},
+            "status": {"token": token.secret, "expirationTimestamp": expires},
+        }))
+    }
+}
+
+/// kubectl refuses a reply in any version but the one that its kubeconfig names.
+fn requested_version() -> Option<Value> {
+    let request: Value = serde_json::from_str(&std::env::var("KUBERNETES_EXEC_INFO").ok()?).ok()?;
+    request.get("apiVersion").cloned()
+}

@@ -1,0 +1,180 @@
+//! What every command that writes does with its plan: show it, have it confirmed, run it and report.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use eksact::{Outcome, Plan, RunOptions, Severity};
+use serde_json::{Value, json};
+
+use crate::cloud::Cloud;
+use crate::failure::Failure;
+use crate::render::summary::{self, Framing};
+use crate::render::{findings, text, words};
+use crate::streams::style;
+use crate::{confirm, interrupt, progress, streams};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Output {
+    /// The format of the report on standard output
+    #[arg(short = 'o', long = "output", value_enum, default_value_t)]
+    pub format: Format,
+}
+
+impl Output {
+    /// Tells the user something. With `-o json`, standard output is kept for the report.
+    pub fn say(self, text: &str) -> Result<(), Failure> {
+        match self.format {
+            Format::Text => return streams::out(text),
+            Format::Json => streams::log(text),
+        }
+        Ok(())
+    }
+
+    /// Prints the report if `-o json` asks for it.
+    pub fn report(self, report: &impl serde::Serialize) -> Result<(), Failure> {
+        if self.format == Format::Json { streams::json(report) } else { Ok(()) }
+    }
+
+    fn is_terminal(self) -> bool {
+        match self.format {
+            Format::Text => std::io::stdout().is_terminal(),
+            Format::Json => std::io::stderr().is_terminal(),
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Timeouts {
+    /// How long a node's pods may take to leave, or their workloads to recover [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    drain_timeout: Option<Duration>,
+    /// How long nodes may take to become Ready [default: 20m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    node_timeout: Option<Duration>,
+}
+
+impl Timeouts {
+    pub fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        (options.drain_timeout, options.node_timeout) = (self.drain_timeout, self.node_timeout);
+        options
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let positive = text.parse::<jiff::SignedDuration>().ok().filter(jiff::SignedDuration::is_positive);
+    positive.map(|time| time.unsigned_abs()).ok_or("expected a length of time such as 90s, 5m or 1h30m")
+}
+
+pub struct Execution<'a> {
+    pub cloud: &'a Cloud,
+    pub plan: &'a Plan,
+    pub framing: Framing,
+    pub output: Output,
+    pub options: RunOptions,
+}
+
+impl Execution<'_> {
+    /// Prints the plan and its warnings, and fails if the options do not allow it.
+    pub fn show(&self) -> Result<(), Failure> {
+        self.output.say(&text::plan(self.plan, self.framing))?;
+        log_warnings(self.plan);
+        self.plan.check(&self.options).map_err(|error| self.failure(error))
+    }
+
+    pub async fn confirm(&self) -> Result<(), Failure> {
+        // A script that lacks --yes is told so on its first run, and not on the first that has changes.
+        let terminal = confirm::Terminal::open()?;
+        if self.plan.is_empty() {
+            return Ok(());
+        }
+        let target = style().bold().apply_to(summary::target(self.plan));
+        let place = if self.cloud.sandbox.is_some() { " (the sandbox)" } else { "" };
+        let question = match self.framing {
+            Framing::Change => format!("Make these changes to {target}{place}?"),
+            Framing::Destroy => {
+                format!("{} {target}{place}? It cannot be undone.", style().red().bold().apply_to("Destroy"))
+            }
+        };
+        let unseen = (!self.output.is_terminal()).then(|| text::plan(self.plan, self.framing));
+        interrupt::abandonable(&self.cloud.cancellation, terminal.ask(&question, unseen)).await
+    }
+
+    pub async fn run(&mut self) -> Finished {
+        self.options.cancellation = self.cloud.cancellation.clone();
+        let started = std::time::Instant::now();
+        let (sender, events) = tokio::sync::mpsc::unbounded_channel();
+        // Progress has a task of its own, so that a slow reader of standard error holds up no step.
+        let display = tokio::spawn(progress::show(events, self.cloud.cancellation.clone()));
+        let outcome = self.plan.run(&self.options, move |event| drop(sender.send(event))).await;
+        let _ = display.await;
+        let failure = outcome.error.clone().map(|error| {
+            let mut failure = self.failure(error);
+            if !outcome.undone.is_empty() {
+                failure.message += &format!("; {} not done", words::count(outcome.undone.len(), "step"));
+            }
+            failure
+        });
+        Finished { outcome, failure, took: started.elapsed() }
+    }
+
+    /// Prints the report, with what the command adds to it, and gives the command's result.
+    pub fn conclude(
+        &self,
+        finished: Finished,
+        extra: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Result<(), Failure> {
+        let Finished { outcome, failure, .. } = finished;
+        let error = |failure: &Failure| json!({"message": failure.message, "remedy": failure.remedy, "findings": failure.findings});
+        let mut report = json!({
+            "cluster": self.plan.cluster,
+            "account": self.plan.account,
+            "error": failure.as_ref().map(error),
+            "changes": outcome.applied,
+            "undone": outcome.undone,
+            "unlisted": self.plan.unlisted,
+            "skipped": self.plan.skipped,
+            "deleted": outcome.deleted,
+            "kept": outcome.kept,
+            "blocked": outcome.blocked,
+            "notChecked": outcome.not_checked,
+        });
+        extra.into_iter().for_each(|(key, value)| report[key] = value);
+        self.output.report(&report)?;
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn failure(&self, error: eksact::Error) -> Failure {
+        Failure::from(error).about(self.plan.goal().config())
+    }
+}
+
+pub struct Finished {
+    pub outcome: Outcome,
+    pub failure: Option<Failure>,
+    pub took: Duration,
+}
+
+impl Finished {
+    /// Such as `Made 3 changes in 12s.`
+    pub fn summary(&self) -> String {
+        let changes = words::count(self.outcome.applied.len(), "change");
+        format!("\n{}", style().green().bold().apply_to(format!("Made {changes} in {}.", words::elapsed(self.took))))
+    }
+}
+
+pub fn log_warnings(plan: &Plan) {
+    let mut warnings = plan.findings.iter().filter(|finding| finding.severity == Severity::Warning).peekable();
+    if warnings.peek().is_some() {
+        streams::log("");
+    }
+    findings::log(warnings, plan.goal().config());
+}

@@ -1,0 +1,98 @@
+//! Edits a kubeconfig and keeps all else that it holds.
+
+use std::fs::{DirBuilder, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::failure::Failure;
+
+const LISTS: [&str; 3] = ["clusters", "contexts", "users"];
+const MOST_LINKS: usize = 40;
+
+pub struct Kubeconfig(Map<String, Value>);
+
+impl Kubeconfig {
+    /// A file that is absent or empty holds no entries. One that is not a kubeconfig is never overwritten.
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let text = match read_text(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            text => text.map_err(Failure::io(format!("read {}", path.display())))?,
+        };
+        let refuse = |reason: &str| {
+            Failure::new(format!("{} is not a kubeconfig: {reason}", path.display()))
+                .remedy("mend it, or name another file with --kubeconfig")
+        };
+        // The parser's message goes on to quote the file, which holds secrets.
+        let parsed = serde_saphyr::from_str::<Option<Map<String, Value>>>(&text).map_err(|error| {
+            refuse(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })?;
+        let mut map = parsed.unwrap_or_default();
+        map.entry("apiVersion").or_insert(json!("v1"));
+        if *map.entry("kind").or_insert(json!("Config")) != "Config" {
+            return Err(refuse("its kind is not Config"));
+        }
+        for name in LISTS {
+            match map.entry(name).or_insert(Value::Null) {
+                Value::Array(_) => {}
+                empty @ Value::Null => *empty = json!([]),
+                _ => return Err(refuse(&format!("`{name}` is not a list"))),
+            }
+        }
+        Ok(Self(map))
+    }
+
+    /// Reads, edits and replaces the file, in turn with other runs. A reader sees the old file or the new one.
+    pub fn edit(path: &Path, edit: impl FnOnce(&mut Self)) -> Result<(), Failure> {
+        let failed = || Failure::io(format!("write {}", path.display()));
+        let target = behind_links(path);
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(failed())?;
+        // The folder is locked since the file is about to be replaced. Some network file systems cannot lock one.
+        let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+
+        let mut kubeconfig = Self::read(path)?;
+        edit(&mut kubeconfig);
+        let text = serde_saphyr::to_string(&kubeconfig.0).map_err(std::io::Error::other).map_err(failed())?;
+        // Renaming over a device, such as /dev/null, would destroy it.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return std::fs::write(path, text).map_err(failed());
+        }
+        // A temporary file has mode 0600.
+        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(failed())?;
+        file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_all()).map_err(failed())?;
+        file.persist(&target).map(drop).map_err(|error| failed()(error.error))
+    }
+
+    /// The body of the entry of this name, added if there is none. `kind` is `cluster`, `context` or `user`.
+    pub fn entry(&mut self, kind: &str, name: &str) -> Option<&mut Map<String, Value>> {
+        let entries = self.0.get_mut(&format!("{kind}s"))?.as_array_mut()?;
+        if !entries.iter().any(|entry| entry["name"] == name) {
+            entries.push(json!({"name": name}));
+        }
+        let entry = entries.iter_mut().find(|entry| entry["name"] == name)?.as_object_mut()?;
+        let body = entry.entry(kind).or_insert(Value::Null);
+        if !body.is_object() {
+            *body = json!({});
+        }
+        body.as_object_mut()
+    }
+
+    pub fn switch_to(&mut self, context: &str) {
+        self.0.insert("current-context".to_owned(), json!(context));
+    }
+}
+
+/// A device, such as /dev/stdout, is only ever written to.
+fn read_text(path: &Path) -> std::io::Result<String> {
+    let metadata = path.metadata()?;
+    if metadata.is_file() || metadata.is_dir() { std::fs::read_to_string(path) } else { Ok(String::new()) }
+}
+
+/// Where a symbolic link leads, even to a file that is not there yet, so that the link survives.
+fn behind_links(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_else(|| path.to_owned())
+}

@@ -1,0 +1,109 @@
+//! Writes a cluster's context into a kubeconfig.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+
+use eksact::ClusterId;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::cloud::Cloud;
+use crate::failure::Failure;
+use crate::render::words::quoted;
+use file::Kubeconfig;
+
+pub const EXEC_API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
+
+#[derive(Debug, Serialize)]
+pub struct Written {
+    pub path: String,
+    pub context: String,
+    /// The start of a kubectl command that uses the context.
+    #[serde(skip)]
+    pub kubectl: String,
+}
+
+/// The file to write: the one asked for, the sandbox's own, or the first that kubectl reads.
+pub fn choose(cloud: &Cloud, asked_for: Option<PathBuf>) -> Result<PathBuf, Failure> {
+    let path =
+        asked_for.or_else(|| cloud.sandbox.as_ref().map(|sandbox| sandbox.kubeconfig())).or_else(kubectl_default);
+    let path =
+        path.ok_or_else(|| Failure::new("there is no home folder for a kubeconfig").remedy("pass --kubeconfig"))?;
+    // A file that cannot be merged into is better found before a cluster is made than after.
+    Kubeconfig::read(&path).map(|_| path)
+}
+
+/// The names are eksctl's, so that scripts that switch context go on working.
+pub async fn write(cloud: &Cloud, cluster: &ClusterId, path: &Path, switch: bool) -> Result<Written, Failure> {
+    let connection = cloud.wait("reading the cluster's endpoint", cloud.client.connection(cluster)).await?;
+    let name = format!("{}.{}.eksctl.io", cluster.name, cluster.region);
+    let user = connection.caller.rsplit_once('/').map_or("iam-root-account", |(_, user)| user);
+    let context = format!("{user}@{name}");
+    let exec = token_command(cloud, cluster)?;
+    Kubeconfig::edit(path, |kubeconfig| {
+        // The user's own settings in these two, such as a namespace or a proxy, stay.
+        if let Some(entry) = kubeconfig.entry("cluster", &name) {
+            entry.retain(|key, _| !["certificate-authority", "insecure-skip-tls-verify"].contains(&key.as_str()));
+            entry.insert("server".into(), json!(connection.server));
+            entry.insert("certificate-authority-data".into(), json!(connection.certificate_authority));
+        }
+        if let Some(entry) = kubeconfig.entry("context", &context) {
+            entry.extend([("cluster".into(), json!(name)), ("user".into(), json!(context))]);
+        }
+        if let Some(entry) = kubeconfig.entry("user", &context) {
+            *entry = [("exec".into(), exec)].into_iter().collect();
+        }
+        if switch {
+            kubeconfig.switch_to(&context);
+        }
+    })?;
+
+    let path_text = path.display().to_string();
+    let mut kubectl = "kubectl".to_owned();
+    if kubectl_default().as_deref() != Some(path) {
+        kubectl += &format!(" --kubeconfig {}", quoted(&path_text));
+    }
+    if !switch {
+        kubectl += &format!(" --context {}", quoted(&context));
+    }
+    Ok(Written { path: path_text, context, kubectl })
+}
+
+fn kubectl_default() -> Option<PathBuf> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let first = std::env::split_paths(&listed).find(|path| !path.as_os_str().is_empty());
+    first.or_else(|| Some(std::env::home_dir()?.join(".kube/config")))
+}
+
+/// How kubectl gets a token. It names all that it needs, so that it works in a shell with nothing set.
+fn token_command(cloud: &Cloud, cluster: &ClusterId) -> Result<Value, Failure> {
+    let mut args = vec!["token", "--cluster", &cluster.name, "--region", &cluster.region];
+    let mut env = Vec::new();
+    let inherited = std::env::var("AWS_PROFILE").ok().filter(|profile| !profile.is_empty());
+    match (&cloud.sandbox, &cloud.profile, inherited) {
+        (Some(sandbox), ..) => {
+            args.push("--sandbox");
+            env.push(json!({"name": "EKSACT_SANDBOX_DIR", "value": sandbox.dir().to_string_lossy()}));
+        }
+        // The flag outranks keys in the environment, and the variable does not.
+        (None, Some(profile), _) => args.extend(["--profile", profile]),
+        (None, None, Some(profile)) => env.push(json!({"name": "AWS_PROFILE", "value": profile})),
+        (None, None, None) => {}
+    }
+    Ok(json!({
+        "apiVersion": EXEC_API_VERSION,
+        "command": this_program()?.to_string_lossy(),
+        "args": args,
+        "env": env,
+        "interactiveMode": "IfAvailable",
+    }))
+}
+
+/// Its place on the PATH if it has one, since a package manager's link outlives the version that it leads to.
+fn this_program() -> Result<PathBuf, Failure> {
+    let running = std::env::current_exe().and_then(std::fs::canonicalize).map_err(Failure::io("find this program"))?;
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let is_this = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|target| target == running);
+    Ok(std::env::split_paths(&folders).map(|folder| folder.join("eksact")).find(is_this).unwrap_or(running))
+}

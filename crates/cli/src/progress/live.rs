@@ -1,0 +1,93 @@
+//! Progress on a terminal: finished steps scroll up, above a line for each step that is under way.
+
+use std::time::Duration;
+
+use console::{Term, truncate_str};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use super::{Board, Display, End, Running, TICK};
+use crate::render::words::{elapsed, roughly};
+use crate::streams::{self, style};
+
+const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const MOST_LINES: usize = 12;
+const BAR_WIDTH: usize = 30;
+
+/// Turns until it is dropped, and shows only on a terminal.
+pub fn spinner(activity: &'static str) -> ProgressBar {
+    let target = if super::can_redraw() { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+    let spinner = ProgressBar::with_draw_target(None, target).with_style(ProgressStyle::default_spinner());
+    spinner.enable_steady_tick(TICK);
+    spinner.with_message(activity).with_finish(ProgressFinish::AndClear)
+}
+
+pub struct Live {
+    /// One bar whose message is the whole of the part that is redrawn.
+    area: ProgressBar,
+    frame: usize,
+}
+
+impl Live {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+        Self { area: ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), frame: 0 }
+    }
+
+    fn line(&self, step: &Running) -> String {
+        let frame = FRAMES.get(self.frame % FRAMES.len()).copied().unwrap_or('*');
+        let mut aside = elapsed(step.since.elapsed());
+        if step.estimate >= Duration::from_secs(50) {
+            aside += &format!(" of {}", roughly(step.estimate));
+        }
+        format!(
+            "{} {}  {}  {}",
+            style().cyan().apply_to(frame),
+            step.summary,
+            style().dim().apply_to(aside),
+            step.detail
+        )
+    }
+}
+
+impl Display for Live {
+    fn ended(&mut self, step: &Running, end: End, board: &Board) {
+        let sign = match end {
+            End::Done => style().green().apply_to("✓"),
+            End::Failed => style().red().bold().apply_to("✗"),
+            End::Interrupted => style().yellow().apply_to("■"),
+        };
+        self.tick(board);
+        self.say(&format!("{sign} {}  {}", step.summary, style().dim().apply_to(elapsed(step.since.elapsed()))));
+    }
+
+    fn say(&mut self, line: &str) {
+        self.area.suspend(|| streams::log(line));
+    }
+
+    fn tick(&mut self, board: &Board) {
+        self.frame = (self.area.elapsed().as_millis() / TICK.as_millis()) as usize;
+        let (height, width) = Term::stderr().size();
+        let room = MOST_LINES.min(usize::from(height).saturating_sub(3));
+        let mut lines: Vec<_> = board.running.iter().take(room).map(|step| self.line(step)).collect();
+        if board.running.len() > room {
+            lines.push(format!("  and {} more", board.running.len() - room));
+        }
+        let filled = (board.done * BAR_WIDTH).checked_div(board.steps).unwrap_or(0).min(BAR_WIDTH);
+        let bar = format!(
+            "{}{}",
+            style().green().apply_to("━".repeat(filled)),
+            style().dim().apply_to("─".repeat(BAR_WIDTH - filled))
+        );
+        let stage = match board.steps {
+            0 => "taking the lease and planning again".to_owned(),
+            steps if steps == board.done => "checking that nothing is left".to_owned(),
+            steps => format!("{} of {steps} steps", board.done),
+        };
+        lines.push(format!("{bar} {stage}, {}", elapsed(self.area.elapsed())));
+        // The last columns stay free for the ^C that the terminal echoes.
+        let fitted: Vec<_> =
+            lines.iter().map(|line| truncate_str(line, usize::from(width).saturating_sub(3), "…")).collect();
+        let text = streams::lines(&fitted.join("\n"), console::colors_enabled_stderr());
+        self.area.set_message(text.trim_end().to_owned());
+    }
+}

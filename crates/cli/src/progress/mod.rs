@@ -1,0 +1,114 @@
+//! A run's progress on standard error: redrawn in place on a terminal, and plain lines elsewhere.
+
+mod live;
+mod plain;
+
+use std::time::{Duration, Instant};
+
+use console::Term;
+use eksact::{Cancellation, Event, Severity};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+pub use live::spinner;
+
+use crate::render::findings::heading;
+use crate::render::words::printable;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// A step that is under way.
+struct Running {
+    id: String,
+    summary: String,
+    detail: String,
+    estimate: Duration,
+    since: Instant,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum End {
+    Done,
+    Failed,
+    Interrupted,
+}
+
+/// Where the round stands.
+#[derive(Default)]
+struct Board {
+    running: Vec<Running>,
+    done: usize,
+    steps: usize,
+}
+
+trait Display: Send {
+    /// A step has started, or waits for something else.
+    fn changed(&mut self, _step: &Running) {}
+    fn ended(&mut self, step: &Running, end: End, board: &Board);
+    fn say(&mut self, line: &str);
+    fn tick(&mut self, board: &Board);
+}
+
+fn can_redraw() -> bool {
+    // Logs would tear a display that is redrawn.
+    let is_set = |name| std::env::var_os(name).is_some();
+    Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb") && !is_set("EKSACT_LOG")
+}
+
+/// Shows events until their sender is dropped.
+pub async fn show(mut events: UnboundedReceiver<Event>, cancellation: Cancellation) {
+    let mut display: Box<dyn Display> =
+        if can_redraw() { Box::new(live::Live::new()) } else { Box::new(plain::Plain::new()) };
+    let (mut board, mut is_stopping) = (Board::default(), false);
+    let mut ticks = tokio::time::interval(TICK);
+    loop {
+        tokio::select! {
+            biased;
+            () = cancellation.cancelled(), if !is_stopping => {
+                is_stopping = true;
+                display.say("Stopping once the calls in flight have ended. Press Ctrl-C again to quit at once.");
+            }
+            event = events.recv() => match event {
+                Some(event) => board.follow(event, display.as_mut()),
+                None => return,
+            },
+            _ = ticks.tick() => display.tick(&board),
+        }
+    }
+}
+
+impl Board {
+    fn follow(&mut self, event: Event, display: &mut dyn Display) {
+        match event {
+            Event::Round { steps, .. } => *self = Self { steps, ..Self::default() },
+            Event::Started { step, summary, estimate, .. } => {
+                let (summary, detail) = (one_line(&summary), String::new());
+                let step = Running { id: step, summary, detail, estimate, since: Instant::now() };
+                display.changed(&step);
+                self.running.push(step);
+            }
+            Event::Waiting { step, detail, .. } => {
+                if let Some(step) = self.running.iter_mut().find(|running| running.id == step) {
+                    step.detail = one_line(&detail);
+                    display.changed(step);
+                }
+            }
+            Event::Finished { step, .. } => self.end(&step, End::Done, display),
+            Event::Failed { step, .. } => self.end(&step, End::Failed, display),
+            Event::Interrupted { step, .. } => self.end(&step, End::Interrupted, display),
+            Event::Note { message, .. } => display.say(&heading(Severity::Note, &message)),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, id: &str, end: End, display: &mut dyn Display) {
+        if let Some(position) = self.running.iter().position(|running| running.id == id) {
+            let step = self.running.remove(position);
+            self.done += usize::from(matches!(end, End::Done));
+            display.ended(&step, end, self);
+        }
+    }
+}
+
+fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}

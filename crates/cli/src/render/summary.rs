@@ -1,0 +1,62 @@
+//! The sentences around a plan's changes, the same in every format.
+
+use eksact::{Action, Plan, Severity};
+
+use super::words::{count, printable, roughly};
+
+const ACTIONS: [Action; 5] = [Action::Create, Action::Update, Action::Roll, Action::Replace, Action::Delete];
+
+/// What the reader takes a plan to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Framing {
+    Change,
+    Destroy,
+}
+
+/// What a confirmation must name.
+pub fn target(plan: &Plan) -> String {
+    format!("cluster {} in {}, account {}", plan.cluster.name, plan.cluster.region, plan.account)
+}
+
+/// Such as `3 to create`, for each action that the plan has.
+pub fn totals(plan: &Plan) -> Vec<(Action, String)> {
+    let all = || plan.changes.iter().chain(plan.later.iter().flat_map(|hop| &hop.changes));
+    let total = |action| match all().filter(|change| change.action == action).count() {
+        0 => None,
+        number => Some((action, format!("{number} to {action}"))),
+    };
+    ACTIONS.into_iter().filter_map(total).collect()
+}
+
+/// The plan's last line, given its totals in words.
+pub fn verdict(plan: &Plan, framing: Framing, totals: &[String]) -> String {
+    let time = format!("On AWS this typically takes {}.", roughly(plan.estimate));
+    match totals {
+        _ if plan.is_empty() && framing == Framing::Destroy => "Nothing to destroy.".to_owned(),
+        _ if plan.is_empty() => "No changes.".to_owned(),
+        [] => format!("Plan: no changes, and {} to finish. {time}", count(plan.steps.len(), "step")),
+        _ => format!("Plan: {}. {time}", totals.join(", ")),
+    }
+}
+
+/// Titled lists of what else there is to know. Empty ones are left out.
+pub fn sections(plan: &Plan, framing: Framing) -> Vec<(&'static str, Vec<String>)> {
+    let waits = plan.steps.iter().filter(|step| step.action.is_none()).map(|step| step.summary.clone());
+    let unlisted = plan.unlisted.iter().map(|unlisted| {
+        let fate = unlisted.kept_because.as_ref().map_or("--prune deletes it".to_owned(), |why| format!("kept: {why}"));
+        format!("{} {} ({fate})", unlisted.kind, unlisted.name)
+    });
+    let notes = plan.findings.iter().filter(|finding| finding.severity == Severity::Note);
+    let notes = notes.map(|note| match &note.remedy {
+        Some(remedy) => format!("{}; {remedy}", note.message),
+        None => note.message.clone(),
+    });
+    let sections: [(_, Vec<String>); 4] = [
+        ("Steps between the changes", waits.collect()),
+        (if framing == Framing::Destroy { "Left in place" } else { "Live, but not in the file" }, unlisted.collect()),
+        ("Skipped, since it needs the Kubernetes API", plan.skipped.clone()),
+        ("Notes", notes.collect()),
+    ];
+    let shown = |(title, items): (_, Vec<String>)| (title, items.iter().map(|item| printable(item)).collect());
+    sections.into_iter().filter(|(_, items)| !items.is_empty()).map(shown).collect()
+}

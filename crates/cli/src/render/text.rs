@@ -1,0 +1,52 @@
+//! A plan for a terminal.
+
+use eksact::{Action, Change, Plan, Value};
+
+use super::changes::{Line, Mark, colour, paragraphs, symbol};
+use super::summary::{self, Framing};
+use crate::streams::style;
+
+pub fn plan(plan: &Plan, framing: Framing) -> String {
+    let bold = |text: String| style().bold().apply_to(text).to_string();
+    let mut parts = vec![bold(format!("Plan for {}", summary::target(plan)))];
+    parts.extend(changes(&plan.changes));
+    for hop in &plan.later {
+        parts.push(bold(format!("Then, to reach Kubernetes {}:", hop.version)));
+        parts.extend(changes(&hop.changes));
+    }
+    for (title, items) in summary::sections(plan, framing) {
+        parts.push(format!("{}\n  {}", bold(format!("{title}:")), items.join("\n  ")));
+    }
+    let total = |(action, words): (Action, String)| colour(action).bold().apply_to(words).to_string();
+    parts.push(summary::verdict(plan, framing, &summary::totals(plan).into_iter().map(total).collect::<Vec<_>>()));
+    parts.join("\n\n")
+}
+
+/// Changes of one line each stand together; the others are set apart.
+fn changes(changes: &[Change]) -> Vec<String> {
+    let paragraphs = paragraphs(changes);
+    let runs = paragraphs.chunk_by(|first, second| first.len() == 1 && second.len() == 1);
+    runs.map(|run| run.iter().flatten().map(line).collect::<Vec<_>>().join("\n")).collect()
+}
+
+fn line(line: &Line) -> String {
+    let marked = |action| format!("    {}", colour(action).apply_to(format!("{} {}", symbol(action), line.text)));
+    let text = match line.mark {
+        Mark::Heading(action) => {
+            format!("  {}", colour(action).bold().apply_to(format!("{} {}", symbol(action), line.text)))
+        }
+        Mark::Added => marked(Action::Create),
+        Mark::Removed => marked(Action::Delete),
+        Mark::Changed => format!("    {} {}", colour(Action::Update).apply_to("~"), dim_unknown(&line.text)),
+        Mark::Plain => format!("      {}", dim_unknown(&line.text)),
+        Mark::Remark => format!("    {}", style().cyan().apply_to(format!("# {}", line.text))),
+    };
+    match line.aside.as_str() {
+        "" => text,
+        aside => format!("{text}  {}", style().dim().apply_to(format!("# {aside}"))),
+    }
+}
+
+fn dim_unknown(text: &str) -> String {
+    text.replace(Value::UNKNOWN, &style().dim().apply_to(Value::UNKNOWN).to_string())
+}
