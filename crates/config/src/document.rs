@@ -39,8 +39,19 @@ impl Document {
         let variables = options.expand_env.as_ref();
         let documents = findings.is_empty().then(|| yaml::parse(source.text(), variables, &mut findings)).flatten();
         let root = documents.and_then(|documents| choose(documents, &mut findings));
+        Self::from_tree(name, source, root, variables.is_some(), findings)
+    }
+
+    /// Reads a tree whose spans are in `source`. `findings` are those of the stages before.
+    pub(crate) fn from_tree(
+        name: &str,
+        source: Source,
+        root: Option<Node>,
+        variables_expanded: bool,
+        mut findings: Vec<LocatedFinding>,
+    ) -> Self {
         let (value, gaps) =
-            root.as_ref().map(|root| decode::decode(root, variables.is_some(), &mut findings)).unwrap_or_default();
+            root.as_ref().map(|root| decode::decode(root, variables_expanded, &mut findings)).unwrap_or_default();
         let spec = value.map(serde_json::from_value).transpose().unwrap_or_else(|error| {
             findings.push(LocatedFinding::unplaced(Finding::error(format!("the file cannot be read: {error}"))));
             None

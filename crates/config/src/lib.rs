@@ -5,6 +5,7 @@
 //! for single values. `checks` then looks at fields together. No stage stops at its first error.
 
 mod checks;
+mod convert;
 mod decode;
 mod document;
 mod json_schema;
@@ -19,6 +20,7 @@ mod variables;
 mod wording;
 mod yaml;
 
+pub use convert::{Conversion, convert};
 pub use document::{Document, ReadOptions};
 pub use json_schema::json_schema;
 pub use located::{LocatedFinding, Location};

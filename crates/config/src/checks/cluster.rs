@@ -33,7 +33,6 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
         endpoints(vpc, checks);
         control_plane_interfaces(vpc, checks);
     }
-    service_range(spec, checks);
 
     let addons = || items(&spec.addons, &FieldPath::of("addons"));
     checks.unique("add-on", addons().map(|(addon, path)| (&addon.name, path.key("name"))));
@@ -51,15 +50,7 @@ fn endpoints(vpc: &Vpc, checks: &mut Checks) {
         );
     }
     checks.unique("range", items(&vpc.public_access_cidrs, &ranges));
-    checks.at_most(40, "public access ranges", count(&vpc.public_access_cidrs), ranges.clone());
-    let is_narrowed =
-        count(&vpc.public_access_cidrs) > 0 && vpc.public_access_cidrs.iter().flatten().all(|r| r.prefix_len() > 0);
-    if is_narrowed && access.private_access != Some(true) {
-        let finding = Finding::warning(
-            "without private access, nodes reach the Kubernetes API only if `publicAccessCIDRs` covers them",
-        );
-        checks.add(finding.at(ranges).remedy("set `vpc.clusterEndpoints.privateAccess: true`"));
-    }
+    checks.at_most(40, "public access ranges", count(&vpc.public_access_cidrs), ranges);
 }
 
 fn control_plane_interfaces(vpc: &Vpc, checks: &mut Checks) {
@@ -80,17 +71,6 @@ fn control_plane_interfaces(vpc: &Vpc, checks: &mut Checks) {
     }
     checks.unique("security group", items(&vpc.control_plane_security_group_ids, &groups));
     checks.at_most(5, "control plane security groups", count(&vpc.control_plane_security_group_ids), groups);
-}
-
-fn service_range(spec: &ClusterConfig, checks: &mut Checks) {
-    let services = spec.kubernetes_network_config.as_ref().and_then(|network| network.service_ipv4_cidr);
-    let (Some(services), Some(vpc)) = (services, spec.vpc.as_ref().and_then(|vpc| vpc.cidr)) else { return };
-    if services.contains(&vpc) || vpc.contains(&services) {
-        let finding = Finding::error(format!("the Service range {services} overlaps the VPC's range {vpc}"));
-        let finding =
-            finding.at(FieldPath::of("kubernetesNetworkConfig.serviceIPv4CIDR")).at(FieldPath::of("vpc.cidr"));
-        checks.add(finding.remedy("choose a Service range outside the VPC"));
-    }
 }
 
 fn before_nodes(spec: &ClusterConfig, checks: &mut Checks) {

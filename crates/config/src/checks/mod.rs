@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{FieldPath, Finding};
 
+pub(crate) use cluster::OLDEST_OFFERED;
+
 use crate::wording::quote;
 
 pub(crate) fn run(spec: &mut ClusterConfig) -> Vec<Finding> {

@@ -163,7 +163,11 @@ impl Decoder<'_> {
             Shape::Choice(values) => {
                 format!("set it to {}", crate::wording::alternatives(values.iter().map(String::as_str)))
             }
-            _ => format!("set it. {}", field.description.trim_end_matches('.')),
+            Shape::Section(section) => {
+                let required = section.fields.iter().filter(|field| field.required).map(|field| quote(&field.name));
+                format!("add it, with {}", required.collect::<Vec<_>>().join(" and "))
+            }
+            _ => "give it a value".to_owned(),
         };
         self.report(Finding::error(format!("{} is required, but {state}", site.name())).remedy(remedy), &site);
     }

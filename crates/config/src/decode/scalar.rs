@@ -99,7 +99,7 @@ impl Decoder<'_> {
         } else {
             Finding::error(message)
         };
-        self.report(finding.remedy("pass --expand-env to substitute environment variables, or write the value"), site);
+        self.report(finding.remedy("write the value, or substitute it with `envsubst` or --expand-env"), site);
         can_be_kept
     }
 }

@@ -122,13 +122,13 @@ pub(super) fn image_id(text: &str) -> Verdict {
     if matches!(text, "auto" | "auto-ssm") { Ok(()) } else { id(text, "ami") }
 }
 
+pub(crate) fn partition(region: &str) -> &'static str {
+    let others = [("cn-", "aws-cn"), ("us-gov-", "aws-us-gov"), ("eusc-", "aws-eusc")];
+    others.into_iter().find(|(start, _)| region.starts_with(start)).map_or("aws", |(_, partition)| partition)
+}
+
 pub(super) fn arn(text: &str, service: &str, resources: &[&str], region: Option<&str>) -> Verdict {
-    let partition = match region {
-        Some(region) if region.starts_with("cn-") => "aws-cn",
-        Some(region) if region.starts_with("us-gov-") => "aws-us-gov",
-        Some(region) if region.starts_with("eusc-") => "aws-eusc",
-        _ => "aws",
-    };
+    let partition = partition(region.unwrap_or_default());
     let (is_global, is_amazons) = (matches!(service, "iam" | "eks"), service == "eks");
     let form = format!(
         "write it as `arn:{partition}:{service}:{}:{}:{}NAME`",

@@ -7,7 +7,7 @@ use eksact_model::{Finding, Severity};
 use ipnet::Ipv4Net;
 use serde_json::Value;
 
-pub(crate) use aws::is_known_region;
+pub(crate) use aws::{is_known_region, partition};
 
 use crate::shape::either_group;
 
@@ -26,6 +26,8 @@ pub(crate) enum Rule {
     Id(&'static str),
     /// An ARN of this service, for one of these types of resource.
     Arn(&'static str, &'static [&'static str]),
+    /// The same for IAM, or the bare name of something in the caller's account.
+    NameOrArn(&'static [&'static str]),
     Zone,
     /// A map's keys and its values.
     Entries(fn(&str) -> Verdict, fn(&str) -> Verdict),
@@ -34,7 +36,7 @@ pub(crate) enum Rule {
 }
 
 pub(crate) fn for_path(path: &str) -> Option<Rule> {
-    use Rule::{Arn, AtLeast, Between, ByZone, Entries, Id, Number, Prefix, Text, Zone};
+    use Rule::{Arn, AtLeast, Between, ByZone, Entries, Id, NameOrArn, Number, Prefix, Text, Zone};
     Some(match either_group(path).as_str() {
         "metadata.name" => Text(aws::cluster_name),
         "metadata.region" => Text(aws::region),
@@ -59,11 +61,12 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         | "group.securityGroups.attachIDs"
         | "group.ssh.sourceSecurityGroupIds" => Id("sg"),
 
-        "iam.serviceRoleARN" | "addons[].serviceAccountRoleARN" | "group.iam.instanceRoleARN" => Arn("iam", &["role/"]),
+        "iam.serviceRoleARN" | "group.iam.instanceRoleARN" => NameOrArn(&["role/"]),
+        "addons[].serviceAccountRoleARN" => Arn("iam", &["role/"]),
         "iam.serviceRolePermissionsBoundary"
         | "group.iam.instanceRolePermissionsBoundary"
         | "group.iam.attachPolicyARNs" => Arn("iam", &["policy/"]),
-        "group.iam.instanceProfileARN" => Arn("iam", &["instance-profile/"]),
+        "group.iam.instanceProfileARN" => NameOrArn(&["instance-profile/"]),
         "group.iam.instanceRoleName" => Text(aws::role_name),
 
         "accessConfig.accessEntries[].principalARN" => Arn("iam", &["role/", "user/", "root"]),
@@ -136,6 +139,8 @@ impl Rule {
             Self::Prefix(widest, narrowest) => prefix(text, widest, narrowest),
             Self::Id(prefix) => aws::id(text, prefix),
             Self::Arn(service, resources) => aws::arn(text, service, resources, region),
+            Self::NameOrArn(_) if is_made_of(text, "+=,.@_-", 128) => Ok(()),
+            Self::NameOrArn(resources) => aws::arn(text, "iam", resources, region),
             Self::Zone => aws::zone(text, region),
             Self::ByZone => Ok(()),
         }

@@ -15,6 +15,7 @@ const STICKY: &[&str] = &[
     "availabilityZones",
     "deletionProtection",
     "iam.serviceRoleARN",
+    "iam.serviceRolePermissionsBoundary",
     "kubernetesNetworkConfig",
     "metadata.version",
     "upgradePolicy",

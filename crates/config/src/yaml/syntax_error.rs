@@ -32,9 +32,13 @@ pub(super) fn explain(error: &ScanError, text: &str, at: usize) -> LocatedFindin
         _ if indentation.contains('\t') && !text.trim_start().starts_with('{') => {
             Finding::error("this line is indented with a tab").remedy("indent with spaces; YAML does not allow tabs")
         }
-        _ if indentation.contains(|c| c != ' ' && c != '\t') => {
-            Finding::error("this line is indented with a non-breaking space").remedy("indent with ordinary spaces")
+        _ if text.contains(":\u{a0}") || line.contains('\u{a0}') => {
+            let at = text.find(":\u{a0}").unwrap_or(at);
+            let finding = Finding::error("this line holds a non-breaking space, which YAML does not take for a space");
+            return LocatedFinding::at(finding.remedy("retype its spaces"), &(at..at + 1));
         }
+        _ if line.starts_with("```") => Finding::error("this line is a Markdown code fence").remedy("remove it"),
+        _ if line.trim_start().starts_with("//") => invalid.remedy("comments start with `#`"),
         _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) => {
             Finding::error("this line is a merge conflict marker").remedy("finish the merge")
         }

@@ -2,7 +2,6 @@
 
 use eksact_config::limits::{MAX_FILE_BYTES, MAX_FINDINGS};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::{EVERY_FIELD, HEAD, accepted, assert_findings, read, read_body, report};
 
@@ -57,7 +56,7 @@ fn other_encodings_and_binary_files_are_named() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded(200))]
 
     #[test]
     fn a_damaged_file_gives_a_spec_or_an_error_with_a_sound_place(

@@ -1,5 +1,6 @@
 //! The reader, through its public interface.
 
+mod cluster_api;
 mod file_forms;
 mod format;
 mod hostile_input;
@@ -9,11 +10,16 @@ mod variables;
 
 use eksact_config::{Document, ReadOptions};
 use eksact_model::spec::ClusterConfig;
+use proptest::test_runner::{Config, RngSeed};
 
 /// Three lines, so a body starts on line 4.
 const HEAD: &str = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: shop, region: us-west-2}\n";
 
 const EVERY_FIELD: &str = include_str!("every_field.yaml");
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 fn read(bytes: impl AsRef<[u8]>) -> Document {
     Document::read("cluster.yaml", bytes.as_ref(), ReadOptions::default())

@@ -22,6 +22,8 @@ fn broken_yaml_is_explained() {
          nodeGroups:↵  - name: a↵\tminSize: 1 => error: line 6…tab
          nodeGroups: [{name: a} => error: line 4…not valid YAML
          vpc: {}↵iam: {}↵vpc: {} => error: lines 6, 4…duplicate key `vpc`
+         vpc:\u{a0}{}↵iam: {} => error: line 4…non-breaking space
+         ``` => error: line 4…Markdown
          vpc: *network => error: line 4…no anchor named `network`
          vpc: {<<: text} => error: line 4…merges maps
          vpc: {id: !Ref Vpc} => error: line 4…`!Ref`
@@ -89,13 +91,11 @@ fn cluster_settings_are_checked() {
          deletionProtection: maybe => error…`true` or `false`
          kubernetesNetworkConfig: {ipFamily: IPv6} => error…not supported…IPv4
          kubernetesNetworkConfig: {serviceIPv4CIDR: 100.64.0.0/16} => error…not a private range
-         vpc: {cidr: 10.0.0.0/16}↵kubernetesNetworkConfig: {serviceIPv4CIDR: 10.0.8.0/24} => error: lines 5, 4…overlaps
          cloudWatch: {clusterLogging: {enableTypes: [audits]}} => did you mean `audit`?
          cloudWatch: {clusterLogging: {logRetentionInDays: 10}} => error…1, 3, 5, 7, 14
          vpc: {cidr: 10.0.0.0/8} => error…/16 to /28
          vpc: {cidr: 10.0.1.0/16} => error…did you mean `10.0.0.0/16`?
          vpc: {publicAccessCIDRs: [203.0.113.7]} => error…`203.0.113.7/32`
-         vpc: {publicAccessCIDRs: [203.0.113.0/24]} => warning…privateAccess
          vpc: {nat: {gateway: single}} => error…did you mean `Single`?
          vpc: {id: subnet-01234567} => error…`vpc-0123456789abcdef0`
          vpc: {id: vpc-1234} => warning…placeholder

@@ -97,7 +97,7 @@ sections! {
 
     /// The control plane's IAM role.
     pub struct ClusterIam {
-        /// An existing role for the control plane. eksact creates one if omitted.
+        /// The ARN, or the name, of an existing role for the control plane. eksact creates one if omitted.
         #[serde(rename = "serviceRoleARN")]
         pub service_role_arn: Option<String>,
         /// The ARN of a permissions boundary for the role that eksact creates.

@@ -7,10 +7,10 @@ use super::declare::sections;
 sections! {
     /// The nodes' IAM role.
     pub struct NodeIam {
-        /// An existing role. eksact creates one if omitted.
+        /// The ARN, or the name, of an existing role. eksact creates one if omitted.
         #[serde(rename = "instanceRoleARN")]
         pub instance_role_arn: Option<String>,
-        /// An existing instance profile.
+        /// The ARN, or the name, of an existing instance profile.
         #[serde(rename = "instanceProfileARN")]
         pub instance_profile_arn: Option<String>,
         /// The name of the role that eksact creates.
