@@ -16,6 +16,7 @@ use eksact_model::spec::{AmiFamily, ClusterConfig, KubernetesVersion, NodeGroup,
 use eksact_model::{FieldPath, Finding, Scope};
 
 use kubelet::Kubelet;
+pub use kubelet::marks::STAMP_LABEL;
 use kubelet::marks::api_takes_label;
 use node::Node;
 pub use preview::render_offline;
@@ -36,7 +37,8 @@ pub struct Input<'a> {
     pub version: KubernetesVersion,
     /// The most pods that the network can serve. A limit in the file wins over it.
     pub max_pods: Option<u32>,
-    /// The CNI settings that a node keeps from the moment it joins. They are written down so that a change rolls the group.
+    /// The CNI settings that a node keeps from the moment it joins. They are written down, as a label where
+    /// the user data can set one, so that a change rolls the group.
     pub node_stamp: Option<&'a str>,
 }
 
@@ -47,7 +49,7 @@ pub struct Rendered {
     /// What to send through the EKS API. Nothing, for a self-managed group.
     pub api_labels: BTreeMap<String, String>,
     pub api_taints: Vec<Taint>,
-    /// What the nodes get by either route, but for the label of their generation.
+    /// What the nodes get by either route, but for the labels of their generation and pod network.
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
     pub findings: Vec<Finding>,

@@ -8,7 +8,7 @@ use eksact_model::{Output, fit_name};
 
 use super::Input;
 use super::kubelet::Kubelet;
-use super::kubelet::marks::{CLUSTER_LABEL, EKS_GROUP_LABEL, GROUP_LABEL};
+use super::kubelet::marks::{CLUSTER_LABEL, EKS_GROUP_LABEL, GROUP_LABEL, STAMP_LABEL};
 
 /// Nodes are replaced when their user data changes, so the bytes of a format never do.
 const FORMAT: u32 = 1;
@@ -30,6 +30,7 @@ impl<'a> Node<'a> {
         let marks = &kubelet.marks;
         // EKS changes a managed group's labels in place, so they stay out of the user data where they can.
         let mut labels = if input.managed { marks.labels_for_kubelet() } else { marks.labels() };
+        labels.extend(input.node_stamp.map(|stamp| (STAMP_LABEL.to_owned(), stamp.to_owned())));
         if joins {
             let generation = if input.managed { EKS_GROUP_LABEL } else { eksact_model::disruption::GENERATION };
             labels.extend(own_labels(input));

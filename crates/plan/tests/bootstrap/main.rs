@@ -1,4 +1,5 @@
 //! User data, from the text of a file to what a node would read.
+#![cfg(test)]
 
 mod any_text;
 mod readers;
@@ -57,7 +58,7 @@ fn rendered_with(spec: &ClusterConfig, change: impl FnOnce(&mut Input<'_>)) -> R
         image_id: sets_image(spec),
         version: spec.metadata.version.unwrap_or(KubernetesVersion::new(1, 32)),
         max_pods: Some(20),
-        node_stamp: Some("custom-networking"),
+        node_stamp: Some("custom"),
     };
     change(&mut input);
     render(&input)

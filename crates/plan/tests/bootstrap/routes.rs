@@ -75,7 +75,7 @@ fn what_the_api_would_refuse_goes_to_the_kubelet_alone() {
         readers::node_configs(&rendered.user_data)[0]["spec"]["kubelet"]["flags"],
         json!([
             "--max-pods=20",
-            format!("--node-labels={long}=x,empty=,kubernetes.io/os=linux"),
+            format!("--node-labels={long}=x,eksact.dev/pod-network=custom,empty=,kubernetes.io/os=linux"),
             format!("--register-with-taints={long}:NoExecute,b:NoExecute"),
         ])
     );

@@ -19,7 +19,11 @@ fn any_statement_of_max_pods_beats_the_derived_value() {
         let spec = file(MANAGED, AL2023, &fields);
         assert_eq!(stated_max_pods(spec.groups().next().unwrap().spec, AmiFamily::AmazonLinux2023), Some(7));
         let kubelet = &node_configs(&user_data(&spec))[0]["spec"]["kubelet"];
-        assert_eq!(*kubelet, json!({"config": {"maxPods": 7}, "flags": ["--max-pods=7"]}), "{fields}");
+        assert_eq!(
+            [&kubelet["config"]["maxPods"], &kubelet["flags"][0]],
+            [&json!(7), &json!("--max-pods=7")],
+            "{fields}"
+        );
     }
 }
 
@@ -55,7 +59,7 @@ fn bottlerocket_gets_flags_and_fields_under_its_own_names_and_types() {
         json!({
             "allowed-unsafe-sysctls": ["a.*", "b"], "cluster-name": "shop", "cpu-cfs-quota-enforced": false,
             "eviction-hard": {"memory.available": "10%"}, "log-level": 4, "max-pods": 40, "pod-pids-limit": 99,
-            "node-labels": {"n": "1"}, "node-taints": {"a/b": ["x:NoExecute"]},
+            "node-labels": {"eksact.dev/pod-network": "custom", "n": "1"}, "node-taints": {"a/b": ["x:NoExecute"]},
         })
     );
 }
@@ -84,7 +88,8 @@ overrideBootstrapCommand: |
     runtime $CONTAINER_RUNTIME url $API_SERVER_URL all "$KUBELET_EXTRA_ARGS" last "${KUBELET_ARGS[2]}"
 "#;
     let labels = "alpha.eksctl.io/instance-id=some-instance-id,node-lifecycle=some-instance-life-cycle,\
-                  alpha.eksctl.io/cluster-name=shop,alpha.eksctl.io/nodegroup-name=web,eksact.dev/group=web-g2";
+                  alpha.eksctl.io/cluster-name=shop,alpha.eksctl.io/nodegroup-name=web,eksact.dev/group=web-g2,\
+                  eksact.dev/pod-network=custom";
     assert_eq!(
         json!(boot_shell(&user_data(&file(SELF_MANAGED, AL2, fields))).options),
         json!({

@@ -19,7 +19,9 @@ pub fn tag_in(text: &str) -> Option<String> {
 
 pub fn user_data(node: &Node<'_>) -> String {
     let mut script = node.heading();
-    script += "[string]$EKSBootstrapScriptFile = \"$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1\"\n";
+    if node.joins {
+        script += "[string]$EKSBootstrapScriptFile = \"$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1\"\n";
+    }
     if let Some(config) = node.drop_in() {
         script += &format!("New-Item -ItemType Directory -Force -Path '{DROP_IN_DIRECTORY}' | Out-Null\n");
         script += &format!(

@@ -11,6 +11,8 @@ use super::two_values;
 pub const CLUSTER_LABEL: &str = "alpha.eksctl.io/cluster-name";
 pub const GROUP_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
 pub const EKS_GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
+/// The CNI settings under which a node joined. Only the kubelet sets it: the EKS API would relabel older nodes too.
+pub const STAMP_LABEL: &str = "eksact.dev/pod-network";
 
 /// EKS User Guide, "Understand each phase of node updates".
 const SET_BY_EKS: &[&str] =
@@ -107,7 +109,9 @@ impl Marks {
     pub fn check_identity(&self, own: &BTreeMap<String, String>, managed: bool) -> Vec<Finding> {
         let owner = |key: &str, value: &String| match key.strip_prefix("eks.amazonaws.com/") {
             Some(name) if key == EKS_GROUP_LABEL || managed && SET_BY_EKS.contains(&name) => Some("EKS"),
-            _ if key == GENERATION || own.get(key).is_some_and(|ours| ours != value) => Some("eksact"),
+            _ if key == GENERATION || key == STAMP_LABEL || own.get(key).is_some_and(|ours| ours != value) => {
+                Some("eksact")
+            }
             _ => None,
         };
         let refuse = |(key, mark): (&String, &Mark)| {
