@@ -1,7 +1,29 @@
 //! What controllers inside a cluster leave in the account.
 
+mod balancers;
+mod ec2;
+mod guests;
+mod removal;
+
 use eksact_model::Ports;
+use eksact_model::leftovers::{
+    DeleteGuest, GetGuest, ListBalancers, ListEncryptionKeys, ListEndpoints, ListFirewalls, ListGuests, ListInstances,
+    ListInterfaces, ListTargetGroups, ListVolumes, Removal,
+};
 
 use crate::Aws;
 
-pub(crate) fn register(_aws: &Aws, _ports: &mut Ports) {}
+pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
+    ports.add_handler::<ListInstances>(aws.clone());
+    ports.add_handler::<ListInterfaces>(aws.clone());
+    ports.add_handler::<ListFirewalls>(aws.clone());
+    ports.add_handler::<ListEndpoints>(aws.clone());
+    ports.add_handler::<ListVolumes>(aws.clone());
+    ports.add_handler::<ListBalancers>(aws.clone());
+    ports.add_handler::<ListTargetGroups>(aws.clone());
+    ports.add_handler::<Removal>(aws.clone());
+    ports.add_handler::<ListGuests>(aws.clone());
+    ports.add_handler::<GetGuest>(aws.clone());
+    ports.add_handler::<DeleteGuest>(aws.clone());
+    ports.add_handler::<ListEncryptionKeys>(aws.clone());
+}

@@ -18,7 +18,7 @@ pub use requests::{
 };
 pub use survey::{Found, Standing, Survey};
 pub use tasks::{
-    Audit, CheckVacancy, FreeSecurityGroup, NoteVpc, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep,
-    TerminateStrays, Unblock,
+    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, TerminateStrays,
+    Unblock,
 };
 pub use things::{Balancer, Firewall, Fixture, GroupRule, Instance, Interface, TargetGroup};

@@ -9,7 +9,7 @@ use super::{Balancer, Firewall, Fixture, Footprint, GroupRule, Instance, Interfa
 use crate::Fault;
 
 /// How the AWS Load Balancer Controller describes the rules that it adds to the nodes' groups
-/// (kubernetes-sigs/aws-load-balancer-controller, pkg/networking/networking_manager.go).
+/// (kubernetes-sigs/aws-load-balancer-controller, pkg/targetgroupbinding/networking_manager.go).
 const CONTROLLER_RULE: &str = "elbv2.k8s.aws/targetGroupBinding=shared";
 
 #[derive(Debug, Clone, Default)]
@@ -185,8 +185,7 @@ impl Survey {
 
     pub(super) fn interface(&self, interface: &Interface) -> Found {
         let ours = self.interface_tie(interface) == Tie::Ours;
-        // A branch is never `available` while its trunk exists, and the VPC resource controller deletes it as it is
-        // (aws/amazon-vpc-resource-controller-k8s, pkg/provider/branch/trunk/trunk.go).
+        // A branch is associated with a trunk, not attached to an instance, so nothing will ever detach it.
         let free = (interface.available || interface.interface_type == "branch") && !interface.requester_managed;
         let standing = if ours && free {
             self.removable(&interface.id, Removal::Interface)

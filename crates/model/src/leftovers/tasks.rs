@@ -7,21 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{Footprint, Guest, GuestKind, Obstacle};
 use crate::Task;
 
-/// Puts a borrowed VPC's ID in the record, before the control plane takes it along.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct NoteVpc {
-    pub vpc: String,
-}
-
-impl Task for NoteVpc {
-    const NAME: &'static str = "note-vpc";
-    const KUBERNETES: bool = false;
-
-    fn summary(&self) -> String {
-        format!("note that the cluster lives in {}", self.vpc)
-    }
-}
-
 /// Deletes LoadBalancer Services, Ingresses and Gateways, and lets their controllers clean up after them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReleaseLoadBalancers {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use eksact_model::resources::nodes::group_tags;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{FieldPath, Finding, tags};
 
@@ -37,8 +38,8 @@ fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
     let listed: BTreeSet<&str> = file.groups().map(|group| group.spec.name.as_str()).collect();
     let compute = owned::resources(cx).into_iter().filter(|live| live.kind.info().compute);
     let left_out: BTreeSet<String> = compute
-        .map(|live| live.key().name().to_owned())
-        .filter(|name| !listed.contains(name.as_str()) && !listed.contains(without_generation(name)))
+        .map(|live| live.tags.get(group_tags::NAME).unwrap_or(&live.id).clone())
+        .filter(|name| !listed.contains(name.as_str()))
         .collect();
     if left_out.is_empty() || cx.options.prune {
         return None;
@@ -48,8 +49,4 @@ fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
         "destroy removes the whole cluster, but the file leaves out these node groups: {names}"
     ));
     Some(finding.remedy("add --prune to destroy the cluster with all its groups"))
-}
-
-fn without_generation(name: &str) -> &str {
-    name.rsplit_once("-g").filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(group, _)| group)
 }

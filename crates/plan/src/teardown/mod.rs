@@ -43,7 +43,6 @@ fn expand(cx: &mut Planner<'_>, file: Option<&ClusterConfig>) -> Option<()> {
 
     cx.task(prepared().name(), Gate { summary: "controllers have let go".to_owned() }).when_changed();
     if let Some(survey) = &survey {
-        site::note_vpc(cx, survey, &doomed);
         controllers::stop(cx, &objects, &survey.footprint);
         guests::remove(cx, guests, survey);
     }

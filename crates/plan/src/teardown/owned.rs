@@ -6,7 +6,7 @@ use eksact_model::record::ADDED;
 use eksact_model::resources::all_kinds;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::iam::PolicyAttachment;
-use eksact_model::{AnyLive, Claim, Finding, Key, Kind, Resource, Unanswered};
+use eksact_model::{AnyLive, Claim, Key, Kind, Resource};
 
 use super::{compute_gone, prepared};
 use crate::Planner;
@@ -20,7 +20,7 @@ pub(super) fn resources(cx: &Planner<'_>) -> Vec<AnyLive> {
 
 /// Add-ons, access entries and Kubernetes objects go with the cluster, and a part goes with its whole.
 fn needs_own_delete(kind: &Kind) -> bool {
-    kind.compute || (kind.claim == Claim::Tagged && !kind.kubernetes && kind.name != "addon")
+    kind.compute || (kind.claim == Claim::Tagged && !kind.kubernetes)
 }
 
 /// What the record says we added to other people's resources, is still there, and can be taken back without harm.
@@ -35,19 +35,14 @@ pub(super) fn additions(cx: &mut Planner<'_>) -> Option<Vec<AnyLive>> {
         .collect();
     let mut undone = Vec::new();
     for reading in readings {
-        match reading {
-            Err(Unanswered::Pending) => return None,
-            Err(Unanswered::Unreadable(fault)) => {
-                let finding = Finding::error(format!("cannot read what is live: {fault}"));
-                return cx.refuse(Finding { remedy: fault.remedy(), ..finding });
-            }
-            Ok(Some(live)) if live.typed::<PolicyAttachment>().is_some() => {
+        match cx.answered(reading)? {
+            Some(live) if live.typed::<PolicyAttachment>().is_some() => {
                 cx.unlisted(
                     &live.key(),
                     Some("the role is not this cluster's, and another cluster may need the policy"),
                 );
             }
-            Ok(live) => undone.extend(live.cloned()),
+            live => undone.extend(live.cloned()),
         }
     }
     Some(undone)

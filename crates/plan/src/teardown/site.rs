@@ -1,13 +1,11 @@
 //! Which VPC the cluster lives in, and what is there now.
 
-use eksact_model::AnyLive;
 use eksact_model::leftovers::{
     Balancer, Firewall, Footprint, Instance, Interface, ListBalancers, ListFirewalls, ListInstances, ListInterfaces,
-    ListTargetGroups, NoteVpc, Survey, TargetGroup, VPC_ENTRY,
+    ListTargetGroups, Survey, TargetGroup, VPC_ENTRY,
 };
 use eksact_model::resources::network::{NatGateway, SecurityGroup, Subnet, Vpc};
 
-use super::prepared;
 use crate::Planner;
 
 /// `Some(None)` if nothing shows that the cluster ever had a VPC, or still has one.
@@ -27,6 +25,10 @@ pub(super) fn survey(cx: &mut Planner<'_>, uid: String) -> Option<Option<Survey>
         nat_gateways: cx.owned::<NatGateway>().iter().map(|gateway| gateway.id.clone()).collect(),
         ..Footprint::default()
     };
+    // Our own VPC goes last and so speaks for itself. A borrowed one is noted before the evidence is deleted.
+    if !footprint.owns_vpc {
+        cx.remember.insert(VPC_ENTRY.to_owned(), footprint.vpc.clone());
+    }
     let mut survey = Survey { footprint, control_plane: cx.cluster().is_some(), ..Survey::default() };
     survey.instances = survey.listing(Instance::KIND, instances?.cloned());
     survey.interfaces = survey.listing(Interface::KIND, interfaces?.cloned());
@@ -51,13 +53,4 @@ fn find_vpc(cx: &mut Planner<'_>, uid: &str) -> Option<Option<String>> {
 
 fn recorded_vpc(cx: &Planner<'_>) -> Option<String> {
     cx.record.as_ref().filter(|record| Some(&record.uid) == cx.uid.as_ref())?.entries.get(VPC_ENTRY).cloned()
-}
-
-/// Our own VPC goes last and so speaks for itself. A borrowed one must be noted before the evidence is deleted.
-pub(super) fn note_vpc(cx: &mut Planner<'_>, survey: &Survey, doomed: &[AnyLive]) {
-    let Footprint { vpc, owns_vpc, .. } = &survey.footprint;
-    let has_work = !doomed.is_empty() || !survey.leftovers().is_empty();
-    if has_work && !owns_vpc && recorded_vpc(cx).as_ref() != Some(vpc) {
-        cx.task(vpc, NoteVpc { vpc: vpc.clone() }).before(&prepared());
-    }
 }

@@ -1,5 +1,26 @@
 //! Sweeping what controllers left behind.
 
+mod controllers;
+mod guests;
+mod sweeper;
+mod sweeps;
+mod unblock;
+
+use eksact_model::leftovers::{
+    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, TerminateStrays,
+    Unblock,
+};
+
 use crate::Runners;
 
-pub(super) fn register(_runners: &mut Runners) {}
+pub(super) fn register(runners: &mut Runners) {
+    runners.add::<ReleaseLoadBalancers>();
+    runners.add::<StopKarpenter>();
+    runners.add::<RemoveGuest>();
+    runners.add::<TerminateStrays>();
+    runners.add::<Sweep>();
+    runners.add::<Audit>();
+    runners.add::<CheckVacancy>();
+    runners.add::<Unblock>();
+    runners.add::<FreeSecurityGroup>();
+}

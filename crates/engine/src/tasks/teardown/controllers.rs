@@ -1,0 +1,76 @@
+//! Asking controllers to let go. If they do not, the sweeps do their work, so neither task fails over Kubernetes.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use eksact_model::kubernetes::{DeleteObject, ObjectRef, PatchMode, PatchObject};
+use eksact_model::leftovers::{
+    Balancer, ReleaseLoadBalancers, StopKarpenter, is_running, karpenter_deployments, load_balancer_sources,
+    wants_load_balancer,
+};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::sweeper::{LEAVING, Sweeper, attempt};
+use crate::{Run, StepContext, StepError, Verdict};
+
+/// With no object or balancer gone for this long, their controller is taken to be dead. Its finalizers then hang for ever.
+const SILENCE: Duration = Duration::from_secs(60);
+
+#[async_trait]
+impl Run for ReleaseLoadBalancers {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let (mut sweeper, poll) = (Sweeper::new(cx, &self.footprint), cx.poll(LEAVING * 2));
+        let (mut fewest, mut last_progress) = (usize::MAX, Instant::now());
+        loop {
+            let Some(objects) = sources(cx).await? else { return Ok(()) };
+            let standing = objects.iter().filter(|object| object["metadata"]["deletionTimestamp"].is_null());
+            for object in standing.filter_map(ObjectRef::of) {
+                // A dead controller's webhook fails the call, and the next round tries again.
+                if let Err(fault) = cx.send_once(&DeleteObject(object.clone())).await {
+                    cx.show(format!("cannot delete {object}: {fault}"));
+                }
+            }
+            sweeper.look().await?;
+            let balancers = sweeper.survey.our_balancers().count();
+            let released = balancers == 0 && !sweeper.survey.unreadable.contains_key(Balancer::KIND);
+            if objects.len() + balancers < fewest {
+                (fewest, last_progress) = (objects.len() + balancers, Instant::now());
+            }
+            let Some(next) = objects.iter().find_map(ObjectRef::of) else { return Ok(()) };
+            if released || last_progress.elapsed() > SILENCE || poll.waited() > LEAVING {
+                return Ok(());
+            }
+            poll.wait(format!("the controller of {next}")).await?;
+        }
+    }
+}
+
+/// `None` if the API can no longer be read.
+async fn sources(cx: &StepContext<'_>) -> Result<Option<Vec<Value>>, StepError> {
+    let mut objects = Vec::new();
+    for list in load_balancer_sources() {
+        let Ok(listed) = attempt(cx, list).await? else { return Ok(None) };
+        objects.extend(listed.into_iter().filter(wants_load_balancer));
+    }
+    Ok(Some(objects))
+}
+
+#[async_trait]
+impl Run for StopKarpenter {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let deployments = attempt(cx, karpenter_deployments()).await?.unwrap_or_default();
+        for at in deployments.iter().filter(|deployment| is_running(deployment)).filter_map(ObjectRef::of) {
+            let patch = PatchObject { at: at.clone(), body: json!({"spec": {"replicas": 0}}), mode: PatchMode::Merge };
+            if let Err(fault) = attempt(cx, patch).await? {
+                cx.remark(
+                    Verdict::Info,
+                    "karpenter",
+                    at.to_string(),
+                    format!("it ran on until its node went: {fault}"),
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! The sweeps that are steps of the plan, and the checks that follow them.
+
+use async_trait::async_trait;
+use eksact_model::leftovers::{Audit, CheckVacancy, Footprint, Sweep, TerminateStrays};
+
+use super::sweeper::{LEAVING, Sweeper, some_of};
+use crate::{Run, StepContext, StepError, Verdict};
+
+#[async_trait]
+impl Run for TerminateStrays {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let (mut sweeper, poll) = (Sweeper::new(cx, &self.footprint), cx.poll(LEAVING));
+        loop {
+            sweeper.look().await?;
+            let mut strays = sweeper.survey.strays();
+            strays.retain(|stray| !stray.is_staying());
+            // A provisioner that could not be stopped may keep launching. The sweeps after it is gone take the rest.
+            if strays.is_empty() || poll.is_over() {
+                return Ok(());
+            }
+            sweeper.remove(&strays).await?;
+            if !poll.is_over() {
+                poll.wait(some_of(&strays)).await?;
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Run for Sweep {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        sweep(cx, &self.footprint, self.last).await.map(drop)
+    }
+}
+
+/// Sweeps until nothing more is free or, if `patient`, until nothing more will be.
+async fn sweep<'a>(cx: &'a StepContext<'a>, footprint: &Footprint, patient: bool) -> Result<Sweeper<'a>, StepError> {
+    let (mut sweeper, poll) = (Sweeper::new(cx, footprint), cx.poll(LEAVING));
+    loop {
+        sweeper.look().await?;
+        if sweeper.sweep().await? && !poll.is_over() {
+            continue;
+        }
+        let mut pending = sweeper.survey.leftovers();
+        pending.retain(|found| !found.is_staying());
+        if pending.is_empty() || !patient {
+            return Ok(sweeper);
+        }
+        if poll.is_over() {
+            sweeper.report_blocked(&sweeper.survey.leftovers());
+        }
+        poll.wait(some_of(&pending)).await?;
+    }
+}
+
+#[async_trait]
+impl Run for Audit {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        // This learns again what AWS refuses, and takes anything that a lagging read hid from the last sweep.
+        let sweeper = sweep(cx, &self.footprint, true).await?;
+        let (survey, left) = (&sweeper.survey, sweeper.survey.leftovers());
+        sweeper.report_blocked(&left);
+        for kept in survey.kept() {
+            cx.remark(Verdict::Kept, kept.kind, &kept.id, kept.reason());
+        }
+        // EKS and the controllers delete some themselves.
+        for (id, kind) in &self.shown {
+            if !survey.unreadable.contains_key(kind.as_str()) && !left.iter().any(|found| found.id == *id) {
+                cx.remark(Verdict::Deleted, kind, id, "");
+            }
+        }
+        let planned = self.unchecked.iter().map(|(kind, reason)| (kind.as_str(), reason));
+        let unchecked: Vec<_> = survey.unreadable.iter().map(|(kind, reason)| (*kind, reason)).chain(planned).collect();
+        for (kind, reason) in &unchecked {
+            cx.remark(Verdict::NotChecked, *kind, "", *reason);
+        }
+        if !left.is_empty() {
+            return Err(StepError::new(format!("still there: {}", some_of(&left)), "free it, then run destroy again"));
+        }
+        match unchecked.first() {
+            Some((_, reason)) => Err(StepError::new(*reason, "allow that call, then run destroy again")),
+            None => Ok(()),
+        }
+    }
+}
+
+#[async_trait]
+impl Run for CheckVacancy {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let mut sweeper = Sweeper::new(cx, &self.footprint);
+        sweeper.look().await?;
+        let tenants = sweeper.survey.tenants();
+        if tenants.is_empty() {
+            return Ok(());
+        }
+        let message = format!("its network is left working for {}", some_of(&tenants));
+        cx.remark(Verdict::Blocked, "vpc", &self.footprint.vpc, &message);
+        Err(StepError::new(message, "move or remove that, then run destroy again"))
+    }
+}
