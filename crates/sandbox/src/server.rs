@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 use crate::dispatch::dispatch;
 use crate::shared::Shared;
 use crate::wire::Request;
-use crate::{control, eks, kubernetes};
+use crate::{control, eks};
 
 const TICK: Duration = Duration::from_millis(25);
 
@@ -22,11 +22,10 @@ pub async fn serve(listener: TcpListener, shared: Arc<Shared>) -> std::io::Resul
     let router = control::routes()
         .fallback(answer)
         .with_state(shared.clone())
-        .nest("/_sandbox/eks", eks::routes(shared.clone()))
-        .nest("/_sandbox/kubernetes", kubernetes::routes(shared.clone()));
+        .nest("/_sandbox/eks", eks::routes(shared.clone()));
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let server = tokio::spawn(axum::serve(listener, router).into_future());
-    let control_planes = shared.kubernetes.then(|| tokio::spawn(kubernetes::run(shared.clone())));
+    let control_planes = shared.kubernetes.then(|| tokio::spawn(eks::run(shared.clone())));
 
     while shared.shutdown.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
         // In a task of its own, so that a panic is logged and the clock goes on.

@@ -23,7 +23,7 @@ const NOT_FOUND: &str = "InvalidKeyPair.NotFound";
 
 #[derive(Clone)]
 pub struct KeyPair {
-    name: String,
+    pub name: String,
     pub kind: &'static str,
     blob: Vec<u8>,
 }

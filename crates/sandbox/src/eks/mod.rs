@@ -1,22 +1,122 @@
-//! Amazon EKS.
+//! Amazon EKS: its API, and the nodes, pods and controllers that give its clusters life.
 
-use std::sync::Arc;
+mod access;
+mod addon;
+mod balancers;
+mod cluster;
+mod controls;
+mod errors;
+mod fargate;
+mod insights;
+mod nodegroup;
+mod nodes;
+mod plane;
+mod pod_identity;
+mod request;
+mod tags;
+mod updates;
+mod userdata;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use cluster::Cluster;
+pub use controls::routes;
+pub use plane::run;
 
 use crate::cloud::{Cloud, Entry};
 use crate::operation::Operation;
-use crate::shared::Shared;
 
 #[derive(Default)]
-pub struct State {}
-
-pub const OPERATIONS: &[Operation] = &[];
-
-pub fn tick(_cloud: &mut Cloud) {}
-
-pub fn inventory(_state: &State) -> Vec<Entry> {
-    Vec::new()
+pub struct State {
+    clusters: BTreeMap<String, Box<Cluster>>,
+    boots: nodes::Boots,
+    catalogue: addon::Catalogue,
+    /// Whether clients count as inside the VPC, and so reach endpoints that are private only.
+    inside_vpc: bool,
 }
 
-pub fn routes(_shared: Arc<Shared>) -> axum::Router {
-    axum::Router::new()
+#[rustfmt::skip]
+pub const OPERATIONS: &[Operation] = &[
+    Operation::transition("CreateCluster", cluster::create).at("POST /clusters"),
+    Operation::read("ListClusters", cluster::list).at("GET /clusters"),
+    Operation::read("DescribeCluster", cluster::describe).at("GET /clusters/{name}"),
+    Operation::transition("DeleteCluster", cluster::delete).at("DELETE /clusters/{name}"),
+    Operation::transition("UpdateClusterConfig", cluster::update_config).at("POST /clusters/{name}/update-config"),
+    Operation::transition("UpdateClusterVersion", cluster::update_version).at("POST /clusters/{name}/updates"),
+    Operation::transition("AssociateEncryptionConfig", cluster::associate_encryption).at("POST /clusters/{name}/encryption-config/associate"),
+    Operation::read("DescribeClusterVersions", versions::describe).at("GET /cluster-versions"),
+    Operation::read("ListUpdates", updates::list).at("GET /clusters/{name}/updates"),
+    Operation::read("DescribeUpdate", updates::describe).at("GET /clusters/{name}/updates/{updateId}"),
+    Operation::read("ListInsights", insights::list).at("POST /clusters/{name}/insights"),
+    Operation::read("DescribeInsight", insights::describe).at("GET /clusters/{name}/insights/{id}"),
+
+    Operation::write("CreateAccessEntry", access::create).at("POST /clusters/{name}/access-entries"),
+    Operation::read("ListAccessEntries", access::list).at("GET /clusters/{name}/access-entries"),
+    Operation::read("DescribeAccessEntry", access::describe).at("GET /clusters/{name}/access-entries/{principalArn}"),
+    Operation::write("UpdateAccessEntry", access::update).at("POST /clusters/{name}/access-entries/{principalArn}"),
+    Operation::write("DeleteAccessEntry", access::delete).at("DELETE /clusters/{name}/access-entries/{principalArn}"),
+    Operation::read("ListAccessPolicies", access::policies::list).at("GET /access-policies"),
+    Operation::write("AssociateAccessPolicy", access::policies::associate).at("POST /clusters/{name}/access-entries/{principalArn}/access-policies"),
+    Operation::read("ListAssociatedAccessPolicies", access::policies::list_associated).at("GET /clusters/{name}/access-entries/{principalArn}/access-policies"),
+    Operation::write("DisassociateAccessPolicy", access::policies::disassociate).at("DELETE /clusters/{name}/access-entries/{principalArn}/access-policies/{policyArn}"),
+
+    Operation::read("DescribeAddonVersions", addon::describe_versions).at("GET /addons/supported-versions"),
+    Operation::read("DescribeAddonConfiguration", addon::describe_configuration).at("GET /addons/configuration-schemas"),
+    Operation::transition("CreateAddon", addon::create).at("POST /clusters/{name}/addons"),
+    Operation::read("ListAddons", addon::list).at("GET /clusters/{name}/addons"),
+    Operation::read("DescribeAddon", addon::describe).at("GET /clusters/{name}/addons/{addonName}"),
+    Operation::transition("UpdateAddon", addon::update).at("POST /clusters/{name}/addons/{addonName}/update"),
+    Operation::transition("DeleteAddon", addon::delete).at("DELETE /clusters/{name}/addons/{addonName}"),
+
+    Operation::transition("CreateNodegroup", nodegroup::create).at("POST /clusters/{name}/node-groups"),
+    Operation::read("ListNodegroups", nodegroup::list).at("GET /clusters/{name}/node-groups"),
+    Operation::read("DescribeNodegroup", nodegroup::describe).at("GET /clusters/{name}/node-groups/{nodegroupName}"),
+    Operation::transition("UpdateNodegroupConfig", nodegroup::update_config).at("POST /clusters/{name}/node-groups/{nodegroupName}/update-config"),
+    Operation::transition("UpdateNodegroupVersion", nodegroup::update_version).at("POST /clusters/{name}/node-groups/{nodegroupName}/update-version"),
+    Operation::transition("DeleteNodegroup", nodegroup::delete).at("DELETE /clusters/{name}/node-groups/{nodegroupName}"),
+
+    Operation::transition("CreateFargateProfile", fargate::create).at("POST /clusters/{name}/fargate-profiles"),
+    Operation::read("ListFargateProfiles", fargate::list).at("GET /clusters/{name}/fargate-profiles"),
+    Operation::read("DescribeFargateProfile", fargate::describe).at("GET /clusters/{name}/fargate-profiles/{fargateProfileName}"),
+    Operation::transition("DeleteFargateProfile", fargate::delete).at("DELETE /clusters/{name}/fargate-profiles/{fargateProfileName}"),
+
+    Operation::write("CreatePodIdentityAssociation", pod_identity::create).at("POST /clusters/{name}/pod-identity-associations"),
+    Operation::read("ListPodIdentityAssociations", pod_identity::list).at("GET /clusters/{name}/pod-identity-associations"),
+    Operation::read("DescribePodIdentityAssociation", pod_identity::describe).at("GET /clusters/{name}/pod-identity-associations/{associationId}"),
+    Operation::write("UpdatePodIdentityAssociation", pod_identity::update).at("POST /clusters/{name}/pod-identity-associations/{associationId}"),
+    Operation::write("DeletePodIdentityAssociation", pod_identity::delete).at("DELETE /clusters/{name}/pod-identity-associations/{associationId}"),
+
+    Operation::read("ListTagsForResource", tags::list).at("GET /tags/{resourceArn}"),
+    Operation::write("TagResource", tags::tag).at("POST /tags/{resourceArn}"),
+    Operation::write("UntagResource", tags::untag).at("DELETE /tags/{resourceArn}"),
+];
+
+/// Moves everything on by one step. A cluster leaves the map meanwhile, so that it and the cloud can both change.
+pub fn tick(cloud: &mut Cloud) {
+    nodes::boot_instances(cloud);
+    for name in cloud.eks.clusters.keys().cloned().collect::<Vec<_>>() {
+        let Some(mut cluster) = cloud.eks.clusters.remove(&name) else { continue };
+        if cluster.tick(cloud) {
+            cloud.eks.clusters.insert(name, cluster);
+        }
+    }
+}
+
+pub fn inventory(state: &State) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for (name, cluster) in &state.clusters {
+        entries.push(Entry::new("eks-cluster", name));
+        let parts: [(&str, Vec<&String>); 5] = [
+            ("eks-nodegroup", cluster.nodegroups.keys().collect()),
+            ("eks-addon", cluster.addons.keys().collect()),
+            ("eks-access-entry", cluster.access.entries.keys().collect()),
+            ("eks-fargate-profile", cluster.fargate_profiles.keys().collect()),
+            ("eks-pod-identity-association", cluster.pod_identities.keys().collect()),
+        ];
+        for (kind, ids) in parts {
+            entries.extend(ids.into_iter().map(|id| Entry::new(kind, format!("{name}/{id}"))));
+        }
+    }
+    entries
 }

@@ -1,15 +1,19 @@
-//! Real control planes, and the simulated nodes that join them.
+//! Real Kubernetes control planes on loopback, and a plain JSON client for them. Nothing here knows of AWS.
 
-use std::sync::Arc;
+mod api;
+mod binaries;
+mod control_plane;
+mod gate;
+mod mirror;
+mod pki;
+mod process;
+mod webhook;
 
-use crate::shared::Shared;
-
-pub async fn ensure_binaries() -> Result<(), String> {
-    Err("this build runs no control planes".to_owned())
-}
-
-pub async fn run(_shared: Arc<Shared>) {}
-
-pub fn routes(_shared: Arc<Shared>) -> axum::Router {
-    axum::Router::new()
-}
+pub(crate) use api::{Api, ApiError, Json, path_of, without_nulls};
+pub use binaries::ensure_binaries;
+pub(crate) use binaries::{Binaries, binaries};
+pub(crate) use control_plane::{ControlPlane, Settings};
+pub(crate) use gate::Gate;
+pub(crate) use mirror::{Kind, Mirror, Object};
+pub(crate) use pki::Pki;
+pub(crate) use webhook::{Attempt, Reviewer, User};

@@ -1,0 +1,202 @@
+//! The add-ons on offer. Names and the shape of versions are AWS's; which version fits which cluster is simulated.
+
+use std::ops::RangeInclusive;
+
+use serde_json::{Value, json};
+
+use super::schema;
+use crate::eks::errors::{invalid, not_found};
+use crate::eks::request::Listing;
+use crate::eks::versions;
+use crate::error::AwsResult;
+use crate::operation::Call;
+
+pub(in crate::eks) const VPC_CNI: &str = "vpc-cni";
+pub(in crate::eks) const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
+
+pub(super) struct Offer {
+    pub name: &'static str,
+    kind: &'static str,
+    /// The service account that needs AWS's permissions, and the policy recommended for it.
+    pub identity: Option<(&'static str, &'static str)>,
+    /// Oldest first: the version, the clusters that it fits, and the first cluster for which it is the default.
+    releases: &'static [(&'static str, RangeInclusive<u32>, Option<u32>)],
+}
+
+const OFFERS: [Offer; 7] = [
+    Offer {
+        name: VPC_CNI,
+        kind: "networking",
+        identity: Some(("aws-node", "AmazonEKS_CNI_Policy")),
+        releases: &[
+            ("v1.18.6-eksbuild.1", 29..=32, None),
+            ("v1.19.6-eksbuild.7", 29..=33, Some(29)),
+            ("v1.20.4-eksbuild.2", 29..=35, Some(33)),
+            ("v1.21.1-eksbuild.3", 29..=35, None),
+            ("v1.23.1-eksbuild.1", 31..=35, None),
+        ],
+    },
+    Offer {
+        name: "kube-proxy",
+        kind: "networking",
+        identity: None,
+        releases: &[
+            ("v1.29.15-eksbuild.16", 29..=30, Some(29)),
+            ("v1.30.14-eksbuild.8", 30..=31, Some(30)),
+            ("v1.31.10-eksbuild.12", 31..=32, Some(31)),
+            ("v1.32.6-eksbuild.12", 32..=33, Some(32)),
+            ("v1.33.3-eksbuild.4", 33..=34, Some(33)),
+            ("v1.33.3-eksbuild.10", 33..=34, None),
+            ("v1.34.0-eksbuild.2", 34..=35, Some(34)),
+            ("v1.34.1-eksbuild.2", 34..=35, None),
+            ("v1.35.0-eksbuild.2", 35..=35, Some(35)),
+        ],
+    },
+    Offer {
+        name: "coredns",
+        kind: "networking",
+        identity: None,
+        releases: &[
+            ("v1.11.3-eksbuild.2", 29..=32, None),
+            ("v1.11.4-eksbuild.24", 29..=33, Some(29)),
+            ("v1.12.1-eksbuild.2", 33..=34, Some(33)),
+            ("v1.12.3-eksbuild.1", 33..=35, Some(34)),
+            ("v1.13.1-eksbuild.1", 34..=35, Some(35)),
+        ],
+    },
+    Offer {
+        name: "metrics-server",
+        kind: "observability",
+        identity: None,
+        releases: &[("v0.7.2-eksbuild.3", 29..=33, Some(29)), ("v0.8.0-eksbuild.2", 31..=35, Some(33))],
+    },
+    Offer {
+        name: POD_IDENTITY_AGENT,
+        kind: "security",
+        identity: None,
+        releases: &[("v1.3.8-eksbuild.2", 29..=35, Some(29)), ("v1.3.10-eksbuild.1", 29..=35, None)],
+    },
+    Offer {
+        name: "aws-ebs-csi-driver",
+        kind: "storage",
+        identity: Some(("ebs-csi-controller-sa", "service-role/AmazonEBSCSIDriverPolicy")),
+        releases: &[
+            ("v1.45.0-eksbuild.2", 29..=33, None),
+            ("v1.51.1-eksbuild.1", 29..=35, Some(29)),
+            ("v1.53.0-eksbuild.1", 29..=35, None),
+        ],
+    },
+    Offer {
+        name: "aws-efs-csi-driver",
+        kind: "storage",
+        identity: Some(("efs-csi-controller-sa", "service-role/AmazonEFSCSIDriverPolicy")),
+        releases: &[("v2.1.11-eksbuild.1", 29..=35, Some(29)), ("v2.1.15-eksbuild.1", 29..=35, None)],
+    },
+];
+
+pub(super) fn offer(name: &str) -> AwsResult<&'static Offer> {
+    OFFERS
+        .iter()
+        .find(|offer| offer.name == name)
+        .ok_or_else(|| invalid(format!("Addon {name} specified is not supported")))
+}
+
+impl Offer {
+    pub(super) fn default_version(&self, minor: u32) -> &'static str {
+        let default = self.releases.iter().rfind(|(.., from)| from.is_some_and(|from| from <= minor));
+        default.map_or("", |(version, ..)| version)
+    }
+}
+
+/// The numbers of a version or image tag such as `v1.20.4-eksbuild.2`, which compare as it does.
+pub(in crate::eks) fn numbers(version: &str) -> Vec<u32> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+}
+
+/// Versions that a test has published since the sandbox started.
+#[derive(Default)]
+pub(in crate::eks) struct Catalogue(Vec<(&'static str, String)>);
+
+impl Catalogue {
+    pub(in crate::eks) fn publish(&mut self, name: &str, version: &str) -> AwsResult<()> {
+        let offer = offer(name)?;
+        if numbers(version).len() != 4 || self.releases(offer).any(|(known, _)| known == version) {
+            return Err(invalid(format!("{version} must be new, and look like v1.2.3-eksbuild.1")));
+        }
+        self.0.push((offer.name, version.to_owned()));
+        Ok(())
+    }
+
+    fn releases(&self, offer: &'static Offer) -> impl DoubleEndedIterator<Item = (&str, RangeInclusive<u32>)> {
+        let published = self.0.iter().filter(|(name, _)| *name == offer.name).map(|(_, it)| (it.as_str(), 29..=35));
+        offer.releases.iter().map(|(version, fits, _)| (*version, fits.clone())).chain(published)
+    }
+
+    pub(in crate::eks) fn fits(&self, name: &str, version: &str, minor: u32) -> bool {
+        offer(name).is_ok_and(|offer| self.releases(offer).any(|(it, fits)| it == version && fits.contains(&minor)))
+    }
+
+    fn json(&self, offer: &'static Offer, wanted: impl Fn(&u32) -> bool) -> Option<Value> {
+        let releases = self.releases(offer).rev().filter_map(|(version, fits)| {
+            let compatibilities = fits.rev().filter(&wanted).map(|minor| {
+                let default = offer.default_version(minor) == version;
+                json!({"clusterVersion": versions::text(minor), "platformVersions": ["*"], "defaultVersion": default})
+            });
+            let compatibilities: Vec<_> = compatibilities.collect();
+            (!compatibilities.is_empty()).then(|| {
+                json!({
+                    "addonVersion": version,
+                    "architecture": ["amd64", "arm64"],
+                    "computeTypes": ["ec2"],
+                    "compatibilities": compatibilities,
+                    "requiresConfiguration": false,
+                    "requiresIamPermissions": offer.identity.is_some(),
+                })
+            })
+        });
+        let releases: Vec<_> = releases.collect();
+        (!releases.is_empty()).then(|| {
+            json!({
+                "addonName": offer.name,
+                "type": offer.kind,
+                "addonVersions": releases,
+                "publisher": "eks",
+                "owner": "aws",
+                "defaultNamespace": "kube-system",
+            })
+        })
+    }
+}
+
+pub(in crate::eks) fn describe_versions(call: Call) -> AwsResult<Value> {
+    let params = &call.params;
+    let listing = Listing::read(params)?;
+    let (name, cluster): (Option<String>, Option<String>) =
+        (params.get("addonName")?, params.get("kubernetesVersion")?);
+    let filters: [Vec<String>; 3] = [params.list("types")?, params.list("publishers")?, params.list("owners")?];
+    let cloud = call.open()?;
+    let wanted = OFFERS.iter().filter(|offer| {
+        let passes = |(filter, value): (&Vec<String>, &str)| filter.is_empty() || filter.iter().any(|it| it == value);
+        name.iter().all(|name| name == offer.name) && filters.iter().zip([offer.kind, "eks", "aws"]).all(passes)
+    });
+    let fits = |minor: &u32| cluster.iter().all(|version| *version == versions::text(*minor));
+    Ok(listing.items("addons", "addonName", wanted.filter_map(|offer| cloud.eks.catalogue.json(offer, fits))))
+}
+
+pub(in crate::eks) fn describe_configuration(call: Call) -> AwsResult<Value> {
+    let (name, version): (String, String) = (call.params.need("addonName")?, call.params.need("addonVersion")?);
+    let (offer, cloud) = (offer(&name)?, call.open()?);
+    if !cloud.eks.catalogue.releases(offer).any(|(known, _)| known == version) {
+        return Err(not_found(format!("Addon version {version} of {name} was not found")));
+    }
+    let identity = offer.identity.map(|(account, policy)| {
+        let policy = format!("arn:{}:iam::aws:policy/{policy}", cloud.region.partition);
+        json!({"serviceAccount": account, "recommendedManagedPolicies": [policy]})
+    });
+    Ok(json!({
+        "addonName": name,
+        "addonVersion": version,
+        "configurationSchema": schema::of(&name, &version).to_string(),
+        "podIdentityConfiguration": identity.as_slice(),
+    }))
+}

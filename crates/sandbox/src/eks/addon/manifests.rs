@@ -1,0 +1,151 @@
+//! The Kubernetes objects of each add-on: those that clients read or edit, and that the scheduler must place.
+
+use serde_json::{Value, json};
+
+use super::catalogue::{POD_IDENTITY_AGENT, VPC_CNI};
+use super::vpc_cni;
+use crate::cloud::Cloud;
+use crate::eks::Cluster;
+use crate::eks::userdata::overlay;
+use crate::kubernetes::Json;
+
+/// The regions whose images are not in account 602401143452 (EKS User Guide, "View Amazon container image registries").
+const REGISTRIES: &str = "af-south-1=877085696533 ap-east-1=800184023465 ap-east-2=533267051163 \
+    ap-south-2=900889452093 ap-southeast-3=296578399912 ap-southeast-4=491585149902 ap-southeast-5=151610086707 \
+    ap-southeast-6=333609536671 ap-southeast-7=121268973566 ca-west-1=761377655185 cn-north-1=918309763551 \
+    cn-northwest-1=961992271922 eu-central-2=900612956339 eu-south-1=590381155156 eu-south-2=455263428931 \
+    il-central-1=066635153087 me-central-1=759879836304 me-south-1=558608220178 mx-central-1=730335286997 \
+    us-gov-east-1=151742754352 us-gov-west-1=013241004608";
+
+/// One version of one add-on, with its configuration.
+pub(super) struct Chart<'a> {
+    pub cloud: &'a Cloud<'a>,
+    pub cluster: &'a Cluster,
+    pub name: &'a str,
+    pub version: &'a str,
+    pub values: &'a Value,
+    pub role_arn: Option<&'a str>,
+}
+
+impl Chart<'_> {
+    pub(super) fn render(&self) -> Vec<Value> {
+        let values = self.values;
+        match self.name {
+            VPC_CNI => vpc_cni::render(self),
+            "kube-proxy" | POD_IDENTITY_AGENT => {
+                vec![self.account(self.name), self.daemon_set(self.name, self.name, values)]
+            }
+            "coredns" => self.coredns(),
+            "metrics-server" => {
+                let deployment = self.deployment(self.name, self.name, values, "replicas");
+                [self.account(self.name)].into_iter().chain(deployment).collect()
+            }
+            driver => self.storage_driver(driver.trim_start_matches("aws-").trim_end_matches("-csi-driver")),
+        }
+    }
+
+    pub(super) fn image(&self, repository: &str, tag: &str) -> String {
+        let region = self.cloud.region;
+        let own = REGISTRIES.split_whitespace().find_map(|row| row.strip_prefix(region.name)?.strip_prefix('='));
+        format!("{}.dkr.ecr.{}.{}/{repository}:{tag}", own.unwrap_or("602401143452"), region.name, region.dns_suffix)
+    }
+
+    pub(super) fn object(&self, api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
+        let cluster_wide = kind.starts_with("Cluster") || ["CSIDriver", "ENIConfig"].contains(&kind);
+        let labels = json!({"app.kubernetes.io/name": self.name, "k8s-app": name});
+        let metadata = json!({"name": name, "namespace": (!cluster_wide).then_some("kube-system"), "labels": labels});
+        overlay(&mut body, json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}));
+        crate::kubernetes::without_nulls(body)
+    }
+
+    pub(super) fn account(&self, name: &str) -> Value {
+        let annotations = self.role_arn.map(|arn| json!({"eks.amazonaws.com/role-arn": arn}));
+        self.object("v1", "ServiceAccount", name, json!({"metadata": {"annotations": annotations}}))
+    }
+
+    fn pods(&self, name: &str, account: &str, values: &Value, mut spec: Value) -> Value {
+        let linux = json!([{"matchExpressions": [
+            {"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]},
+            {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64", "arm64"]},
+        ]}]);
+        let mut resources = json!({"requests": {"cpu": "25m"}});
+        overlay(&mut resources, values["resources"].clone());
+        let image = self.image(&format!("eks/{}", self.name), self.version);
+        overlay(
+            &mut spec,
+            json!({
+                "serviceAccountName": account,
+                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": linux}}},
+                "containers": [{"name": name, "image": image, "resources": resources}],
+            }),
+        );
+        for key in ["affinity", "nodeSelector", "tolerations", "topologySpreadConstraints"] {
+            overlay(&mut spec, json!({key: values[key]}));
+        }
+        let selector = json!({"k8s-app": if name == "coredns" { "kube-dns" } else { name }});
+        let mut metadata = json!({"labels": values["podLabels"], "annotations": values["podAnnotations"]});
+        overlay(&mut metadata, json!({"labels": selector}));
+        json!({"selector": {"matchLabels": selector}, "template": {"metadata": metadata, "spec": spec}})
+    }
+
+    pub(super) fn daemon_set(&self, name: &str, account: &str, values: &Value) -> Value {
+        let pod = json!({
+            "hostNetwork": !name.ends_with("csi-node"),
+            "priorityClassName": "system-node-critical",
+            "tolerations": [{"operator": "Exists"}],
+        });
+        let mut spec = self.pods(name, account, values, pod);
+        spec["updateStrategy"] = json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "10%"}});
+        self.object("apps/v1", "DaemonSet", name, json!({"spec": spec}))
+    }
+
+    /// With the budget that EKS gives it, which is what stalls a drain of the last node (eksctl-io/eksctl#7719).
+    fn deployment(&self, name: &str, account: &str, values: &Value, replicas: &str) -> Vec<Value> {
+        let tolerations = json!([{"key": "CriticalAddonsOnly", "operator": "Exists"}]);
+        let pod = json!({"priorityClassName": "system-cluster-critical", "tolerations": tolerations});
+        let mut spec = self.pods(name, account, values, pod);
+        spec["replicas"] = values[replicas].as_u64().unwrap_or(2).into();
+        spec["strategy"] = json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 1}});
+        let wanted = &values["podDisruptionBudget"];
+        let limit = if wanted.has("/minAvailable") { "minAvailable" } else { "maxUnavailable" };
+        let mut budget = json!({"selector": spec["selector"], limit: 1});
+        overlay(&mut budget, json!({limit: wanted[limit]}));
+        let mut objects = vec![self.object("apps/v1", "Deployment", name, json!({"spec": spec}))];
+        if wanted["enabled"] != false {
+            objects.push(self.object("policy/v1", "PodDisruptionBudget", name, json!({"spec": budget})));
+        }
+        objects
+    }
+
+    fn coredns(&self) -> Vec<Value> {
+        let corefile = self.values["corefile"].as_str().unwrap_or(
+            ".:53 {\n    errors\n    health\n    ready\n    kubernetes cluster.local\n    forward . /etc/resolv.conf\n}\n",
+        );
+        let service = json!({"spec": {
+            "clusterIP": self.cluster.network.dns_address(),
+            "selector": {"k8s-app": "kube-dns"},
+            "ports": [{"name": "dns", "port": 53, "protocol": "UDP"}, {"name": "dns-tcp", "port": 53, "protocol": "TCP"}],
+        }});
+        let mut objects = vec![
+            self.account("coredns"),
+            self.object("v1", "ConfigMap", "coredns", json!({"data": {"Corefile": corefile}})),
+            self.object("v1", "Service", "kube-dns", service),
+        ];
+        objects.extend(self.deployment("coredns", "coredns", self.values, "replicaCount"));
+        objects
+    }
+
+    fn storage_driver(&self, service: &str) -> Vec<Value> {
+        let (controller, node) = (format!("{service}-csi-controller"), format!("{service}-csi-node"));
+        let (controller_account, node_account) = (format!("{controller}-sa"), format!("{node}-sa"));
+        let driver = json!({"spec": {"attachRequired": service == "ebs"}});
+        let mut objects = vec![
+            self.account(&controller_account),
+            self.object("v1", "ServiceAccount", &node_account, json!({})),
+            self.object("storage.k8s.io/v1", "CSIDriver", &format!("{service}.csi.aws.com"), driver),
+            self.daemon_set(&node, &node_account, &self.values["node"]),
+        ];
+        objects.extend(self.deployment(&controller, &controller_account, &self.values["controller"], "replicaCount"));
+        objects
+    }
+}

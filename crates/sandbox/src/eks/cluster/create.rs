@@ -1,0 +1,164 @@
+//! `CreateCluster`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::network::{Network, Ranges, VpcRequest};
+use super::{Cluster, LOG_TYPES, Phase};
+use crate::cloud::Cloud;
+use crate::eks::access::{Access, Mode};
+use crate::eks::errors::{in_use, invalid, over_quota, require};
+use crate::eks::plane::Plane;
+use crate::eks::request::{once, resource_name, within};
+use crate::eks::{addon, tags, versions};
+use crate::error::AwsResult;
+use crate::iam;
+use crate::operation::Call;
+use crate::wire::Params;
+
+pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
+    let params = &call.params;
+    let name = resource_name(params, "name", 100)?;
+    let role_arn: String = params.need("roleArn")?;
+    let minor = params.get::<String>("version")?.map_or(Ok(versions::DEFAULT), |it| versions::supported(&it))?;
+    let vpc = VpcRequest::read(&params.need("resourcesVpcConfig")?)?;
+    let ranges = Ranges::read(params)?;
+    let logging = logging(params, &BTreeSet::new())?.unwrap_or_default();
+    let encryption = encryption(params)?;
+    let mode = Mode::read(params)?.unwrap_or(Mode::ConfigMap);
+    let creator_is_admin = within(params, "accessConfig", |it| it.get("bootstrapClusterCreatorAdminPermissions"))?;
+    let creator = creator_is_admin.unwrap_or(true).then(|| call.caller.clone());
+    require!(
+        creator.is_some() || mode != Mode::ConfigMap,
+        "bootstrapClusterCreatorAdminPermissions must be true if authenticationMode is CONFIG_MAP"
+    );
+    let default_addons = params.get("bootstrapSelfManagedAddons")?.unwrap_or(true);
+    let support_type = support_type(params)?.unwrap_or_else(|| "EXTENDED".to_owned());
+    check_support(&support_type, minor)?;
+    let zonal_shift = within(params, "zonalShiftConfig", |it| it.get("enabled"))?;
+    let deletion_protection = params.flag("deletionProtection")?;
+    let tags = tags::read(params)?;
+    refuse_auto_mode(params)?;
+
+    once(call, |cloud| {
+        if cloud.eks.clusters.contains_key(&name) {
+            return Err(in_use(format!("Cluster already exists with name: {name}")));
+        }
+        if cloud.eks.clusters.len() >= 100 {
+            return Err(over_quota("You have reached the limit of 100 clusters in this region"));
+        }
+        check_role(cloud, &role_arn)?;
+        let plane = Plane::new(minor)?;
+        let network = Network::build(cloud, &name, vpc, ranges)?;
+        iam::ensure_service_linked_role(cloud, "eks.amazonaws.com");
+        let id = cloud.ids.hex(32).to_uppercase();
+        let mut cluster = Cluster {
+            arn: cloud.arn("eks", &format!("cluster/{name}")),
+            issuer: format!("https://oidc.eks.{}.{}/id/{id}", cloud.region.name, cloud.region.dns_suffix),
+            phase: Phase::Creating(cloud.deadline("eks:CreateCluster", 522.0)),
+            access: Access::new(creator),
+            created_at: cloud.now,
+            shows_updating_from: cloud.now,
+            previous_minor: None,
+            updates: Default::default(),
+            addons: BTreeMap::new(),
+            nodegroups: BTreeMap::new(),
+            fargate_profiles: BTreeMap::new(),
+            pod_identities: BTreeMap::new(),
+            nodes: Default::default(),
+            balancers: Default::default(),
+            insights: Default::default(),
+            name: name.clone(),
+            id,
+            tags,
+            minor,
+            role_arn,
+            network,
+            plane,
+            logging,
+            encryption,
+            support_type,
+            zonal_shift,
+            deletion_protection,
+        };
+        cluster.set_authentication_mode(cloud, mode);
+        if default_addons {
+            cluster.plane.self_managed = addon::self_managed(cloud, &cluster);
+        }
+        let answer = cluster.json(cloud.now);
+        cloud.eks.clusters.insert(name, Box::new(cluster));
+        Ok(answer)
+    })
+}
+
+/// A role that has not propagated looks like one that does not exist. The texts are those that
+/// hashicorp/terraform-provider-aws retries in internal/service/eks/cluster.go.
+fn check_role(cloud: &Cloud, arn: &str) -> AwsResult<()> {
+    let role = cloud.iam.usable_role(arn, cloud.now);
+    let role =
+        role.ok_or_else(|| invalid(format!("Role with arn: {arn}, could not be assumed because it does not exist")))?;
+    require!(
+        role.trusts("eks.amazonaws.com", "sts:AssumeRole"),
+        "Role could not be assumed because the trusted entity is not correct"
+    );
+    require!(
+        role.has_managed("AmazonEKSClusterPolicy") || cloud.iam.role_allows(role, "ec2:CreateTags"),
+        "The provided role doesn't have the Amazon EKS Managed Policies associated with it. Please ensure the \
+         following policy is attached: arn:aws:iam::aws:policy/AmazonEKSClusterPolicy"
+    );
+    Ok(())
+}
+
+/// The types that are on after this request. One that it does not list stays as it is.
+pub(super) fn logging(params: &Params, current: &BTreeSet<String>) -> AwsResult<Option<BTreeSet<String>>> {
+    let Some(logging) = params.get::<Params>("logging")? else { return Ok(None) };
+    let (mut enabled, mut seen) = (current.clone(), BTreeSet::new());
+    for setup in logging.list::<Params>("clusterLogging")? {
+        let on = setup.flag("enabled")?;
+        for kind in setup.list::<String>("types")? {
+            require!(LOG_TYPES.contains(&kind.as_str()), "The log type {kind} is not one of {LOG_TYPES:?}");
+            require!(seen.insert(kind.clone()), "The log type {kind} is given more than once");
+            if on {
+                enabled.insert(kind);
+            } else {
+                enabled.remove(&kind);
+            }
+        }
+    }
+    Ok(Some(enabled))
+}
+
+pub(super) fn encryption(params: &Params) -> AwsResult<Option<Value>> {
+    let Some(config) = params.short_list::<Params>("encryptionConfig", 1)?.pop() else { return Ok(None) };
+    let resources: Vec<String> = config.list("resources")?;
+    require!(resources.iter().all(|kind| kind == "secrets"), "The only resource that can be encrypted is secrets");
+    let key: String = config.need::<Params>("provider")?.need("keyArn")?;
+    require!(key.starts_with("arn:") && key.contains(":kms:"), "The keyArn {key} is not the ARN of a KMS key");
+    Ok(Some(json!([{"resources": ["secrets"], "provider": {"keyArn": key}}])))
+}
+
+pub(super) fn support_type(params: &Params) -> AwsResult<Option<String>> {
+    within(params, "upgradePolicy", |policy| policy.choice("supportType", &["STANDARD", "EXTENDED"]))
+}
+
+/// EKS User Guide, "Disable EKS extended support".
+pub(super) fn check_support(support_type: &str, minor: u32) -> AwsResult<()> {
+    require!(
+        support_type == "EXTENDED" || versions::status(minor) == "STANDARD_SUPPORT",
+        "The support type cannot be STANDARD for version 1.{minor}, which is in extended support"
+    );
+    Ok(())
+}
+
+/// Terraform always sends these three switches, turned off.
+fn refuse_auto_mode(params: &Params) -> AwsResult<()> {
+    let enabled = |section: &Params| section.get::<bool>("enabled");
+    let switches = [
+        within(params, "computeConfig", enabled)?,
+        within(params, "storageConfig", |it| within(it, "blockStorage", enabled))?,
+        within(params, "kubernetesNetworkConfig", |it| within(it, "elasticLoadBalancing", enabled))?,
+    ];
+    require!(!switches.contains(&Some(true)), "The sandbox does not simulate EKS Auto Mode");
+    Ok(())
+}

@@ -1,0 +1,201 @@
+//! Changes to a cluster: one at a time, of one kind, and never to what it already is.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::create::{check_support, encryption, logging, support_type};
+use super::network::VpcRequest;
+use super::{Cluster, Phase};
+use crate::cloud::Cloud;
+use crate::eks::access::Mode;
+use crate::eks::errors::{Issue, bad_request, invalid, require};
+use crate::eks::request::{later, once_on_cluster, within};
+use crate::eks::updates::{Changes, Subject};
+use crate::eks::{insights, versions};
+use crate::error::AwsResult;
+use crate::operation::Call;
+
+/// aws-quickstart/quickstart-amazon-eks-cluster-resource-provider#38
+const NO_CHANGE: &str = "Cluster is already at the desired configuration";
+
+type Effect = Box<dyn FnOnce(&mut Cloud, &mut Cluster) -> AwsResult<()> + Send>;
+
+struct Edit {
+    kind: &'static str,
+    real_seconds: f64,
+    changes: Changes,
+    effect: Effect,
+}
+
+impl Edit {
+    fn new(
+        kind: &'static str,
+        real_seconds: f64,
+        change: (&'static str, String),
+        effect: impl FnOnce(&mut Cloud, &mut Cluster) + Send + 'static,
+    ) -> Self {
+        let effect: Effect = Box::new(|cloud, cluster| {
+            effect(cloud, cluster);
+            Ok(())
+        });
+        Self { kind, real_seconds, changes: vec![change], effect }
+    }
+
+    fn begin(self, cloud: &mut Cloud, cluster: &mut Cluster, action: &str) -> Value {
+        cluster.shows_updating_from = cloud.now + cloud.delay(action, self.real_seconds) / 4;
+        later(cloud, cluster, (action, self.real_seconds), |cloud, cluster| {
+            let outcome = (self.effect)(cloud, cluster).map_err(|error| Issue::new("Unknown", error.message));
+            cluster.updates.end(&Subject::Cluster, outcome);
+        });
+        cluster.updates.begin(cloud, Subject::Cluster, self.kind, self.changes)
+    }
+}
+
+pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
+    let params = call.params.clone();
+    let vpc = within(&params, "resourcesVpcConfig", |it| VpcRequest::read(it).map(Some))?;
+    let logs = logging(&params, &BTreeSet::new())?;
+    let mode = Mode::read(&params)?;
+    let support = support_type(&params)?;
+    let zonal_shift: Option<bool> = within(&params, "zonalShiftConfig", |it| it.get("enabled"))?;
+    let protection: Option<bool> = params.get("deletionProtection")?;
+
+    let endpoint = vpc.as_ref().is_some_and(|it| it.public.or(it.private).is_some() || it.public_cidrs.is_some());
+    let placement = vpc.as_ref().is_some_and(|it| it.subnets.is_some() || it.groups.is_some());
+    let kinds = [endpoint, placement, logs.is_some(), mode.is_some(), support.is_some()];
+    let given = kinds.into_iter().chain([zonal_shift.is_some(), protection.is_some()]).filter(|given| *given).count();
+    // kubernetes-sigs/cluster-api-provider-aws#3553
+    require!(given <= 1, "Only one type of update can be allowed.");
+
+    once_on_cluster(call, |cloud, cluster| {
+        cluster.require_idle()?;
+        let edit = if let Some(request) = vpc.filter(|_| endpoint || placement) {
+            edit_network(cloud, cluster, request, endpoint)?
+        } else if let Some(types) = logging(&params, &cluster.logging)? {
+            // eksctl-io/eksctl#4043
+            require!(types != cluster.logging, "No changes needed for the logging config provided");
+            let change = ("ClusterLogging", params.to_json()["logging"].to_string());
+            Edit::new("LoggingUpdate", 42.0, change, |cloud, cluster| {
+                cluster.logging = types;
+                cluster.open_log_group(cloud);
+            })
+        } else if let Some(mode) = mode {
+            // One way, and one step at a time (EKS User Guide, "Change authentication mode to use access entries").
+            let (from, to) = (cluster.access.mode.name(), mode.name());
+            require!(
+                cluster.access.mode.next() == Some(mode),
+                "Unsupported authentication mode update from {from} to {to}"
+            );
+            let change = ("AuthenticationMode", json!(to).to_string());
+            Edit::new("AccessConfigUpdate", 42.0, change, move |cloud, it| it.set_authentication_mode(cloud, mode))
+        } else if let Some(support) = support {
+            require!(support != cluster.support_type, "{NO_CHANGE}");
+            check_support(&support, cluster.minor)?;
+            let change = ("UpgradePolicy", json!({"supportType": support}).to_string());
+            Edit::new("UpgradePolicyUpdate", 10.0, change, |_, cluster| cluster.support_type = support)
+        } else if let Some(enabled) = zonal_shift {
+            require!(enabled != cluster.zonal_shift.unwrap_or(false), "{NO_CHANGE}");
+            let change = ("ZonalShiftConfig", json!({"enabled": enabled}).to_string());
+            Edit::new("ZonalShiftConfigUpdate", 10.0, change, move |_, cluster| cluster.zonal_shift = Some(enabled))
+        } else if let Some(enabled) = protection {
+            require!(enabled != cluster.deletion_protection, "{NO_CHANGE}");
+            let change = ("DeletionProtection", enabled.to_string());
+            Edit::new("DeletionProtectionUpdate", 10.0, change, move |_, it| it.deletion_protection = enabled)
+        } else {
+            return Err(invalid("The type for cluster update was not provided."));
+        };
+        Ok(edit.begin(cloud, cluster, "eks:UpdateClusterConfig"))
+    })
+}
+
+fn edit_network(cloud: &Cloud, cluster: &Cluster, request: VpcRequest, endpoint: bool) -> AwsResult<Edit> {
+    let next = cluster.network.edited(cloud, request)?;
+    let summary = |network: &super::Network| {
+        let lists = [&network.subnets, &network.groups, &network.public_cidrs];
+        (network.public, network.private, lists.map(|list| list.iter().cloned().collect::<BTreeSet<_>>()))
+    };
+    require!(summary(&next) != summary(&cluster.network), "{NO_CHANGE}");
+    let (kind, changes) = if endpoint {
+        let changes = vec![
+            ("EndpointPublicAccess", next.public.to_string()),
+            ("EndpointPrivateAccess", next.private.to_string()),
+            ("PublicAccessCidrs", json!(next.public_cidrs).to_string()),
+        ];
+        ("EndpointAccessUpdate", changes)
+    } else {
+        let lists = [("Subnets", &next.subnets), ("SecurityGroups", &next.groups)];
+        ("VpcConfigUpdate", lists.map(|(name, list)| (name, json!(list).to_string())).to_vec())
+    };
+    let effect: Effect = Box::new(move |cloud, cluster| {
+        cluster.network = next;
+        if endpoint { Ok(()) } else { cluster.network.place_interfaces(cloud, &cluster.name) }
+    });
+    Ok(Edit { kind, real_seconds: 82.0, changes, effect })
+}
+
+/// Encryption can be added, but never changed or removed (eks:AssociateEncryptionConfig).
+pub(in crate::eks) fn associate_encryption(call: Call) -> AwsResult<Value> {
+    let config = encryption(&call.params)?.ok_or_else(|| call.params.missing("encryptionConfig"))?;
+    once_on_cluster(call, |cloud, cluster| {
+        cluster.require_idle()?;
+        require!(cluster.encryption.is_none(), "Encryption is already enabled on the cluster");
+        let change = ("EncryptionConfig", config.to_string());
+        let edit = Edit::new("AssociateEncryptionConfig", 451.0, change, |_, it| it.encryption = Some(config));
+        Ok(edit.begin(cloud, cluster, "eks:AssociateEncryptionConfig"))
+    })
+}
+
+/// EKS User Guide, "Update existing cluster to new Kubernetes version", and eks:UpdateClusterVersion.
+pub(in crate::eks) fn update_version(call: Call) -> AwsResult<Value> {
+    let minor = versions::supported(&call.params.need::<String>("version")?)?;
+    let force = call.params.flag("force")?;
+    once_on_cluster(call, |cloud, cluster| {
+        cluster.require_serving()?;
+        cluster.updates.refuse_overlap(|_| true)?;
+        let current = cluster.minor;
+        // EKS takes the version before an upgrade as an order to roll back, so a stale request is not harmless.
+        let rollback = cluster.previous_minor == Some(minor);
+        require!(minor != current, "Cluster is already at the desired configuration with version 1.{minor}");
+        require!(
+            rollback || minor == current + 1,
+            "Unsupported Kubernetes minor version update from 1.{current} to 1.{minor}"
+        );
+        let level = current.min(minor);
+        let strays = cluster.nodegroups.values().filter(|it| it.minor > level || (!rollback && it.minor < level));
+        let strays: Vec<_> = strays.map(|group| group.name.as_str()).collect();
+        require!(
+            strays.is_empty(),
+            "Nodegroups {strays:?} must be updated to match cluster version 1.{level} before updating cluster version"
+        );
+        let free: Vec<_> = cluster.network.subnets.iter().map(|id| cloud.ec2.free_addresses(id)).collect();
+        if free.iter().all(|free| *free < 5) {
+            return Err(bad_request("Provided subnets have insufficient free IP addresses: 5 are needed to update"));
+        }
+        if let Some(name) = insights::blocker(cloud, cluster).filter(|_| !force && !rollback) {
+            return Err(bad_request(format!(
+                "The upgrade insight '{name}' has status ERROR. Resolve it, or use force"
+            )));
+        }
+        let delay = cloud.delay("eks:UpdateClusterVersion", 451.0);
+        cluster.shows_updating_from = cloud.now + delay / 4;
+        cluster.phase = Phase::Upgrading(cloud.now + delay);
+        cluster.plane.switch_to(minor);
+        let kind = if rollback { "VersionRollback" } else { "VersionUpdate" };
+        let changes = vec![("Version", versions::text(minor)), ("PlatformVersion", "eks.1".to_owned())];
+        Ok(cluster.updates.begin(cloud, Subject::Cluster, kind, changes))
+    })
+}
+
+impl Cluster {
+    pub(super) fn finish_upgrade(&mut self, outcome: Result<(), Issue>) {
+        if outcome.is_ok() {
+            self.previous_minor = Some(self.minor).filter(|old| *old < self.plane.minor);
+            self.minor = self.plane.minor;
+        } else {
+            self.plane.switch_to(self.minor);
+        }
+        self.phase = Phase::Active;
+        self.updates.end(&Subject::Cluster, outcome.map_err(|issue| Issue { code: "Unknown", ..issue }));
+    }
+}

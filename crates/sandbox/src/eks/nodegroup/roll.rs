@@ -1,0 +1,171 @@
+//! A managed roll, phase by phase as in the EKS User Guide, "Understand each phase of node updates".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::fleet::Member;
+use super::launch::Source;
+use super::{Nodegroup, Phase};
+use crate::autoscaling;
+use crate::cloud::Cloud;
+use crate::eks::Cluster;
+use crate::eks::errors::Issue;
+use crate::eks::nodes::Outlook;
+use crate::eks::plane::{Stall, patience};
+use crate::kubernetes::Json;
+
+pub(super) struct Roll {
+    source: Source,
+    minor: u32,
+    force: bool,
+    starts_at: Timestamp,
+    /// The versions of EKS's template before and after, once the roll has begun.
+    versions: Option<(String, i64)>,
+    /// The instances being drained, each with the number of pods that it last had.
+    draining: BTreeMap<String, (usize, Stall)>,
+}
+
+impl Roll {
+    pub(super) fn new(source: Source, minor: u32, force: bool, starts_at: Timestamp) -> Self {
+        Self { source, minor, force, starts_at, versions: None, draining: BTreeMap::new() }
+    }
+
+    pub(super) fn advance(mut self: Box<Self>, cloud: &mut Cloud, cluster: &mut Cluster, group: &mut Nodegroup) {
+        let outcome = match self.versions {
+            None if cloud.now < self.starts_at => None,
+            None => {
+                self.begin(cloud, cluster, group).err().map(Err).or_else(|| self.versions.is_none().then_some(Ok(())))
+            }
+            Some((_, target)) => self.replace(cloud, cluster, group, target),
+        };
+        let Some(outcome) = outcome else {
+            group.phase = Phase::Rolling(self);
+            return;
+        };
+        if outcome.is_ok() {
+            (group.source, group.minor) = (self.source, self.minor);
+        } else {
+            self.undo(cloud, cluster, group);
+        }
+        let scaling = group.scaling;
+        if let Some(scaler) = group.scaler(cloud) {
+            (scaler.max, scaler.desired) = (scaling.max, scaling.desired);
+        }
+        (group.modified_at, group.stall) = (cloud.now, Stall::default());
+        let known = |code| ["NodeCreationFailure", "PodEvictionFailure"].contains(&code);
+        let outcome =
+            outcome.map_err(|it| if known(it.code) { it } else { Issue { code: "NodeCreationFailure", ..it } });
+        cluster.updates.end(&group.subject(), outcome);
+    }
+
+    /// The setup and scale-up phases. A group that is up to date is left alone.
+    fn begin(&mut self, cloud: &mut Cloud, cluster: &Cluster, group: &mut Nodegroup) -> Result<(), Issue> {
+        let labels = Nodegroup::image_labels(&self.source);
+        let members = group.members(cloud);
+        let current = |member: &Member| group.labels_of_version(member.template_version) == labels;
+        if labels == Nodegroup::image_labels(&group.source) && members.iter().all(current) {
+            return Ok(());
+        }
+        let before = group.scaler(cloud).map(|scaler| scaler.template_version.clone()).unwrap_or_default();
+        self.versions = Some((before, group.publish(cloud, cluster, &self.source)?));
+        let zones: BTreeSet<_> = group.subnets.iter().filter_map(|id| Some(&cloud.ec2.subnets.get(id)?.zone)).collect();
+        let surges = !members.is_empty() && group.update_config.text("/updateStrategy") != "MINIMAL";
+        let surge = if surges { (2 * zones.len()).max(max_unavailable(group)) as i64 } else { 0 };
+        if let Some(scaler) = group.scaler(cloud) {
+            scaler.max += surge;
+            scaler.desired += surge;
+        }
+        Ok(())
+    }
+
+    /// The upgrade and scale-down phases: old nodes go first, then the surplus, all under their pods' budgets.
+    fn replace(
+        &mut self,
+        cloud: &mut Cloud,
+        cluster: &mut Cluster,
+        group: &mut Nodegroup,
+        target: i64,
+    ) -> Option<Result<(), Issue>> {
+        let (old, new): (Vec<_>, Vec<_>) =
+            group.members(cloud).into_iter().partition(|it| it.template_version < target);
+        let desired = group.scaler(cloud).map_or(0, |scaler| scaler.desired);
+        if let Err(issue) = group.await_nodes(cloud, cluster, &new, desired - old.len() as i64)? {
+            return Some(Err(issue));
+        }
+        let mut surplus = usize::try_from(desired - group.scaling.desired).unwrap_or(0);
+        if old.is_empty() && surplus == 0 {
+            return Some(Ok(()));
+        }
+        let leaving: Vec<_> = if old.is_empty() {
+            let mut emptiest: Vec<_> = new.iter().map(|it| &it.id).collect();
+            emptiest.sort_by_cached_key(|id| (!self.draining.contains_key(*id), cluster.evictable_pods(id).len()));
+            emptiest.into_iter().take(surplus).collect()
+        } else {
+            old.iter().map(|it| &it.id).collect()
+        };
+        // Every node is cordoned before any is drained, so that no pod moves twice.
+        if leaving.iter().filter(|id| !cluster.cordon(id, true)).count() > 0 {
+            return None;
+        }
+        self.draining.retain(|id, _| leaving.contains(&id));
+        let width = if old.is_empty() { surplus } else { max_unavailable(group) };
+        for id in &leaving {
+            if self.draining.len() < width {
+                self.draining.entry((*id).clone()).or_default();
+            }
+        }
+
+        let mut remaining = leaving.len();
+        for (id, (last_count, stall)) in &mut self.draining {
+            let pods = cluster.evictable_pods(id);
+            let stuck = std::mem::replace(last_count, pods.len()) == pods.len();
+            let given_up = stall.outlasts(patience(cloud, 900, 10), cloud.now, stuck);
+            if given_up && !self.force {
+                // It names no pod (aws/containers-roadmap#1282).
+                let message =
+                    format!("Reached max retries while trying to evict pods from nodes in node group {}", group.name);
+                return Some(Err(Issue::new("PodEvictionFailure", message).about(cluster.nodes.name(id))));
+            }
+            if pods.is_empty() || given_up {
+                // The surge is kept for as long as there are more nodes to replace than it has.
+                let shrink = remaining <= surplus;
+                (remaining, surplus) = (remaining - 1, surplus - usize::from(shrink));
+                terminate(cloud, id, shrink);
+            }
+            pods.iter().filter(|pod| !pod.is_terminating()).for_each(|pod| cluster.evict(pod));
+        }
+        None
+    }
+
+    /// Goes back to the old template. New nodes that hold workloads stay, in preference to those that hold none.
+    fn undo(&self, cloud: &mut Cloud, cluster: &mut Cluster, group: &mut Nodegroup) {
+        let Some((before, target)) = &self.versions else { return };
+        if let Some(scaler) = group.scaler(cloud) {
+            scaler.template_version = before.clone();
+        }
+        let mut members = group.members(cloud);
+        members.sort_by_cached_key(|member| {
+            let ready = cluster.nodes.outlook(cloud, &member.id) == Outlook::Ready;
+            (ready, cluster.evictable_pods(&member.id).len(), member.template_version < *target)
+        });
+        let surplus = members.len().saturating_sub(usize::try_from(group.scaling.desired).unwrap_or(0));
+        let blocked = |member: &&Member| !self.draining.contains_key(&member.id);
+        members.iter().filter(blocked).take(surplus).for_each(|member| terminate(cloud, &member.id, true));
+        for member in &members {
+            cluster.cordon(&member.id, false);
+        }
+    }
+}
+
+fn max_unavailable(group: &Nodegroup) -> usize {
+    let share =
+        group.update_config["maxUnavailablePercentage"].as_i64().map(|share| share * group.scaling.desired / 100);
+    usize::try_from(share.or(group.update_config["maxUnavailable"].as_i64()).unwrap_or(1)).unwrap_or(1).max(1)
+}
+
+fn terminate(cloud: &mut Cloud, id: &str, shrink: bool) {
+    if let Err(error) = autoscaling::terminate_member(cloud, id, shrink) {
+        tracing::warn!(%error, id, "a roll could not end an instance");
+    }
+}

@@ -1,0 +1,242 @@
+//! Nodes that earn their state. Any instance whose user data names a cluster tries to join it, managed or not.
+
+mod branch;
+mod cni;
+mod drain;
+mod join;
+mod object;
+mod pods;
+mod pool;
+
+use std::collections::BTreeMap;
+
+pub(super) use cni::CniSettings;
+use jiff::Timestamp;
+pub(super) use join::is_public;
+
+use super::userdata::{self, Bootstrap, Taint};
+use super::{Cluster, addon, versions};
+use crate::cloud::{Cloud, Tags};
+use crate::ec2::{Instance, InstanceState};
+use crate::kubernetes::{Json, Kind, Object};
+use crate::ssm::Os;
+
+/// For each running instance, when it has booted and what its user data came to.
+pub(super) type Boots = BTreeMap<String, (Timestamp, Option<Bootstrap>)>;
+
+/// How an instance is getting on, for those who wait for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outlook {
+    Ready,
+    Coming,
+    /// It cannot join.
+    Refused,
+    /// It has joined, and nothing is going to make it Ready.
+    Unhealthy,
+}
+
+/// What gives a node's pods their addresses. Once chosen, it stays for the node's life.
+enum Networking {
+    None,
+    Vpc(Box<pool::Pool>),
+    /// Another CNI, with the number of addresses that it has given.
+    Overlay(u32),
+}
+
+struct Node {
+    /// As it was at boot.
+    instance: Instance,
+    bootstrap: Bootstrap,
+    /// The managed group that it belongs to.
+    group: Option<String>,
+    joined: bool,
+    /// Why it cannot join, or has lost the cluster since.
+    refusal: Option<String>,
+    networking: Networking,
+    /// Why aws-node does not start.
+    cni_crash: Option<String>,
+    /// A kubelet registers once: a Node that someone deletes does not come back.
+    registered: bool,
+    renew_lease_at: Timestamp,
+    /// The labels and taints of its managed group that it has been given.
+    managed: (Tags, Vec<Taint>),
+    pods: BTreeMap<String, pods::Slot>,
+}
+
+/// By instance ID.
+#[derive(Default)]
+pub(super) struct Nodes(BTreeMap<String, (Node, Outlook)>);
+
+impl Nodes {
+    pub(super) fn outlook(&self, cloud: &Cloud, id: &str) -> Outlook {
+        match (self.0.get(id), cloud.eks.boots.get(id)) {
+            (Some((_, outlook)), _) => *outlook,
+            // A second is ample for the cluster to notice an instance that names it.
+            (None, Some((booted_at, _))) if cloud.now.duration_since(*booted_at).as_secs() >= 1 => Outlook::Refused,
+            _ => Outlook::Coming,
+        }
+    }
+
+    pub(super) fn name(&self, id: &str) -> Option<String> {
+        self.0.get(id).map(|(node, _)| node.name().to_owned())
+    }
+
+    pub(super) fn is_cut_off(&self, id: &str) -> bool {
+        self.0.get(id).is_some_and(|(node, _)| node.joined && node.refusal.is_some())
+    }
+
+    pub(super) fn any_linux(&self) -> bool {
+        self.instances().any(|instance| instance.image.os != Os::Windows)
+    }
+
+    /// Those that have joined.
+    pub(super) fn instances(&self) -> impl Iterator<Item = &Instance> {
+        self.0.values().filter(|(node, _)| node.joined).map(|(node, _)| &node.instance)
+    }
+}
+
+fn tell_console(cloud: &mut Cloud, id: &str, line: &str) {
+    if let Some(instance) = cloud.ec2.instances.get_mut(id) {
+        instance.console += &format!("{line}\n");
+    }
+}
+
+/// Reads the user data of each instance that has begun to run.
+pub(super) fn boot_instances(cloud: &mut Cloud) {
+    let instances = &cloud.ec2.instances;
+    cloud.eks.boots.retain(|id, _| instances.get(id).is_some_and(|instance| instance.state.is_live()));
+    let new =
+        instances.values().filter(|it| it.state == InstanceState::Running && !cloud.eks.boots.contains_key(&it.id));
+    let readings =
+        new.map(|it| (it.id.clone(), it.image.os, userdata::read(it.image.os, &it.user_data, it.instance_type)));
+    for (id, os, reading) in readings.collect::<Vec<_>>() {
+        let booted_at = cloud.deadline("eks:NodeBoot", if os == Os::Windows { 280.0 } else { 50.0 });
+        match &reading {
+            Ok(bootstrap) => tell_console(cloud, &id, &format!("bootstrapping for cluster {}", bootstrap.cluster)),
+            Err(why) => tell_console(cloud, &id, why),
+        }
+        cloud.eks.boots.insert(id, (booted_at, reading.ok()));
+    }
+}
+
+pub(super) fn tick(cloud: &mut Cloud, cluster: &mut Cluster) {
+    let mut nodes = std::mem::take(&mut cluster.nodes.0);
+    for (id, (booted_at, bootstrap)) in &cloud.eks.boots {
+        let ours = bootstrap.as_ref().filter(|it| it.cluster == cluster.name && *booted_at <= cloud.now);
+        if let (Some(bootstrap), Some(instance), false) = (ours, cloud.ec2.instances.get(id), nodes.contains_key(id)) {
+            nodes.insert(id.clone(), (Node::new(cloud, cluster, instance, bootstrap), Outlook::Coming));
+        }
+    }
+    for (_, (node, _)) in nodes.extract_if(.., |id, _| !cloud.eks.boots.contains_key(id)).collect::<Vec<_>>() {
+        node.end(cloud);
+    }
+
+    let mut pods: BTreeMap<String, Vec<Object>> = BTreeMap::new();
+    for pod in cluster.plane.mirror.all(Kind::Pod) {
+        pods.entry(pod.text("/spec/nodeName").to_owned()).or_default().push(pod);
+    }
+    for (node, outlook) in nodes.values_mut() {
+        let pods = pods.remove(node.name()).unwrap_or_default();
+        *outlook = node.tick(cloud, cluster, &pods);
+    }
+    cluster.nodes.0 = nodes;
+
+    // What the cloud controller and the pod collector do for an instance that is gone, without their minute's wait.
+    for object in cluster.plane.mirror.all(Kind::Node) {
+        let id = object.text("/spec/providerID").strip_prefix("aws:///").and_then(|path| path.rsplit('/').next());
+        if id.is_some_and(|id| !cluster.nodes.0.contains_key(id)) {
+            cluster.plane.delete(&object);
+        }
+    }
+    pods.retain(|node, _| !node.is_empty() && cluster.plane.mirror.get(Kind::Node, "", node).is_none());
+    pods.values().flatten().for_each(|pod| cluster.plane.delete(pod));
+}
+
+impl Node {
+    fn new(cloud: &Cloud, cluster: &Cluster, instance: &Instance, bootstrap: &Bootstrap) -> Self {
+        let scaler = cloud.ec2.tags_of(&instance.id).get("aws:autoscaling:groupName");
+        let group = cluster.nodegroups.values().find(|group| Some(&group.auto_scaling_group()) == scaler);
+        Self {
+            instance: instance.clone(),
+            bootstrap: bootstrap.clone(),
+            group: group.map(|group| group.name.clone()),
+            joined: false,
+            refusal: None,
+            networking: Networking::None,
+            cni_crash: None,
+            registered: false,
+            renew_lease_at: cloud.now,
+            managed: Default::default(),
+            pods: BTreeMap::new(),
+        }
+    }
+
+    fn name(&self) -> &str {
+        &self.instance.private_dns_name
+    }
+
+    fn is_windows(&self) -> bool {
+        self.instance.image.os == Os::Windows
+    }
+
+    fn kubelet_minor(&self, cluster: &Cluster) -> u32 {
+        versions::minor_of(&self.instance.image.kubernetes).unwrap_or(cluster.minor)
+    }
+
+    /// Windows has its CNI in the image, and needs no aws-node.
+    fn has_network(&self) -> bool {
+        self.is_windows() || !matches!(self.networking, Networking::None)
+    }
+
+    fn tick(&mut self, cloud: &mut Cloud, cluster: &Cluster, pods: &[Object]) -> Outlook {
+        let refusal = if self.joined { self.check_link(cloud, cluster) } else { self.check_join(cloud, cluster) }.err();
+        if let Some(why) = refusal.as_ref().filter(|why| Some(*why) != self.refusal.as_ref()) {
+            tell_console(cloud, &self.instance.id, &format!("cannot join the cluster: {why}"));
+        }
+        self.joined |= refusal.is_none();
+        self.refusal = refusal;
+        if !self.joined {
+            return Outlook::Refused;
+        }
+
+        let ready = if cloud.kubernetes {
+            let Some(object) = self.register(cloud, cluster) else { return Outlook::Coming };
+            if self.refusal.is_none() {
+                self.run_pods(cloud, cluster, &object, pods);
+            }
+            self.report(cloud, cluster, &object);
+            object.is_ready()
+        } else {
+            self.imagine_cni(cloud, cluster)
+        };
+        let no_cni = || {
+            let on_its_way = cluster.addons.get(addon::VPC_CNI).is_some_and(|addon| addon.status == "CREATING");
+            let daemon_sets = cluster.plane.mirror.all(Kind::DaemonSet);
+            !on_its_way && !daemon_sets.iter().any(|it| cni::installs_cni(it.at("/spec/template/spec")))
+        };
+        match ready {
+            _ if self.refusal.is_some() => Outlook::Refused,
+            true => Outlook::Ready,
+            false if !self.has_network() && (self.cni_crash.is_some() || no_cni()) => Outlook::Unhealthy,
+            false => Outlook::Coming,
+        }
+    }
+
+    /// Without Kubernetes no pod runs, but aws-node's DaemonSet is known. With none, some other CNI is assumed.
+    fn imagine_cni(&mut self, cloud: &mut Cloud, cluster: &Cluster) -> bool {
+        let Some(settings) = CniSettings::of_cluster(cluster).filter(|_| !self.has_network()) else { return true };
+        let object = self.object(cloud, cluster);
+        self.start_cni(cloud, cluster, &object, settings);
+        self.has_network()
+    }
+
+    fn end(self, cloud: &mut Cloud) {
+        if cloud.faults.leak_enis {
+            if let (Networking::Vpc(pool), false) = (&self.networking, self.is_windows()) {
+                pool.leak(cloud, &self.instance);
+            }
+        } else {
+            self.pods.into_values().for_each(|slot| slot.remove_branch(cloud));
+        }
+    }
+}

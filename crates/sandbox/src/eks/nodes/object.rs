@@ -1,0 +1,190 @@
+//! The Node and Lease that a kubelet keeps, and the labels and taints that EKS keeps on managed nodes.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Networking, Node};
+use crate::cloud::{Cloud, Tags};
+use crate::ec2::Arch;
+use crate::eks::userdata::Taint;
+use crate::eks::{Cluster, versions};
+use crate::kubernetes::{Json, Kind, Object, without_nulls};
+use crate::ssm::Os;
+
+const LEASE_PERIOD: Duration = Duration::from_secs(20);
+
+/// A time as Kubernetes writes it.
+pub(super) fn now(cloud: &Cloud) -> String {
+    format!("{:.0}", cloud.now)
+}
+
+impl Node {
+    fn provider_id(&self) -> String {
+        format!("aws:///{}/{}", self.instance.zone, self.instance.id)
+    }
+
+    /// Its Node, once that exists.
+    pub(super) fn live(&self, cluster: &Cluster) -> Option<Object> {
+        cluster
+            .plane
+            .mirror
+            .get(Kind::Node, "", self.name())
+            .filter(|it| it.text("/spec/providerID") == self.provider_id())
+    }
+
+    pub(super) fn register(&mut self, cloud: &Cloud, cluster: &Cluster) -> Option<Object> {
+        let live = self.live(cluster);
+        self.registered |= live.is_some();
+        if !self.registered {
+            let object = self.object(cloud, cluster);
+            cluster.plane.write(&self.instance.id, |api| async move {
+                api.create(&object, "kubelet").await.map(|_| Value::Null)
+            });
+        }
+        live
+    }
+
+    pub(super) fn object(&self, cloud: &Cloud, cluster: &Cluster) -> Value {
+        let (instance, kubelet) = (&self.instance, &self.bootstrap.kubelet);
+        let machine = instance.instance_type;
+        let os = if self.is_windows() { "windows" } else { "linux" };
+        let arch = if machine.arch == Arch::Arm64 { "arm64" } else { "amd64" };
+        let known = [
+            ("kubernetes.io/hostname", self.name()),
+            ("kubernetes.io/os", os),
+            ("kubernetes.io/arch", arch),
+            ("beta.kubernetes.io/os", os),
+            ("beta.kubernetes.io/arch", arch),
+            ("node.kubernetes.io/instance-type", machine.name),
+            ("topology.kubernetes.io/region", cloud.region.name),
+            ("topology.kubernetes.io/zone", &instance.zone),
+            ("failure-domain.beta.kubernetes.io/region", cloud.region.name),
+            ("failure-domain.beta.kubernetes.io/zone", &instance.zone),
+        ];
+        let mut labels = kubelet.labels.clone();
+        labels.extend(known.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        let capacity = json!({
+            "cpu": machine.vcpus.to_string(),
+            "memory": format!("{}Mi", machine.memory_mib),
+            "ephemeral-storage": "20Gi",
+            "pods": kubelet.max_pods.map(|pods| pods.to_string()),
+        });
+        let mut addresses = vec![
+            json!({"type": "InternalIP", "address": instance.address.to_string()}),
+            json!({"type": "InternalDNS", "address": self.name()}),
+            json!({"type": "Hostname", "address": self.name()}),
+        ];
+        addresses.extend(instance.public_address.map(|it| json!({"type": "ExternalIP", "address": it.to_string()})));
+        let image = match instance.image.os {
+            Os::AmazonLinux2023 => "Amazon Linux 2023",
+            Os::AmazonLinux2 => "Amazon Linux 2",
+            Os::Bottlerocket => "Bottlerocket OS",
+            Os::Ubuntu => "Ubuntu",
+            Os::Windows => "Windows Server",
+        };
+        without_nulls(json!({
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": self.name(), "labels": labels, "annotations": {
+                // A real node shows these only through its kubelet, which cannot be reached here.
+                "sandbox.eksact/kubelet-flags": json!(kubelet.flags).to_string(),
+                "sandbox.eksact/kubelet-config": kubelet.config.as_object().map_or("{}".to_owned(), |it| json!(it).to_string()),
+            }},
+            "spec": {"providerID": self.provider_id(), "taints": kubelet.taints.iter().map(Taint::json).collect::<Vec<_>>()},
+            "status": {
+                "capacity": capacity,
+                "allocatable": capacity,
+                "addresses": addresses,
+                "conditions": self.conditions(cloud),
+                "nodeInfo": {
+                    "architecture": arch,
+                    "operatingSystem": os,
+                    "osImage": image,
+                    "kubeletVersion": format!("v{}-eks-sandbox", versions::patch_version(self.kubelet_minor(cluster))),
+                    "containerRuntimeVersion": "simulated://0",
+                },
+            },
+        }))
+    }
+
+    /// The status, reason and message of its Ready condition.
+    fn readiness(&self) -> [&'static str; 3] {
+        match (&self.refusal, self.has_network()) {
+            (Some(_), _) => ["Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status."],
+            (None, true) => ["True", "KubeletReady", "kubelet is posting ready status"],
+            (None, false) => {
+                ["False", "KubeletNotReady", "container runtime network not ready: cni plugin not initialized"]
+            }
+        }
+    }
+
+    fn conditions(&self, cloud: &Cloud) -> Value {
+        let ([status, reason, message], now) = (self.readiness(), now(cloud));
+        json!([{
+            "type": "Ready",
+            "status": status,
+            "reason": reason,
+            "message": message,
+            "lastHeartbeatTime": now,
+            "lastTransitionTime": now,
+        }])
+    }
+
+    pub(super) fn report(&mut self, cloud: &Cloud, cluster: &Cluster, object: &Object) {
+        let [status, ..] = self.readiness();
+        if !object.list("/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == status) {
+            let branches = self.branch_limit().map(|limit| json!({"vpc.amazonaws.com/pod-eni": limit.to_string()}));
+            let status = json!({"conditions": self.conditions(cloud), "capacity": branches, "allocatable": branches});
+            cluster.plane.patch_status(object, without_nulls(status));
+        }
+        if self.refusal.is_none() && self.renew_lease_at <= cloud.now {
+            self.renew_lease_at = cloud.now + LEASE_PERIOD;
+            let owner = json!({"apiVersion": "v1", "kind": "Node", "name": self.name(), "uid": object.uid()});
+            let lease = json!({
+                "apiVersion": "coordination.k8s.io/v1",
+                "kind": "Lease",
+                "metadata": {"name": self.name(), "namespace": "kube-node-lease", "ownerReferences": [owner]},
+                "spec": {"holderIdentity": self.name(), "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", cloud.now)},
+            });
+            let key = format!("lease of {}", self.instance.id);
+            cluster.plane.write(&key, |api| async move { api.apply(&lease, "fieldManager=kubelet&force=true").await });
+        }
+        self.keep_managed_metadata(cluster, object);
+    }
+
+    /// With a custom image, this is how the API's labels and taints arrive: after the node has joined, and so after
+    /// pods may have (EKS User Guide, "Prevent Pods from being scheduled on specific nodes").
+    fn keep_managed_metadata(&mut self, cluster: &Cluster, object: &Object) {
+        let group = self.group.as_ref().and_then(|name| cluster.nodegroups.get(name));
+        let (mut labels, taints): (Tags, Vec<Taint>) =
+            group.map(|it| (it.node_labels(), it.taints.clone())).unwrap_or_default();
+        if let (Some(group), Some((_, version))) = (group, &self.instance.template) {
+            labels.extend(group.labels_of_version(*version));
+        }
+        if matches!(&self.networking, Networking::Vpc(pool) if pool.trunk.is_some()) {
+            labels.insert("vpc.amazonaws.com/has-trunk-attached".to_owned(), "true".to_owned());
+        }
+        if (&labels, &taints) == (&self.managed.0, &self.managed.1) || (self.group.is_some() && group.is_none()) {
+            return;
+        }
+
+        let mut label_patch: Value = self.managed.0.keys().map(|key| (key, Value::Null)).collect();
+        labels.iter().for_each(|(key, value)| label_patch[key] = value.as_str().into());
+        let is = |live: &Value, taint: &Taint| live["key"] == taint.key && live["effect"] == taint.effect;
+        let live = object.list("/spec/taints");
+        let others = live.iter().filter(|live| !self.managed.1.iter().chain(&taints).any(|taint| is(live, taint)));
+        let wanted: Vec<_> = others.cloned().chain(taints.iter().map(Taint::json)).collect();
+        let present = |taint: &Taint| live.iter().any(|live| is(live, taint) && live.text("/value") == taint.value);
+        let labelled = label_patch
+            .as_object()
+            .into_iter()
+            .flatten()
+            .all(|(key, value)| object.at("/metadata/labels")[key] == *value);
+        if labelled && wanted.len() == live.len() && taints.iter().all(present) {
+            self.managed = (labels, taints);
+        } else {
+            cluster.plane.patch(object, json!({"metadata": {"labels": label_patch}, "spec": {"taints": wanted}}));
+        }
+    }
+}

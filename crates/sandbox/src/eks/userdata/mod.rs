@@ -1,0 +1,59 @@
+//! Reads an instance's user data as its operating system would, to learn what its kubelet is told.
+
+mod bottlerocket;
+mod expression;
+mod kubelet;
+mod mime;
+mod nodeadm;
+mod script;
+mod words;
+
+pub(super) use bottlerocket::merge as merge_toml;
+pub(super) use kubelet::{Kubelet, Taint, check_label};
+pub(super) use mime::{Part, join as join_mime, multipart};
+
+use crate::ec2::InstanceType;
+use crate::ssm::Os;
+
+/// Why a node does not boot, in the words of its console.
+type Reading<T> = Result<T, String>;
+
+/// What the user data says of the cluster to join. What it leaves out is fetched with `eks:DescribeCluster`.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Bootstrap {
+    pub cluster: String,
+    pub endpoint: Option<String>,
+    pub certificate: Option<String>,
+    pub service_cidr: Option<String>,
+    pub kubelet: Kubelet,
+}
+
+pub(super) fn read(os: Os, user_data: &[u8], machine: &InstanceType) -> Reading<Bootstrap> {
+    let mut bootstrap = match os {
+        Os::AmazonLinux2023 => nodeadm::read(user_data, machine)?,
+        Os::AmazonLinux2 | Os::Ubuntu => script::read_shell(user_data)?,
+        Os::Bottlerocket => bottlerocket::read(user_data)?,
+        Os::Windows => script::read_powershell(user_data)?,
+    };
+    bootstrap.kubelet.max_pods.get_or_insert(plain_max_pods(machine));
+    Ok(bootstrap)
+}
+
+/// What an image assumes when it knows nothing of the CNI (amazon-eks-ami nodeadm/internal/kubelet/eni_max_pods.go).
+fn plain_max_pods(machine: &InstanceType) -> u32 {
+    machine.interfaces * machine.addresses_per_interface.saturating_sub(1) + 2
+}
+
+/// Maps merge by key and everything else is replaced.
+pub(super) fn overlay(base: &mut serde_json::Value, later: serde_json::Value) {
+    use serde_json::Value::{Null, Object};
+    match (base, later) {
+        (Object(base), Object(later)) => {
+            for (key, value) in later {
+                overlay(base.entry(key).or_insert(Null), value);
+            }
+        }
+        (_, Null) => {}
+        (base, later) => *base = later,
+    }
+}
