@@ -37,7 +37,11 @@ impl Config {
     /// It cannot fail: everything that is wrong with the file is in [`findings`](Self::findings).
     pub fn read(name: &str, bytes: &[u8], options: ReadOptions) -> Self {
         let ReadOptions { variables, folder } = options;
-        let document = Document::read(name, bytes, eksact_config::ReadOptions { expand_env: variables });
+        Self::checked(Document::read(name, bytes, eksact_config::ReadOptions { expand_env: variables }), folder)
+    }
+
+    /// Adds what the planner can tell offline to what the reader found.
+    pub(crate) fn checked(document: Document, folder: Option<PathBuf>) -> Self {
         let mut findings = document.findings().to_vec();
         let checks = document.spec().map(eksact_plan::check).unwrap_or_default();
         findings

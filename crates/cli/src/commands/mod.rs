@@ -1,6 +1,7 @@
 //! The command line. Each command has a file that holds its flags and what it does.
 
 mod apply;
+mod convert;
 mod destroy;
 mod plan;
 mod token;
@@ -44,6 +45,8 @@ enum Command {
     /// Print what a file leads to, offline
     #[command(subcommand)]
     Render(Rendering),
+    /// Turn Cluster API AWS manifests into a ClusterConfig, offline
+    Convert(convert::Convert),
     /// Write a kubeconfig, or remove the legacy VPC controller
     #[command(subcommand)]
     Utils(Utility),
@@ -80,6 +83,7 @@ impl Cli {
             Command::Destroy(command) => command.run(cloud).await?,
             Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
+            Command::Convert(command) => command.run(&cloud)?,
             Command::Sandbox(command) => eksact_sandbox::run(command).await?,
             Command::Token(command) => command.run(cloud).await?,
             Command::Schema(_) => streams::data(Config::schema() + "\n")?,
