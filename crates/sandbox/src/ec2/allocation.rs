@@ -115,12 +115,6 @@ pub fn assign_prefix(cloud: &mut Cloud, interface_id: &str) -> AwsResult<Ipv4Net
     Ok(prefix)
 }
 
-pub fn unassign_address(cloud: &mut Cloud, interface_id: &str, address: Ipv4Addr) {
-    if let Some(interface) = cloud.ec2.interfaces.get_mut(interface_id) {
-        interface.secondary.retain(|other| *other != address);
-    }
-}
-
 /// An address of a range for documentation (RFC 5737), which is nobody's. They repeat once 254 are in use.
 pub fn public_address(cloud: &mut Cloud) -> Ipv4Addr {
     let elastic = cloud.ec2.addresses.values().map(|address| address.public);

@@ -27,15 +27,15 @@ mod transit_gateways;
 mod volumes;
 mod vpcs;
 
-pub use allocation::{assign_address, assign_prefix, unassign_address};
+pub use allocation::{assign_address, assign_prefix};
 pub use consistency::{History, refuse_too_new};
 pub use instance_types::{Arch, InstanceType};
 pub use instances::{Instance, InstanceState, terminate};
-pub use interfaces::{Attachment, Interface, NewInterface, attach_interface, create_interface, remove_interface};
+pub use interfaces::{Interface, NewInterface, attach_interface, create_interface, remove_interface};
 pub use launch::{Launch, launch};
 pub use launch_data::{InterfaceSpec, LaunchData};
 pub use launch_templates::{
-    LaunchTemplate, TemplateVersion, add_template_version, create_template, read_template_reference, remove_template,
+    LaunchTemplate, add_template_version, create_template, read_template_reference, remove_template,
 };
 pub use rules::{allow_from_group, revoke_from_group};
 pub use security_groups::{SecurityGroup, create_security_group, delete_security_group};
