@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::identity::IdentityCache;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
@@ -72,9 +75,15 @@ impl Aws {
             Some(environment) => from_environment(environment, settings.region)?,
             None => {
                 let mut loader = aws_config::defaults(BehaviorVersion::latest());
-                if let Some(region) = settings.region {
-                    loader = loader.region(Region::new(region));
+                // The SDK's own search ends at the instance metadata service, which off EC2 costs seconds.
+                let mut from_profile = ProfileFileRegionProvider::builder();
+                if let Some(profile) = &settings.profile {
+                    from_profile = from_profile.profile_name(profile);
                 }
+                let regions = RegionProviderChain::first_try(settings.region.map(Region::new))
+                    .or_else(EnvironmentVariableRegionProvider::new())
+                    .or_else(from_profile.build());
+                loader = loader.region(regions);
                 if let Some(profile) = settings.profile {
                     loader = loader.profile_name(profile);
                 }

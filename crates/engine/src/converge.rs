@@ -162,14 +162,19 @@ impl Work<'_> {
                 continue;
             }
             for edit in unsent {
-                self.edit(&live, edit).await?;
+                let started = self.edit(&live, edit).await?;
                 sent.insert(edit.label.clone());
+                // An update takes minutes, after which the reading is too old to build the next call from.
+                if let Started::Update(update) = started {
+                    self.follow(&live, &update).await?;
+                    break;
+                }
             }
             read_back = cx.poll(PROPAGATION);
         }
     }
 
-    async fn edit(&self, live: &AnyLive, edit: &AnyEdit) -> Result<(), StepError> {
+    async fn edit(&self, live: &AnyLive, edit: &AnyEdit) -> Result<Started, StepError> {
         let (cx, kind, call) = (self.cx, self.plan.kind, self.call());
         let ports = &cx.shared.engine.ports;
         if cx.shared.cancel.is_cancelled() {
@@ -182,11 +187,15 @@ impl Work<'_> {
                 result => result.map_err(too_new),
             }
         };
-        let Started::Update(update) = cx.persist(send).await? else { return Ok(()) };
+        cx.persist(send).await
+    }
+
+    async fn follow(&self, live: &AnyLive, update: &str) -> Result<(), StepError> {
+        let (cx, kind, ports) = (self.cx, self.plan.kind, &self.cx.shared.engine.ports);
         let poll = cx.poll(LONGEST_UPDATE);
         loop {
             match cx
-                .persist(|| async { kind.progress(ports, cx.scope(), &live.id, &update).await.map_err(too_new) })
+                .persist(|| async { kind.progress(ports, cx.scope(), &live.id, update).await.map_err(too_new) })
                 .await?
             {
                 Progress::Done => return Ok(()),

@@ -10,7 +10,9 @@ use crate::patience::BUSY;
 use crate::{StepContext, StepError, Verdict};
 
 /// How long something else may keep a resource in use.
-const IN_USE: Duration = Duration::from_secs(20 * 60);
+const IN_USE: Duration = Duration::from_secs(10 * 60);
+/// The same, once a task that knows the usual blockers has found none. An unknown one will not go by itself.
+const IN_USE_UNEXPLAINED: Duration = Duration::from_secs(90);
 /// How long an accepted deletion may take to show before it is sent again.
 const SHOWS_WITHIN: Duration = Duration::from_secs(30);
 /// How often a deletion may be accepted and then fail.
@@ -35,6 +37,7 @@ pub(crate) async fn remove(
     let (poll, started) = (cx.poll(BUSY), Instant::now());
     let mut accepted: Option<(Instant, Status)> = None;
     let mut tries = 0;
+    let mut in_use_until = started + if unblock.is_some() { IN_USE_UNEXPLAINED } else { IN_USE };
     while let Some(live) = cx.get_any(planned.kind, &planned.id).await? {
         // A name can be taken again by someone else.
         if planned.is_owned_by(Some(cx.uid())) && !live.is_owned_by(Some(cx.uid())) {
@@ -68,8 +71,10 @@ pub(crate) async fn remove(
         match live.kind.delete(&cx.shared.engine.ports, cx.scope(), &live).await {
             Ok(()) => accepted = Some((Instant::now(), live.status)),
             Err(fault) if fault.class == FaultClass::NotFound => accepted = Some((Instant::now(), live.status)),
-            Err(fault) if fault.class == FaultClass::InUse && started.elapsed() < IN_USE => {
+            Err(fault) if fault.class == FaultClass::InUse && Instant::now() < in_use_until => {
+                let began = Instant::now();
                 run(cx, unblock).await?;
+                in_use_until += began.elapsed();
                 poll.wait("it is still in use").await?;
             }
             Err(fault) => cx.outwait(fault, started).await?,

@@ -13,6 +13,7 @@ mod record;
 mod solve;
 mod tasks;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,8 +38,8 @@ pub struct Settings {
     pub node_timeout: Duration,
     /// Where the user's commands run: the folder of the cluster file.
     pub working_dir: PathBuf,
-    /// Variables added to the environment of the user's commands.
-    pub command_environment: Vec<(String, String)>,
+    /// The whole environment of the user's commands, in place of this process's.
+    pub command_environment: Option<BTreeMap<String, String>>,
 }
 
 impl Default for Settings {
@@ -47,7 +48,7 @@ impl Default for Settings {
             drain_timeout: Duration::from_secs(15 * 60),
             node_timeout: Duration::from_secs(20 * 60),
             working_dir: PathBuf::from("."),
-            command_environment: Vec::new(),
+            command_environment: None,
         }
     }
 }

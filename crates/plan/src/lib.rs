@@ -16,6 +16,7 @@ pub mod planner;
 pub mod pods;
 pub mod teardown;
 pub mod verify;
+pub mod windows;
 
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Facts, Finding, Scope};
@@ -26,7 +27,7 @@ pub use planner::{Kubernetes, Options, Planner};
 
 /// Everything that can be said of a file with no account to look at.
 pub fn check(spec: &ClusterConfig) -> Vec<Finding> {
-    [network::check, control_plane::check, pods::check, groups::check, bootstrap::check]
+    [network::check, control_plane::check, pods::check, groups::check, bootstrap::check, windows::check]
         .into_iter()
         .flat_map(|check| check(spec))
         .collect()
@@ -58,6 +59,7 @@ fn expand(cx: &mut Planner<'_>) -> Option<()> {
     // These do not read each other's results, so each gets to ask its questions.
     let pods = pods::expand(cx, &network, &groups, &cni);
     let addons = addons::expand(cx, &groups, &cni);
+    let windows = windows::expand(cx, &groups);
     let groups = groups::expand(cx, &network, &groups, &cni);
-    pods.and(addons).and(groups)
+    pods.and(addons).and(windows).and(groups)
 }

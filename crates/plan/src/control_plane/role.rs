@@ -26,18 +26,19 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
     let name = cx.scope.iam_name(NAME);
     let live_borrowed = cx.cluster().map(|cluster| &cluster.spec.role).filter(|arn| name_in_arn(arn) != name);
     if let Some(arn) = iam.service_role_arn.as_ref().or(live_borrowed) {
-        if cx.get::<Role>(name_in_arn(arn))?.is_none() {
+        let Some(role) = cx.get::<Role>(name_in_arn(arn))? else {
             let finding = Finding::error(format!("there is no role {arn} in account {}", cx.account));
             return cx.refuse(
                 finding.at(origin.field("serviceRoleARN")).remedy("check the ARN, or remove it to have a role made"),
             );
-        }
+        };
         if controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true) {
             let attachment = PolicyAttachment { role: name_in_arn(arn).to_owned(), policy: controller };
             let cluster = Cluster::of(cx.scope);
             cx.want("vpc-resource-controller", &attachment, &origin).borrowed().before(cluster.key());
         }
-        return Some(arn.clone());
+        // The file may give the name alone.
+        return Some(if arn.starts_with("arn:") { arn } else { &role.observed.arn }.clone());
     }
 
     // An omitted section stays as it is live.

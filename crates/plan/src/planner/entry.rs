@@ -99,6 +99,12 @@ impl Entry {
         self
     }
 
+    /// For a resource: it is read again when its turn comes, and mended then, even if it is as wanted now.
+    pub fn always(&mut self) -> &mut Self {
+        self.inclusion = Inclusion::Always;
+        self
+    }
+
     /// For a task: it runs only if a step that creates or rolls compute waits for it.
     pub fn when_needed(&mut self) -> &mut Self {
         self.inclusion = Inclusion::WhenNeeded;
