@@ -1,7 +1,69 @@
 //! Kubernetes objects as resources.
 
-use eksact_model::Ports;
+use async_trait::async_trait;
+use eksact_model::kubernetes::{DeleteObject, GetObject, ObjectRef, PatchMode, PatchObject};
+use eksact_model::resources::pods::KubernetesObject;
+use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Ports, Scope, Started, Tags, tags};
+use serde_json::Value;
 
 use crate::Kube;
 
-pub(crate) fn register(_kube: &Kube, _ports: &mut Ports) {}
+pub(crate) fn register(kube: &Kube, ports: &mut Ports) {
+    ports.add_driver::<KubernetesObject>(kube.clone());
+}
+
+fn named(at: Option<ObjectRef>) -> Result<ObjectRef, Fault> {
+    at.ok_or_else(|| Fault::new(FaultClass::Rejected, "kubernetes", "an object has no apiVersion, kind or name"))
+}
+
+/// Adds entries to the object's labels or annotations.
+fn mark(object: &mut Value, map: &str, entries: Tags) {
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    for (key, value) in entries {
+        if let slot @ (Value::Null | Value::Object(_)) = metadata.entry(map).or_insert(Value::Null) {
+            slot[key] = value.into();
+        }
+    }
+}
+
+impl Kube {
+    /// An apply drops whatever it leaves out, so an object of ours gets its identity each time.
+    async fn apply_object(&self, call: &Call, wanted: &KubernetesObject, ours: bool) -> Result<ObjectRef, Fault> {
+        let (at, mut body) = (named(ObjectRef::of(&wanted.object))?, wanted.object.clone());
+        mark(&mut body, "annotations", [(KubernetesObject::APPLIED.to_owned(), wanted.digest())].into());
+        if ours {
+            mark(&mut body, "annotations", call.identity.to_tags());
+            mark(&mut body, "labels", [(tags::UID.to_owned(), call.identity.uid.clone())].into());
+        }
+        let mode = PatchMode::Apply { manager: KubernetesObject::MANAGER.to_owned(), force: true };
+        self.handle(&call.scope, &PatchObject { at: at.clone(), body, mode }).await.map(|_| at)
+    }
+}
+
+#[async_trait]
+impl Driver<KubernetesObject> for Kube {
+    async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<KubernetesObject>>, Fault> {
+        Ok(self
+            .handle(scope, &GetObject(named(KubernetesObject::named_by(id))?))
+            .await?
+            .and_then(KubernetesObject::live))
+    }
+
+    async fn create(&self, call: &Call, wanted: &KubernetesObject) -> Result<String, Fault> {
+        self.apply_object(call, wanted, true).await.map(|at| KubernetesObject::id_of(&at))
+    }
+
+    async fn edit(
+        &self,
+        call: &Call,
+        live: &Live<KubernetesObject>,
+        wanted: &KubernetesObject,
+        (): &(),
+    ) -> Result<Started, Fault> {
+        self.apply_object(call, wanted, live.is_owned_by(Some(&call.identity.uid))).await.map(|_| Started::Done)
+    }
+
+    async fn delete(&self, scope: &Scope, live: &Live<KubernetesObject>) -> Result<(), Fault> {
+        self.handle(scope, &DeleteObject(named(KubernetesObject::named_by(&live.id))?)).await.map(drop)
+    }
+}

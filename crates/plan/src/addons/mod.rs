@@ -1,11 +1,185 @@
-//! EKS add-ons.
+//! EKS add-ons: the default ones, the file's, and those that are only live.
 
-use crate::Planner;
+mod health;
+mod schema;
+pub(crate) mod version;
+
+use eksact_model::resources::addons::{Addon, AddonEdit, ListAddonVersions};
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::spec::{ClusterConfig, ResolveConflicts};
+use eksact_model::{FieldPath, Finding, Key, Live, Status, Tags, tags};
+use serde_json::{Map, Value};
+
+pub use health::healthy;
+pub(crate) use schema::check_values;
+
 use crate::groups::Groups;
+use crate::planner::Entry;
 use crate::pods::Cni;
+use crate::{Action, Planner, gates};
 
-pub(crate) fn ask_early(_cx: &Planner<'_>) {}
+pub const VPC_CNI: &str = "vpc-cni";
+const KUBE_PROXY: &str = "kube-proxy";
+const COREDNS: &str = "coredns";
+/// eksctl's.
+const DEFAULTS: [&str; 4] = [VPC_CNI, KUBE_PROXY, COREDNS, "metrics-server"];
+/// DaemonSets that a node needs from its first moment. With no nodes they are healthy.
+const BEFORE_NODES: [&str; 3] = [VPC_CNI, KUBE_PROXY, "eks-pod-identity-agent"];
+/// In the record: `off` while the default add-ons are, so that a partial file does not put a second CNI on the cluster.
+const DEFAULTS_ENTRY: &str = "addons/defaults";
 
-pub(crate) fn expand(_cx: &mut Planner<'_>, _groups: &Groups<'_>, _cni: &Cni) -> Option<()> {
+pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
+    let entries = spec.addons.iter().flatten().enumerate();
+    let not_maps = entries.filter(|(_, entry)| {
+        entry.configuration_values.as_ref().is_some_and(|values| !values.is_object() && !values.is_null())
+    });
+    not_maps
+        .map(|(index, entry)| {
+            Finding::error(format!("the values of {} are not a map", entry.name))
+                .at(FieldPath::of("addons").index(index).key("configurationValues"))
+                .remedy("write them as keys and values, in JSON or YAML")
+        })
+        .collect()
+}
+
+pub(crate) fn ask_early(cx: &Planner<'_>) {
+    let live = cx.listed::<Addon>().into_iter().map(|live| live.id.clone());
+    for name in wanted_names(cx).into_iter().chain(live) {
+        cx.ask_early(ListAddonVersions { name, kubernetes: cx.version });
+    }
+}
+
+/// What the file says of the default add-ons, if it has the section.
+pub(crate) fn states_defaults_off(spec: &ClusterConfig) -> Option<bool> {
+    spec.addons_config.as_ref().map(|config| config.disable_default_addons == Some(true))
+}
+
+fn defaults_off(cx: &Planner<'_>) -> bool {
+    let noted = cx.record.as_ref().and_then(|record| record.entries.get(DEFAULTS_ENTRY));
+    states_defaults_off(cx.spec).unwrap_or_else(|| cx.cluster().is_some() && noted.is_some_and(|state| state == "off"))
+}
+
+/// The default add-ons, then the rest of the file's.
+pub(crate) fn wanted_names(cx: &Planner<'_>) -> Vec<String> {
+    let defaults: &[&str] = if defaults_off(cx) { &[] } else { &DEFAULTS };
+    let listed = cx.spec.addons.iter().flatten().map(|entry| entry.name.as_str());
+    defaults.iter().copied().chain(listed.filter(|name| !defaults.contains(name))).map(str::to_owned).collect()
+}
+
+/// The live add-on of this name, whoever made it.
+pub(crate) fn live<'a>(cx: &Planner<'a>, name: &str) -> Option<&'a Live<Addon>> {
+    cx.listed().into_iter().find(|live| live.id == name)
+}
+
+/// Where findings about an add-on point.
+pub(crate) fn origin(spec: &ClusterConfig, name: &str) -> FieldPath {
+    let unlisted = || FieldPath::of(if name == VPC_CNI { "vpcCni" } else { "addons" });
+    spec.addon(name).map_or_else(unlisted, |(_, path)| path)
+}
+
+pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
+    let state = if defaults_off(cx) { "off" } else { "on" };
+    cx.remember.insert(DEFAULTS_ENTRY.to_owned(), state.to_owned());
+    let names = wanted_names(cx);
+    let mut complete = true;
+    // The pod network plans its own add-on.
+    for name in names.iter().filter(|name| *name != VPC_CNI) {
+        complete &= converge(cx, name).is_some();
+    }
+    for live in cx.listed::<Addon>().into_iter().filter(|live| !names.contains(&live.id)) {
+        complete &= unlisted(cx, live).is_some();
+    }
+    health::expand(cx, groups, cni);
+    complete.then_some(())
+}
+
+fn converge(cx: &mut Planner<'_>, name: &str) -> Option<()> {
+    let version = version::pin(cx, name)?;
+    let mut wanted = describe(cx, name, version);
+    let values = origin(cx.spec, name).key("configurationValues");
+    check_values(cx, &wanted, &|_| values.clone())?;
+    if wanted.resolve_conflicts.is_none() {
+        // PRESERVE would quietly drop a new value that meets an edit made in the cluster; NONE fails and says so.
+        let same_values = |live: &Live<Addon>| live.spec.configuration_values == wanted.configuration_values;
+        wanted.resolve_conflicts = live(cx, name).filter(|live| same_values(live)).map(|_| ResolveConflicts::Preserve);
+    }
+    want(cx, &wanted);
+    Some(())
+}
+
+/// The add-on as its entry has it. With no entry, it stays as it is live.
+pub(crate) fn describe(cx: &Planner<'_>, name: &str, version: String) -> Addon {
+    let (entry, live) = (cx.spec.addon(name).map(|(entry, _)| entry), live(cx, name));
+    let (configuration_values, own_tags) = match (entry, live) {
+        (Some(entry), _) => (
+            entry.configuration_values.as_ref().and_then(Value::as_object).cloned().unwrap_or_default(),
+            entry.tags.clone().unwrap_or_default(),
+        ),
+        (None, Some(live)) => {
+            let inherited = cx.cluster().map(|cluster| tags::managed(&cluster.tags)).unwrap_or_default();
+            let mut own = tags::managed(&live.tags);
+            own.retain(|key, value| inherited.get(key) != Some(value));
+            (live.spec.configuration_values.clone(), own)
+        }
+        (None, None) => (Map::new(), Tags::new()),
+    };
+    let live_role = || live.and_then(|live| live.spec.service_account_role.clone());
+    Addon {
+        name: name.to_owned(),
+        version,
+        configuration_values,
+        // Sticky: a partial file must not take an add-on's credentials away.
+        service_account_role: entry.and_then(|entry| entry.service_account_role_arn.clone()).or_else(live_role),
+        resolve_conflicts: entry.and_then(|entry| entry.resolve_conflicts),
+        tags: cx.tags.clone().into_iter().chain(own_tags).collect(),
+    }
+}
+
+/// Whether the plan has EKS write the add-on's objects.
+pub(crate) fn is_applied_anew(cx: &Planner<'_>, wanted: &Addon) -> bool {
+    live(cx, &wanted.name).is_none_or(|live| {
+        matches!(live.status, Status::Failed(_) | Status::Deleting)
+            || cx.compare(wanted, live).edits.contains(&AddonEdit::Update)
+    })
+}
+
+pub(crate) fn want<'p>(cx: &'p mut Planner<'_>, wanted: &Addon) -> &'p mut Entry {
+    let (name, cluster) = (wanted.name.as_str(), Cluster::of(cx.scope));
+    let stated = cx.spec.addon(name).and_then(|(entry, _)| entry.version.as_ref());
+    let entry = cx.want(name, wanted, &origin(cx.spec, name)).after(cluster.key());
+    let moves = entry.fields().iter().any(|field| field.name == "version");
+    if let Some(stated) = stated.filter(|stated| moves && **stated != wanted.version) {
+        entry.note(format!("`{stated}` is {}", wanted.version));
+    }
+    if BEFORE_NODES.contains(&name) {
+        return entry.before(&gates::configured());
+    }
+    if entry.action() == Some(Action::Create) {
+        entry.before(&gates::configured());
+    }
+    entry.without_waiting()
+}
+
+fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
+    let name = live.id.as_str();
+    let kept_because = if DEFAULTS.contains(&name) {
+        Some("it is a default add-on")
+    } else if !live.is_owned_by(cx.uid.as_deref()) {
+        Some("eksact did not install it")
+    } else if cx.spec.addons.is_none() {
+        Some("the file has no addons list")
+    } else {
+        None
+    };
+    if cx.unlisted(&Key::of::<Addon>(name), kept_because) {
+        cx.remove(live).origin(&FieldPath::of("addons")).note("its Kubernetes objects go with it");
+    } else if name != VPC_CNI && !matches!(live.status, Status::Failed(_) | Status::Deleting) {
+        let version = version::pin(cx, name)?;
+        if version != live.spec.version {
+            let (resolve_conflicts, tags) = (Some(ResolveConflicts::Preserve), tags::managed(&live.tags));
+            let note = format!("{} does not fit Kubernetes {}", live.spec.version, cx.version);
+            want(cx, &Addon { version, resolve_conflicts, tags, ..live.spec.clone() }).note(note);
+        }
+    }
     Some(())
 }

@@ -1,48 +1,171 @@
-//! Pod networking.
+//! Pod networking: the VPC CNI, and all that must be in place before the first node.
 
-use eksact_model::spec::ClusterConfig;
+mod before_nodes;
+mod block;
+mod budget;
+mod capacity;
+mod cni;
+mod combinations;
+mod custom;
+mod hand_edits;
+mod images;
+mod install;
+mod max_pods;
+mod merge;
+mod objects;
+mod overrides;
+mod prefixes;
+mod security_groups;
+mod settings;
+mod stated;
+mod windows;
+
+use eksact_model::kubernetes::GetObject;
+use eksact_model::resources::pods::cni::{config_map, daemon_set};
+use eksact_model::spec::{ClusterConfig, NatMode};
 use eksact_model::{FieldPath, Finding};
 
-use crate::Planner;
+pub use cni::Cni;
+pub(crate) use custom::SUBNET_PREFIX;
+pub use max_pods::Mode;
+
+use self::overrides::Overrides;
+use self::settings::{self as key, Settings};
+use self::stated::Stated;
+use crate::addons::{self, VPC_CNI};
 use crate::groups::{Group, Groups};
-use crate::network::Network;
+use crate::network::{Network, PlacedSubnet};
+use crate::{Kubernetes, Planner, bootstrap};
 
-/// The CNI's settings, from every source in the file and from what is live.
-#[derive(Debug, Clone, Default)]
-pub struct Cni {}
-
-impl Cni {
-    /// Why the cluster role needs `AmazonEKSVPCResourceController`, and where the file says so.
-    pub fn resource_controller_need(&self) -> Option<(String, FieldPath)> {
-        None
+pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
+    let Stated { settings, conflicts: mut findings } = Stated::in_file(spec);
+    findings.extend(addons::check(spec));
+    findings.extend(combinations::check(&settings));
+    findings.extend(custom::check(spec));
+    findings.extend(before_nodes::check(spec));
+    let no_nat = spec
+        .vpc
+        .as_ref()
+        .filter(|vpc| vpc.id.is_none() && vpc.subnets.is_none())
+        .and_then(|vpc| vpc.nat.as_ref()?.gateway)
+        == Some(NatMode::Disable);
+    if no_nat && settings.is_on(key::EXTERNAL_SNAT) {
+        let finding = Finding::error("with external SNAT and no NAT gateway, pods have no way out");
+        let finding = finding.at_labelled(settings.origin(key::EXTERNAL_SNAT), "turned on here");
+        findings.push(
+            finding.at_labelled(FieldPath::of("vpc.nat.gateway"), "turned off here").remedy("remove one of the two"),
+        );
     }
-
-    /// The most pods that the network can serve on each node of the group, or `None` under another CNI.
-    pub fn max_pods(&self, _group: &Group<'_>) -> Option<u32> {
-        None
+    let Some(section) = &spec.vpc_cni else { return findings };
+    findings.extend(images::check(spec, &Overrides::stated(section, &settings)));
+    for (old, new, given) in [
+        ("cniExternalSnat", "externalSnat", section.cni_external_snat),
+        ("cniCustomNetworkCfg", "customNetworkConfig", section.cni_custom_network_cfg),
+    ] {
+        let finding = Finding::warning(format!("`{old}` is deprecated")).at(FieldPath::of("vpcCni").key(old));
+        findings.extend(given.map(|_| finding.remedy(format!("write `{new}`, which does the same"))));
     }
-
-    /// The settings that a node keeps from the moment it joins, as short stable text. A change to it rolls the group.
-    pub fn node_stamp(&self, _group: &Group<'_>) -> Option<String> {
-        None
+    if addons::states_defaults_off(spec) == Some(true) && spec.addon(VPC_CNI).is_none() {
+        findings.push(no_addon());
     }
+    findings
+}
 
-    /// Whether the CNI takes its AWS permissions from the node's role.
-    pub fn uses_node_role(&self) -> bool {
-        true
+fn no_addon() -> Finding {
+    Finding::error("vpcCni configures the vpc-cni add-on, which disableDefaultAddons leaves out")
+        .at(FieldPath::of("vpcCni"))
+        .remedy("list {name: vpc-cni} under addons, or remove vpcCni")
+}
+
+pub(crate) fn ask_early(cx: &Planner<'_>) {
+    before_nodes::ask_early(cx);
+    if cx.kubernetes() == Kubernetes::Up && is_installed(cx) {
+        cx.ask_early(GetObject(daemon_set()));
+        cx.ask_early(GetObject(config_map()));
     }
 }
 
-pub(crate) fn check(_spec: &ClusterConfig) -> Vec<Finding> {
-    Vec::new()
+/// Whether the cluster has the vpc-cni add-on once the plan is applied. A live one is never removed.
+fn is_installed(cx: &Planner<'_>) -> bool {
+    addons::live(cx, VPC_CNI).is_some() || addons::wanted_names(cx).iter().any(|name| name == VPC_CNI)
 }
 
-pub(crate) fn ask_early(_cx: &Planner<'_>) {}
+pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>) -> Option<Cni> {
+    let windows = windows::first_group(groups);
+    if !is_installed(cx) {
+        return if cx.spec.vpc_cni.is_some() { cx.refuse(no_addon()) } else { Some(Cni { windows, ..Cni::default() }) };
+    }
+    let mut settings = merge::settings(cx);
+    // The file alone has passed these checks, but it may clash with what stays live.
+    for finding in combinations::check(&settings).into_iter().filter(Finding::is_error) {
+        cx.report(finding);
+    }
+    if let Some(finding) = windows.as_ref().and_then(|group| windows::switch_on(&mut settings, group)) {
+        cx.report(finding);
+    }
+    merge::tag_interfaces(cx, &mut settings);
+    let overrides = match &cx.spec.vpc_cni {
+        Some(section) => Overrides::stated(section, &settings),
+        None => Overrides::in_force(cx.object(&daemon_set())?),
+    };
+    // The add-on's schema has none of these. The first is an override, and the others follow the cluster's IP family.
+    let foreign = [key::RP_FILTER, key::IPV4, key::IPV6, key::INIT_IPV6];
+    settings.0.retain(|path, setting| !(setting.of_section && foreign.contains(&path.as_str())));
+    let pod_subnets = custom::pod_subnets(cx, network, &mut settings)?;
 
-pub(crate) fn resolve(_cx: &mut Planner<'_>, _network: &Network, _groups: &Groups<'_>) -> Option<Cni> {
-    Some(Cni::default())
+    let live = addons::live(cx, VPC_CNI);
+    let role = cx.spec.addon(VPC_CNI).is_some_and(|(entry, _)| entry.service_account_role_arn.is_some());
+    let has_own_role =
+        role || live.is_some_and(|live| live.spec.service_account_role.is_some() || live.observed.has_pod_identity);
+    let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
+    Some(Cni { installed: true, settings, before, overrides, pod_subnets, windows, has_own_role })
 }
 
-pub(crate) fn expand(_cx: &mut Planner<'_>, _network: &Network, _groups: &Groups<'_>, _cni: &Cni) -> Option<()> {
-    Some(())
+pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
+    // These do not read each other's results, so each gets to ask its questions.
+    let mut parts = Vec::new();
+    if cni.installed {
+        capacity::check(cx, groups, cni);
+        security_groups::check_types(cx, groups, cni);
+        warn_of_unlisted_nodes(cx, groups, cni);
+        parts.push(security_groups::check_groups(cx, network));
+        parts.push(custom::expand(cx, groups, cni));
+        parts.push(prefixes::expand(cx, network, groups, cni));
+        parts.push(install::expand(cx, cni));
+    }
+    parts.push(budget::check(cx, network, groups, cni));
+    let (manifests, last) = before_nodes::expand(cx, install::read_back())?;
+    parts.push(security_groups::expand(cx, cni, &manifests, &last));
+    parts.push(windows::expand(cx, cni, &last));
+    parts.into_iter().collect()
+}
+
+fn warn_of_unlisted_nodes(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
+    let unlisted = groups.unlisted.iter().filter(|group| !group.windows && group.size > 0).map(|group| &group.name);
+    let templated = groups.listed.iter().filter(|group| group.spec.launch_template.is_some() && group.live_size > 0);
+    let names: Vec<&str> = unlisted.chain(templated.map(|group| &group.spec.name)).map(String::as_str).collect();
+    if cni.changes_for_nodes(cx) && !names.is_empty() {
+        let finding = Finding::warning(format!(
+            "the nodes of {} keep the old pod network until they are replaced",
+            names.join(", ")
+        ));
+        let remedy = "eksact rolls the groups that the file lists and whose launch template it makes; replace the others yourself";
+        cx.report(finding.at(FieldPath::of("vpcCni")).remedy(remedy));
+    }
+}
+
+/// The limit that the file itself gives a group's kubelets.
+fn stated_max_pods(group: &Group<'_>) -> Option<u32> {
+    bootstrap::stated_max_pods(group.spec, group.family)
+}
+
+fn types_path(group: &Group<'_>) -> FieldPath {
+    group.path.key(if group.spec.instance_types.is_some() { "instanceTypes" } else { "instanceType" })
+}
+
+fn subnet_name(subnet: &PlacedSubnet) -> String {
+    match subnet.live_id.as_ref().filter(|id| **id != subnet.name) {
+        Some(id) => format!("{} ({id})", subnet.name),
+        None => subnet.name.clone(),
+    }
 }

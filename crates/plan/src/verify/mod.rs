@@ -1,1 +1,141 @@
 //! Whether the running nodes and pods show what the file says.
+
+mod nodes;
+
+use eksact_model::kubernetes::ListObjects;
+use eksact_model::resources::addons::Addon;
+use eksact_model::resources::pods::cni::{self, ENI_CONFIG_KIND, Expectation};
+use eksact_model::spec::ClusterConfig;
+use eksact_model::{Facts, FieldPath, Finding, Scope, Status, link};
+use serde::Serialize;
+
+use crate::addons::{self, VPC_CNI};
+use crate::pods::{self, Cni};
+use crate::{Kubernetes, Options, Planner, control_plane, groups, network};
+
+const APPLY: &str = "run eksact apply";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    NotChecked,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Check {
+    /// Appears in JSON output, so it never changes.
+    pub name: &'static str,
+    /// What holds if it passes.
+    pub summary: String,
+    pub outcome: Outcome,
+    /// Each thing that is wrong, or why it was not checked.
+    pub details: Vec<String>,
+    pub remedy: Option<String>,
+}
+
+impl Check {
+    fn new(name: &'static str, summary: &str, mut faults: Vec<String>, remedy: &str) -> Self {
+        faults.dedup();
+        let (outcome, remedy) =
+            if faults.is_empty() { (Outcome::Passed, None) } else { (Outcome::Failed, Some(remedy.to_owned())) };
+        Self { name, summary: summary.to_owned(), outcome, details: faults, remedy }
+    }
+
+    fn not_checked(self, why: &str) -> Self {
+        Self { outcome: Outcome::NotChecked, details: vec![why.to_owned()], remedy: None, ..self }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Verification {
+    pub checks: Vec<Check>,
+    /// What kept checks from running, such as a read that failed.
+    pub findings: Vec<Finding>,
+}
+
+impl Verification {
+    pub fn passed(&self) -> bool {
+        self.checks.iter().all(|check| check.outcome != Outcome::Failed) && !self.findings.iter().any(Finding::is_error)
+    }
+}
+
+/// Compares the CNI's objects, the nodes and the pods' addresses with the file.
+pub fn verify(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Options) -> Verification {
+    let mut cx = Planner::start(spec, scope, facts, options);
+    let checks = run(&mut cx).unwrap_or_default();
+    let findings = cx.finish().findings.into_iter().filter(Finding::is_error).collect();
+    Verification { checks, findings }
+}
+
+fn run(cx: &mut Planner<'_>) -> Option<Vec<Check>> {
+    control_plane::ask_early(cx);
+    network::ask_early(cx);
+    cx.ready()?;
+    if !cx.cluster().is_some_and(|cluster| cluster.observed.serving) {
+        let finding = Finding::error(format!("no cluster {} is running in {}", cx.scope.cluster, cx.scope.region));
+        return cx.refuse(finding.at(FieldPath::of("metadata.name")).remedy(APPLY));
+    }
+    let nodes = cx.objects(ListObjects::all("v1", "Node"));
+    let running = ListObjects { fields: Some("status.phase=Running".to_owned()), ..ListObjects::all("v1", "Pod") };
+    let running = cx.objects(running);
+    control_plane::pin_version(cx)?;
+    pods::ask_early(cx);
+    groups::ask_early(cx);
+    let network = network::expand(cx)?;
+    let groups = groups::resolve(cx, &network)?;
+    let cni = pods::resolve(cx, &network, &groups)?;
+
+    let expected = cx.filled(&cni.expectations());
+    let objects = [
+        ("daemon-set", cni::daemon_set().kind, "DaemonSet aws-node has the file's settings"),
+        ("config-map", cni::config_map().kind, "ConfigMap amazon-vpc-cni has the file's settings"),
+        ("eni-configs", ENI_CONFIG_KIND.to_owned(), "the ENIConfigs name the pods' subnets"),
+    ];
+    let mut readings = Vec::new();
+    for (name, kind, summary) in objects {
+        let expected: Vec<_> = expected.iter().filter(|expected| expected.spot.object().kind == kind).collect();
+        if !expected.is_empty() {
+            readings.push(unmet(cx, &expected).map(|faults| Check::new(name, summary, faults, APPLY)));
+        }
+    }
+    let of_nodes = nodes::check(cx, &network, &groups, &cni, nodes?, running?);
+    let mut checks: Vec<Check> = readings.into_iter().collect::<Option<_>>()?;
+    checks.extend(of_nodes?);
+    if cx.kubernetes() == Kubernetes::Skipped {
+        checks = checks.into_iter().map(|check| check.not_checked("it needs the Kubernetes API")).collect();
+    }
+    checks.insert(0, addons(cx, &cni));
+    Some(checks)
+}
+
+fn unmet(cx: &mut Planner<'_>, expected: &[&Expectation]) -> Option<Vec<String>> {
+    let readings: Vec<_> = expected.iter().map(|expected| cx.object(&expected.spot.object())).collect();
+    let mut faults = Vec::new();
+    for (expected, object) in expected.iter().zip(readings) {
+        let value = link::fill_text(&expected.value, &mut |link| Some(format!("a new {}", link.key.kind())));
+        faults.extend(Expectation { spot: expected.spot.clone(), value }.unmet(object?));
+    }
+    Some(faults)
+}
+
+/// Health is not asked of them here: CoreDNS is rightly unwell on a cluster with no nodes.
+fn addons(cx: &Planner<'_>, cni: &Cni) -> Check {
+    let mut faults = Vec::new();
+    for name in addons::wanted_names(cx) {
+        let Some(live) = addons::live(cx, &name) else {
+            faults.push(format!("{name} is not installed"));
+            continue;
+        };
+        if let Status::Failed(reason) = &live.status {
+            faults.push(format!("{name} has failed: {reason}"));
+        }
+        let described = addons::describe(cx, &name, live.spec.version.clone());
+        let values = if name == VPC_CNI { cni.values() } else { described.configuration_values.clone() };
+        let fields = cx.compare(&Addon { configuration_values: values, ..described }, live).fields;
+        let differing = fields.iter().filter(|field| field.name != "tags");
+        faults.extend(differing.map(|field| format!("{} of {name} is not as in the file", field.name)));
+    }
+    Check::new("addons", "the add-ons are installed with the file's values", faults, APPLY)
+}

@@ -1,5 +1,13 @@
 //! EKS add-ons.
 
-use crate::AnyKind;
+mod addon;
+mod catalogue;
+mod tasks;
 
-pub const KINDS: &[&dyn AnyKind] = &[];
+pub use addon::{Addon, AddonEdit, AddonFacts};
+pub use catalogue::{AddonOffer, GetAddonSchema, ListAddonVersions};
+pub use tasks::{AwaitAddons, FollowAddonUpdate, ReapplyAddon};
+
+use crate::{AnyKind, kind_of};
+
+pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Addon>()];

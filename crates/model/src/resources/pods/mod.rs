@@ -1,5 +1,15 @@
 //! Pod networking, and the Kubernetes objects that come before nodes.
 
-use crate::AnyKind;
+mod addresses;
+pub mod cni;
+mod object;
+mod tasks;
 
-pub const KINDS: &[&dyn AnyKind] = &[];
+pub use addresses::{ListTakenRanges, PrefixReservation, VpcBlock};
+pub use object::{KubernetesObject, ObjectFacts};
+pub use tasks::{ApplyFields, AwaitCni, RunCommand};
+
+use crate::{AnyKind, kind_of};
+
+pub const KINDS: &[&dyn AnyKind] =
+    &[kind_of::<VpcBlock>(), kind_of::<PrefixReservation>(), kind_of::<KubernetesObject>()];

@@ -1,0 +1,52 @@
+use async_trait::async_trait;
+use eksact_model::resources::addons::{Addon, AwaitAddons, FollowAddonUpdate, ReapplyAddon};
+use eksact_model::{Progress, Started, Status};
+
+use crate::patience::BUSY;
+use crate::{Run, StepContext, StepError};
+
+#[async_trait]
+impl Run for AwaitAddons {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let poll = cx.poll(cx.settings().node_timeout);
+        for name in &self.names {
+            loop {
+                let detail = match cx.get::<Addon>(name).await?.map(|live| live.status) {
+                    Some(Status::Ready) => break,
+                    Some(Status::Failed(reason)) => {
+                        let remedy = "mend the cause, then run the command again to install it anew";
+                        return Err(StepError::new(format!("{name} is {reason}"), remedy));
+                    }
+                    Some(Status::Pending(state) | Status::Degraded(state)) => format!("{name} is {state}"),
+                    Some(Status::Deleting) | None => format!("{name} is not there"),
+                };
+                if poll.is_over() {
+                    return Err(StepError::new(
+                        detail,
+                        "kubectl get pods --all-namespaces shows which pods do not run",
+                    ));
+                }
+                poll.wait(detail).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Run for ReapplyAddon {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let Started::Update(update) = cx.send(self).await? else { return Ok(()) };
+        let (poll, follow) = (cx.poll(BUSY), FollowAddonUpdate { name: self.name.clone(), update: update.clone() });
+        loop {
+            match cx.send(&follow).await? {
+                Progress::Done => return Ok(()),
+                Progress::Running => poll.wait(format!("update {update} is in progress")).await?,
+                Progress::Failed(reason) => {
+                    let remedy = "mend the cause, then run the command again";
+                    return Err(StepError::new(format!("update {update} failed: {reason}"), remedy));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A command of the user's, with a kubeconfig that lasts as long as it runs.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::process::{ExitStatus, Stdio};
+
+use async_trait::async_trait;
+use eksact_model::kubernetes::MakeKubeconfig;
+use eksact_model::resources::pods::RunCommand;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+
+use crate::{Run, StepContext, StepError};
+
+/// How much of a failed command's output is shown.
+const TAIL_BYTES: u64 = 4096;
+const REMEDY: &str = "mend the cause, then run the command again; no node starts until this step succeeds";
+
+#[async_trait]
+impl Run for RunCommand {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        let kubeconfig = cx.send(&MakeKubeconfig).await?;
+        let program = self.command.first().map_or("", String::as_str);
+        let cannot_run = |error: io::Error| {
+            let remedy = "check that the program is installed and on PATH; it runs with no shell";
+            StepError::new(format!("cannot run `{program}`: {error}"), remedy)
+        };
+        // Only its owner can read it, and it goes when this step ends.
+        let mut file = tempfile::NamedTempFile::new().map_err(cannot_run)?;
+        file.write_all(kubeconfig.as_bytes()).map_err(cannot_run)?;
+        // A file and not a pipe, which a process that the command leaves behind could hold open.
+        let mut output = tempfile::tempfile().map_err(cannot_run)?;
+        let mut command = prepare(cx, program, &output).map_err(cannot_run)?;
+        let mut running = Running(
+            command.args(self.command.iter().skip(1)).env("KUBECONFIG", file.path()).spawn().map_err(cannot_run)?,
+        );
+
+        let ending: Option<ExitStatus> = tokio::select! {
+            status = running.0.wait() => Some(status.map_err(cannot_run)?),
+            () = tokio::time::sleep(self.timeout.0) => None,
+            () = cx.cancelled() => return Err(StepError::Cancelled),
+        };
+        drop(running);
+        let problem = match ending {
+            Some(status) if status.success() => return cx.remember(&self.entry(), Some(self.receipt())).await,
+            Some(status) => format!("`{program}` ended with {status}"),
+            None => format!("`{program}` was stopped at its timeout of {}", self.timeout),
+        };
+        Err(StepError::new(format!("{problem}\n{}", tail(&mut output).unwrap_or_default()).trim_end(), REMEDY))
+    }
+}
+
+fn prepare(cx: &StepContext<'_>, program: &str, output: &File) -> io::Result<Command> {
+    let folder = std::path::absolute(&cx.settings().working_dir)?;
+    // Where a relative program is looked for would otherwise depend on the platform.
+    let mut command = if program.contains('/') { Command::new(folder.join(program)) } else { Command::new(program) };
+    if let Some(environment) = &cx.settings().command_environment {
+        command.env_clear().envs(environment);
+    }
+    command.current_dir(folder).env("EKSACT_CLUSTER", &cx.scope().cluster).env("AWS_REGION", &cx.scope().region);
+    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).process_group(0);
+    Ok(command)
+}
+
+/// Stops the command, and all that it started, if it has not ended by itself.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(i32::try_from(id).ok()?)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+fn tail(output: &mut File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    output.take(TAIL_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,75 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::spec::ResolveConflicts;
+use crate::{Changes, Claim, Kind, Live, Resource, TagEdit, Tags};
+
+/// Its ID is its name, and the listing returns all of the cluster's add-ons whoever made them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addon {
+    pub name: String,
+    pub version: String,
+    /// Parsed, so that JSON and YAML, order and spacing make no difference.
+    pub configuration_values: Map<String, Value>,
+    #[serde(rename = "serviceAccountRoleARN")]
+    pub service_account_role: Option<String>,
+    /// Sent with each write. EKS does not keep it.
+    pub resolve_conflicts: Option<ResolveConflicts>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct AddonFacts {
+    pub arn: String,
+    pub has_pod_identity: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AddonEdit {
+    /// The version, the values and the role travel in one call.
+    Update,
+    Tags(TagEdit),
+}
+
+impl Resource for Addon {
+    const KIND: Kind = Kind { claim: Claim::Adoptable, create_seconds: 24, delete_seconds: 15, ..Kind::named("addon") };
+    type Edit = AddonEdit;
+    type Observed = AddonFacts;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<AddonEdit>) {
+        let Self { name: _, version, configuration_values, service_account_role, resolve_conflicts: _, tags } = self;
+        let (is, seconds) = (&live.spec, Self::KIND.create_seconds);
+        changes.field("version", version, &is.version).takes(seconds).edit(AddonEdit::Update);
+        let (wanted, present) = (leaves(configuration_values), leaves(&is.configuration_values));
+        for path in wanted.keys().chain(present.keys()).collect::<BTreeSet<_>>() {
+            let name = format!("configurationValues.{path}");
+            changes.field(&name, &wanted.get(path), &present.get(path)).takes(seconds).edit(AddonEdit::Update);
+        }
+        changes
+            .if_set("serviceAccountRoleARN", service_account_role, &is.service_account_role)
+            .takes(seconds)
+            .edit(AddonEdit::Update);
+        changes.tags(tags, &live.tags, AddonEdit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+}
+
+/// Every value that is not a map, by its dotted path. An empty map sets nothing, as in Helm.
+fn leaves(values: &Map<String, Value>) -> BTreeMap<String, &Value> {
+    let mut found = BTreeMap::new();
+    for (key, value) in values {
+        match value {
+            Value::Object(inner) => {
+                found.extend(leaves(inner).into_iter().map(|(path, leaf)| (format!("{key}.{path}"), leaf)));
+            }
+            leaf => found.extend([(key.clone(), leaf)]),
+        }
+    }
+    found
+}

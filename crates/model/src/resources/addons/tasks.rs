@@ -1,0 +1,57 @@
+use serde::{Deserialize, Serialize};
+
+use super::Addon;
+use crate::{Progress, Request, Resource, Started, Task};
+
+/// Waits until EKS reports these add-ons healthy.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AwaitAddons {
+    pub names: Vec<String>,
+}
+
+impl Task for AwaitAddons {
+    const NAME: &'static str = "await-addons";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("wait for {} to be healthy", self.names.join(", "))
+    }
+
+    fn seconds(&self) -> u32 {
+        15
+    }
+}
+
+/// Has EKS apply an add-on again as it stands, over edits made in the cluster. It is both the task and its one call.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReapplyAddon {
+    pub name: String,
+}
+
+impl Task for ReapplyAddon {
+    const NAME: &'static str = "reapply-addon";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("apply addon {} again", self.name)
+    }
+
+    fn seconds(&self) -> u32 {
+        Addon::KIND.create_seconds
+    }
+}
+
+impl Request for ReapplyAddon {
+    type Reply = Started;
+}
+
+/// How an update that [`ReapplyAddon`] began is doing.
+#[derive(Debug, Clone)]
+pub struct FollowAddonUpdate {
+    pub name: String,
+    pub update: String,
+}
+
+impl Request for FollowAddonUpdate {
+    type Reply = Progress;
+}

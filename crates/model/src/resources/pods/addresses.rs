@@ -1,0 +1,68 @@
+//! Address space for pods.
+
+use std::convert::Infallible;
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Claim, Kind, Live, Query, Request, Resource};
+
+/// A secondary block of a VPC.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VpcBlock {
+    pub vpc: String,
+    pub cidr: Ipv4Net,
+}
+
+impl Resource for VpcBlock {
+    const KIND: Kind = Kind {
+        claim: Claim::Part,
+        listed: false,
+        outlives: &["subnet"],
+        create_seconds: 2,
+        delete_seconds: 2,
+        ..Kind::named("vpc-block")
+    };
+    type Edit = Infallible;
+    /// The association's ID.
+    type Observed = String;
+
+    /// Both fields are the ID.
+    fn diff(&self, _live: &Live<Self>, _changes: &mut Changes<Infallible>) {}
+
+    fn natural_id(&self) -> Option<String> {
+        Some(format!("{} {}", self.vpc, self.cidr))
+    }
+}
+
+/// A part of a subnet from which EC2 hands out no single address, so that it stays whole for /28 prefixes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PrefixReservation {
+    pub subnet: String,
+    pub cidr: Ipv4Net,
+}
+
+impl Resource for PrefixReservation {
+    const KIND: Kind = Kind { claim: Claim::Adoptable, listed: false, ..Kind::named("prefix-reservation") };
+    type Edit = Infallible;
+    /// EC2's ID for it.
+    type Observed = String;
+
+    /// Both fields are the ID.
+    fn diff(&self, _live: &Live<Self>, _changes: &mut Changes<Infallible>) {}
+
+    fn natural_id(&self) -> Option<String> {
+        Some(format!("{} {}", self.subnet, self.cidr))
+    }
+}
+
+/// What no new prefix of a subnet can overlap: its interfaces' addresses and prefixes, and explicit reservations.
+#[derive(Debug, Clone)]
+pub struct ListTakenRanges {
+    pub subnet: String,
+}
+
+impl Request for ListTakenRanges {
+    type Reply = Vec<Ipv4Net>;
+}
+impl Query for ListTakenRanges {}

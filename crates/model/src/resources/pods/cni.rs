@@ -1,0 +1,137 @@
+//! Where the VPC CNI's settings show in the cluster. The names are those of amazon-vpc-cni-k8s, config/master.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::kubernetes::ObjectRef;
+
+pub const ENI_CONFIG_API: &str = "crd.k8s.amazonaws.com/v1alpha1";
+pub const ENI_CONFIG_KIND: &str = "ENIConfig";
+
+pub fn daemon_set() -> ObjectRef {
+    ObjectRef::namespaced("apps/v1", "DaemonSet", "kube-system", "aws-node")
+}
+
+pub fn config_map() -> ObjectRef {
+    ObjectRef::namespaced("v1", "ConfigMap", "kube-system", "amazon-vpc-cni")
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Container {
+    Main,
+    Init,
+    Agent,
+}
+
+impl Container {
+    pub const ALL: [Self; 3] = [Self::Main, Self::Init, Self::Agent];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Main => "aws-node",
+            Self::Init => "aws-vpc-cni-init",
+            Self::Agent => "aws-eks-nodeagent",
+        }
+    }
+
+    /// The list of the pod's spec that holds it.
+    pub fn list(self) -> &'static str {
+        if self == Self::Init { "initContainers" } else { "containers" }
+    }
+
+    pub fn of(self, daemon_set: &Value) -> Option<&Value> {
+        named(daemon_set.pointer("/spec/template/spec")?.get(self.list())?, self.name())
+    }
+}
+
+fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    list.as_array()?.iter().find(|item| item["name"] == name)
+}
+
+/// One value in one of the CNI's objects.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Spot {
+    Variable(Container, String),
+    Image(Container),
+    Privileged,
+    /// Of `livenessProbe` or `readinessProbe`.
+    ProbeTimeout(String),
+    ConfigKey(String),
+    /// Of the ENIConfig of this name.
+    PodSubnet(String),
+    PodGroups(String),
+}
+
+impl Spot {
+    pub fn object(&self) -> ObjectRef {
+        match self {
+            Self::Variable(..) | Self::Image(_) | Self::Privileged | Self::ProbeTimeout(_) => daemon_set(),
+            Self::ConfigKey(_) => config_map(),
+            Self::PodSubnet(name) | Self::PodGroups(name) => ObjectRef::global(ENI_CONFIG_API, ENI_CONFIG_KIND, name),
+        }
+    }
+
+    pub fn read(&self, object: &Value) -> Option<String> {
+        let value = match self {
+            Self::Variable(container, name) => {
+                let variable = named(container.of(object)?.get("env")?, name)?;
+                // The API server drops an empty value.
+                return Some(variable.get("value").map(text).unwrap_or_default());
+            }
+            Self::Image(container) => container.of(object)?.get("image"),
+            Self::Privileged => Container::Main.of(object)?.pointer("/securityContext/privileged"),
+            Self::ProbeTimeout(probe) => Container::Main.of(object)?.get(probe)?.get("timeoutSeconds"),
+            Self::ConfigKey(key) => object.get("data")?.get(key),
+            Self::PodSubnet(_) => object.pointer("/spec/subnet"),
+            Self::PodGroups(_) => return Some(object.pointer("/spec/securityGroups").map(text).unwrap_or_default()),
+        };
+        value.map(text)
+    }
+}
+
+/// A value as an [`Expectation`] holds it.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+impl fmt::Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variable(container, name) => write!(f, "{name} of container {}", container.name()),
+            Self::Image(container) => write!(f, "the image of container {}", container.name()),
+            Self::Privileged => f.write_str("securityContext.privileged of container aws-node"),
+            Self::ProbeTimeout(probe) => write!(f, "{probe}.timeoutSeconds of container aws-node"),
+            Self::ConfigKey(key) => write!(f, "{key} of ConfigMap amazon-vpc-cni"),
+            Self::PodSubnet(name) => write!(f, "the subnet of ENIConfig {name}"),
+            Self::PodGroups(name) => write!(f, "the security group list of ENIConfig {name}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expectation {
+    pub spot: Spot,
+    pub value: String,
+}
+
+impl Expectation {
+    /// What is wrong, given [`Spot::object`] as it is live.
+    pub fn unmet(&self, object: Option<&Value>) -> Option<String> {
+        let Self { spot, value } = self;
+        let Some(object) = object else { return Some(format!("there is no {}", spot.object())) };
+        match spot.read(object) {
+            Some(live) if live == *value => None,
+            Some(live) => Some(format!("{spot} is `{live}`, not `{value}`")),
+            None => Some(format!("{spot} is not set, and should be `{value}`")),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A Kubernetes object that the file asks for, written by server-side apply.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::kubernetes::ObjectRef;
+use crate::{Changes, Claim, Kind, Live, Resource, digest};
+
+/// Its tags are its annotations. One that was there before us is edited, but never gets them and is never deleted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KubernetesObject {
+    pub object: Value,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ObjectFacts {
+    /// The field managers that have written to it, other than to its status.
+    pub writers: Vec<String>,
+}
+
+impl KubernetesObject {
+    pub const MANAGER: &str = "eksact";
+    /// The annotation with the digest of what was last applied. It shows a field that the file has dropped.
+    pub const APPLIED: &str = "eksact.dev/applied";
+
+    pub fn digest(&self) -> String {
+        digest(&self.object.to_string(), 16)
+    }
+
+    pub fn id_of(at: &ObjectRef) -> String {
+        format!("{} {} {} {}", at.api_version, at.kind, at.namespace.as_deref().unwrap_or_default(), at.name)
+    }
+
+    pub fn named_by(id: &str) -> Option<ObjectRef> {
+        let [api_version, kind, namespace, name] = id.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+        let namespace = (!namespace.is_empty()).then(|| namespace.to_owned());
+        Some(ObjectRef { namespace, ..ObjectRef::global(api_version, kind, name) })
+    }
+
+    /// An object as the API server returned it.
+    pub fn live(object: Value) -> Option<Live<Self>> {
+        let metadata = &object["metadata"];
+        let writes = metadata["managedFields"].as_array().into_iter().flatten();
+        let writes = writes.filter(|write| write["subresource"] != "status");
+        let writers = writes.filter_map(|write| write["manager"].as_str().map(str::to_owned)).collect();
+        Some(Live {
+            id: Self::id_of(&ObjectRef::of(&object)?),
+            observed: ObjectFacts { writers },
+            tags: serde_json::from_value(metadata["annotations"].clone()).unwrap_or_default(),
+            status: if metadata["deletionTimestamp"].is_null() {
+                crate::Status::Ready
+            } else {
+                crate::Status::Deleting
+            },
+            spec: Self { object },
+        })
+    }
+
+    fn is_secret(&self) -> bool {
+        self.object["kind"] == "Secret"
+    }
+
+    /// The object in the form that the server would hand back, less what only the server writes.
+    fn comparable(&self) -> Value {
+        let mut object = self.object.as_object().cloned().unwrap_or_default();
+        object.remove("status");
+        let metadata = &self.object["metadata"];
+        object.insert("metadata".into(), json!({"labels": metadata["labels"], "annotations": metadata["annotations"]}));
+        if self.is_secret()
+            && let Some(Value::Object(texts)) = object.remove("stringData")
+        {
+            let mut data = object.get("data").and_then(Value::as_object).cloned().unwrap_or_default();
+            data.extend(texts.into_iter().map(|(key, text)| (key, STANDARD.encode(super::cni::text(&text)).into())));
+            object.insert("data".into(), data.into());
+        }
+        object.into()
+    }
+}
+
+impl Resource for KubernetesObject {
+    const KIND: Kind =
+        Kind { claim: Claim::Adoptable, listed: false, kubernetes: true, ..Kind::named("kubernetes-object") };
+    /// The one edit is to apply it again.
+    type Edit = ();
+    type Observed = ObjectFacts;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<()>) {
+        let (digest, applied) = (Some(self.digest()), live.tags.get(Self::APPLIED).cloned());
+        // If we applied this very text and nobody has written since, a value that differs is the server's or an
+        // admission webhook's spelling of it. A field that someone removed leaves no writer behind, so it always counts.
+        let untouched = digest == applied && live.observed.writers.iter().all(|writer| writer == Self::MANAGER);
+        let mut found = Vec::new();
+        differences("", &self.comparable(), &live.spec.object, untouched, &mut found);
+        for (path, wanted, present) in found {
+            let (wanted, present) =
+                if self.is_secret() { (json!("(new, hidden)"), json!("(hidden)")) } else { (wanted, present) };
+            changes.field(path.trim_start_matches('.'), &wanted, &present).edit(());
+        }
+        changes.field("digest", &digest, &applied).edit(());
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        ObjectRef::of(&self.object).map(|at| Self::id_of(&at))
+    }
+}
+
+/// Finds what is wanted and not live. Whatever else is live is a default, or someone else's.
+fn differences(path: &str, wanted: &Value, live: &Value, lenient: bool, found: &mut Vec<(String, Value, Value)>) {
+    let holds = |wanted: &Value, live: &Value| {
+        let mut inner = Vec::new();
+        differences(path, wanted, live, lenient, &mut inner);
+        inner.is_empty()
+    };
+    let same = match (wanted, live) {
+        (Value::Object(fields), _) => {
+            return fields
+                .iter()
+                .for_each(|(key, value)| differences(&format!("{path}.{key}"), value, &live[key], lenient, found));
+        }
+        // Others may add to a list, and the server may reorder one.
+        (Value::Array(items), Value::Array(present)) => {
+            items.iter().all(|item| present.iter().any(|other| holds(item, other)))
+        }
+        (Value::Null, _) => true,
+        // The server leaves out zero values.
+        (_, Value::Null) => [json!(false), json!(0), json!(""), json!([])].contains(wanted),
+        _ => lenient || wanted == live || is_same_quantity(path, wanted, live),
+    };
+    if !same {
+        found.push((path.to_owned(), wanted.clone(), live.clone()));
+    }
+}
+
+/// The server writes `0.5` as `500m`, and `1024Mi` as `1Gi`. In `data` and `env` such text is only text.
+fn is_same_quantity(path: &str, wanted: &Value, live: &Value) -> bool {
+    let is_text = path.starts_with(".data.") || path.contains(".metadata.") || path.ends_with(".env.value");
+    let close = |(a, b): (f64, f64)| (a - b).abs() <= a.abs() * 1e-12;
+    !is_text && quantity(wanted).zip(quantity(live)).is_some_and(close)
+}
+
+fn quantity(value: &Value) -> Option<f64> {
+    let text = super::cni::text(value);
+    let (number, unit) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000_f64), |prefix| (prefix, 1024_f64));
+    let power = match prefix {
+        "n" => -3,
+        "u" => -2,
+        "m" => -1,
+        "" => 0,
+        "k" | "K" => 1,
+        "M" => 2,
+        "G" => 3,
+        "T" => 4,
+        "P" => 5,
+        "E" => 6,
+        _ => return None,
+    };
+    Some(number.parse::<f64>().ok()? * base.powi(power))
+}

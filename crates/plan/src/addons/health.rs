@@ -1,0 +1,66 @@
+//! The wait for add-ons that cannot be healthy before there are nodes.
+
+use eksact_model::resources::addons::{Addon, AwaitAddons};
+use eksact_model::spec::TaintEffect;
+use eksact_model::{Finding, Key, Status, Task};
+
+use super::{BEFORE_NODES, COREDNS, live, wanted_names};
+use crate::groups::{Group, Groups};
+use crate::pods::Cni;
+use crate::{Action, Planner, gates};
+
+/// The default add-ons' Deployments have two replicas each.
+const PODS_PER_ADDON: u32 = 2;
+
+/// The key of that wait. Steps that bring nodes up go before it.
+pub fn healthy() -> Key {
+    Key::new(AwaitAddons::NAME, "healthy")
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
+    let linux: Vec<_> = groups.listed.iter().filter(|group| !group.family.is_windows() && group.size > 0).collect();
+    let others = groups.unlisted.iter().any(|group| !group.windows && group.size > 0);
+    let first_nodes = !others && linux.iter().all(|group| group.live_size == 0);
+
+    let mut names = wanted_names(cx);
+    names.retain(|name| {
+        let planned = cx.entry(&Key::of::<Addon>(name)).and_then(|entry| entry.action());
+        // An add-on that was unwell before this plan is no reason for the plan to fail.
+        let starting = live(cx, name).is_some_and(|live| first_nodes && live.status != Status::Ready);
+        !BEFORE_NODES.contains(&name.as_str())
+            && (starting || matches!(planned, Some(Action::Create | Action::Replace)))
+    });
+    if names.is_empty() {
+        return;
+    }
+    let room = |group: &&Group<'_>| group.size.saturating_mul(cni.room_for_pods(group).unwrap_or(u32::MAX));
+    let room = linux.iter().filter(|group| is_open(group)).map(room).fold(0, u32::saturating_add);
+    if !others && room / PODS_PER_ADDON < u32::try_from(names.len()).unwrap_or(u32::MAX) {
+        let tolerant =
+            cx.spec.addon(COREDNS).and_then(|(entry, _)| entry.configuration_values.as_ref()?.get("tolerations"));
+        if let Some(group) = linux.first().filter(|_| tolerant.is_none()) {
+            let why = if room == 0 { "every Linux node is tainted" } else { "the nodes hold too few pods" };
+            let finding = Finding::warning(format!("{} may find no room to run: {why}", names.join(" and ")));
+            let remedy = "add Linux nodes with no taint, or give the add-ons tolerations in configurationValues";
+            cx.report(finding.at(group.path.clone()).remedy(remedy));
+        }
+        return;
+    }
+    let wait = cx.task(healthy().name(), AwaitAddons { names: names.clone() });
+    wait.after(&gates::configured()).before(&gates::working()).when_changed();
+    for name in names {
+        wait.after(&Key::of::<Addon>(name));
+    }
+}
+
+/// Whether a pod with no toleration but the add-ons' usual one can run there.
+fn is_open(group: &Group<'_>) -> bool {
+    let usual = "CriticalAddonsOnly";
+    let mut taints = group.spec.taints.iter().flatten();
+    let flags = group.spec.kubelet_extra_args.iter().flatten();
+    let mut registered =
+        flags.filter(|(flag, _)| flag.ends_with("register-with-taints")).flat_map(|(_, v)| v.split(','));
+    taints.all(|taint| taint.key == usual || taint.effect == TaintEffect::PreferNoSchedule)
+        && registered.all(|taint| taint.starts_with(usual) || taint.ends_with(":PreferNoSchedule"))
+        && group.spec.kubelet_extra_config.as_ref().is_none_or(|config| config.get("registerWithTaints").is_none())
+}

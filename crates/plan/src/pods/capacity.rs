@@ -1,0 +1,59 @@
+//! Shows each group's max pods, and checks it against what the network can serve.
+
+use eksact_model::Finding;
+
+use super::Cni;
+use super::settings as key;
+use crate::Planner;
+use crate::groups::{Group, Groups};
+
+pub(super) fn check(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
+    for group in &groups.listed {
+        report_max_pods(cx, group, cni);
+        if !group.family.is_windows() {
+            check_types(cx, group, cni);
+        }
+    }
+}
+
+fn report_max_pods(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) {
+    let smallest = group.instance_types.iter().min_by_key(|instance| cni.networkable(group, instance));
+    let Some((derived, smallest)) = cni.max_pods(group).zip(smallest) else { return };
+    let (name, most) = (&group.spec.name, cni.networkable(group, smallest));
+    let basis = format!("{} with {}", smallest.name, cni.describe_mode(group));
+    let finding = match super::stated_max_pods(group) {
+        // Not an error: pods on the host's network, and those with security groups, need no address of these.
+        Some(stated) if stated > most => {
+            let message =
+                format!("group {name} allows {stated} pods a node, but only {most} can be networked on {basis}");
+            let remedy =
+                "the rest would be scheduled and never start: lower the limit, or set vpcCni.enablePrefixDelegation";
+            Finding::warning(message).at(group.path.key("maxPodsPerNode")).remedy(remedy)
+        }
+        Some(stated) => {
+            Finding::note(format!("group {name}: max pods {stated}, as stated; {basis} can network {most}"))
+        }
+        None if group.spec.launch_template.is_some() => Finding::note(format!(
+            "group {name}: max pods is up to its own launch template; {basis} can network {most}"
+        )),
+        None => Finding::note(format!("group {name}: max pods {derived} ({basis})")),
+    };
+    cx.report(finding);
+}
+
+fn check_types(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) {
+    let mode = cni.mode();
+    for instance in &group.instance_types {
+        let (name, at) = (&instance.name, super::types_path(group));
+        if mode.interfaces(instance) == 0 {
+            let message = format!("{name} has no interface left for pods under {}", cni.describe_mode(group));
+            cx.report(Finding::error(message).at(at).remedy("choose a larger instance type, or raise vpcCni.maxEni"));
+        } else if mode.prefixes && !instance.nitro {
+            let finding =
+                Finding::warning(format!("{name} is not a Nitro type, so it gets single addresses and no prefixes"));
+            let finding =
+                finding.at_labelled(at, "this type").at_labelled(cni.settings.origin(key::PREFIXES), "turned on here");
+            cx.report(finding.remedy("choose a Nitro type, such as m5.large"));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Settings with which the CNI would not start, or would not do what they say.
+//!
+//! The fatal ones are those of amazon-vpc-cni-k8s: `validateEnvVars` in cmd/aws-vpc-cni/main.go, and `isConfigValid` in
+//! pkg/ipamd/ipamd.go. The others are from its README.
+
+use eksact_model::{Finding, Tags, tags};
+
+use super::settings::{self as key, Settings, name};
+
+const SWITCHES: [&str; 9] = [
+    key::CUSTOM_NETWORKING,
+    key::DEMUX,
+    key::EXTERNAL_SNAT,
+    key::INIT_IPV6,
+    key::IPV4,
+    key::IPV6,
+    key::POD_ENI,
+    key::PREFIXES,
+    key::WINDOWS_IPAM,
+];
+const COUNTS: [&str; 6] =
+    ["env.IP_COOLDOWN_PERIOD", key::MAX_ENI, key::MINIMUM_IP, key::WARM_ENI, key::WARM_IP, key::WARM_PREFIX];
+
+/// Only what the file has a part in is reported.
+pub(super) fn check(settings: &Settings) -> Vec<Finding> {
+    let mut checker = Checker { settings, findings: Vec::new() };
+    checker.forms();
+    checker.host();
+    checker.families();
+    checker.pool();
+    checker.features();
+    checker.findings
+}
+
+struct Checker<'a> {
+    settings: &'a Settings,
+    findings: Vec<Finding>,
+}
+
+impl Checker<'_> {
+    fn add(&mut self, finding: Finding, paths: &[&str], remedy: &str) {
+        let mut places: Vec<_> = paths.iter().filter_map(|path| self.settings.stated_at(path)).cloned().collect();
+        places.dedup();
+        if !places.is_empty() {
+            self.findings.push(places.into_iter().fold(finding, Finding::at).remedy(remedy));
+        }
+    }
+
+    /// Refuses a setting's value unless it passes.
+    fn require(&mut self, path: &str, passes: impl Fn(&str) -> bool, why: &str, remedy: &str) {
+        if let Some(value) = self.settings.text(path).filter(|value| !passes(value)) {
+            self.add(Finding::error(format!("{} cannot be `{value}`: {why}", name(path))), &[path], remedy);
+        }
+    }
+
+    fn forms(&mut self) {
+        for path in SWITCHES {
+            self.require(path, |value| key::switch(value).is_some(), "it is a switch", "write true or false");
+        }
+        for path in COUNTS {
+            self.require(path, |value| value.parse::<u32>().is_ok(), "it is a count", "write a whole number from 0 up");
+        }
+        self.require(
+            key::MAX_ENI,
+            |value| value != "0",
+            "the CNI would ignore it",
+            "leave it out to use every interface",
+        );
+
+        let parsed = |value: &str| serde_json::from_str::<Tags>(value).ok();
+        let remedy = r#"write JSON such as {"team": "shop"}"#;
+        self.require(key::ENI_TAGS, |value| value.is_empty() || parsed(value).is_some(), "it is a map of tags", remedy);
+        let is_free =
+            |key: &String| !key.contains("k8s.amazonaws.com") && ![tags::CLUSTER, tags::UID].contains(&key.as_str());
+        let stated = self.settings.stated_at(key::ENI_TAGS).and(self.settings.text(key::ENI_TAGS));
+        for tag in stated.and_then(|value| parsed(&value)).unwrap_or_default().keys().filter(|key| !is_free(key)) {
+            let finding = Finding::error(format!("the tag {tag} on interfaces is reserved for the CNI or for eksact"));
+            self.add(finding, &[key::ENI_TAGS], "choose another key");
+        }
+    }
+
+    fn host(&mut self) {
+        let why = "the plugin answers the container runtime there, so aws-node refuses to start";
+        self.require(key::PLUGIN_LOG_FILE, |value| value != "stdout", why, "write stderr, or a path");
+        let fits = |value: &str| value.len() <= 4 && !["eth", "vlan", "lo"].contains(&value);
+        let why = "aws-node takes up to 4 characters, and not eth, vlan or lo";
+        self.require(key::VETH_PREFIX, fits, why, "choose another, or leave it out for eni");
+        for path in [key::MTU, key::POD_MTU] {
+            let in_range = |value: &str| value.parse().is_ok_and(|mtu: u32| (576..=9001).contains(&mtu));
+            self.require(path, in_range, "aws-node takes 576 to 9001", "choose an MTU in that range");
+        }
+        if self.settings.text(key::RP_FILTER).is_some() {
+            let finding = Finding::warning(format!("the CNI has not read {} since v1.12.1", name(key::RP_FILTER)));
+            self.add(finding, &[key::RP_FILTER], "remove it, unless you run an older image");
+        }
+    }
+
+    fn families(&mut self) {
+        let why = "the CNI serves the cluster's one IP family, and that is IPv4";
+        for (path, wrong) in [(key::IPV6, true), (key::INIT_IPV6, true), (key::IPV4, false)] {
+            self.require(path, |value| key::switch(value) != Some(wrong), why, "remove it");
+        }
+        if self.settings.is_on(key::IPV6) && self.settings.is_on(key::CUSTOM_NETWORKING) {
+            let finding = Finding::error("custom networking does not work with IPv6");
+            self.add(finding, &[key::IPV6, key::CUSTOM_NETWORKING], "remove the IPv6 setting");
+        }
+    }
+
+    fn pool(&mut self) {
+        let settings = self.settings;
+        let above_zero = |path| settings.count(path).is_some_and(|count| count > 0);
+        let by_address = above_zero(key::WARM_IP) || above_zero(key::MINIMUM_IP);
+        if settings.is_on(key::PREFIXES) && settings.count(key::WARM_PREFIX) == Some(0) && !by_address {
+            let finding = Finding::error("with prefix delegation and no target above 0, aws-node refuses to start");
+            let remedy = "set warmPrefixTarget or warmIpTarget to 1 or more";
+            self.add(finding, &[key::PREFIXES, key::WARM_PREFIX, key::WARM_IP, key::MINIMUM_IP], remedy);
+        }
+        if above_zero(key::MINIMUM_IP) && settings.text(key::WARM_IP).is_none() {
+            let finding = Finding::error("with MINIMUM_IP_TARGET and no WARM_IP_TARGET, a node's pool never grows");
+            self.add(finding, &[key::MINIMUM_IP], "set warmIpTarget as well; 0 says that a fixed pool is meant");
+        }
+        for path in [key::WARM_ENI, key::WARM_PREFIX].into_iter().filter(|path| by_address && above_zero(path)) {
+            let message = format!("{} has no effect beside WARM_IP_TARGET or MINIMUM_IP_TARGET", name(path));
+            self.add(Finding::warning(message), &[path, key::WARM_IP, key::MINIMUM_IP], "keep one kind of target");
+        }
+    }
+
+    fn features(&mut self) {
+        let settings = self.settings;
+        let known = |mode: &str| ["strict", "standard"].contains(&mode);
+        self.require(key::ENFORCING_MODE, known, "aws-node knows only two modes", "write strict or standard");
+
+        let misplaced = "env.DISABLE_TCP_EARLY_DEMUX";
+        let finding = Finding::error("only the init container reads DISABLE_TCP_EARLY_DEMUX");
+        self.add(finding, &[misplaced], "use vpcCni.disableTcpEarlyDemux, or move it to initEnv");
+        if settings.has_strict_pod_groups() && settings.switch(key::DEMUX) == Some(false) {
+            let finding = Finding::warning("TCP probes cannot reach pods with security groups while early demux is on");
+            self.add(finding, &[key::DEMUX, key::POD_ENI], "remove the demux setting, or use enforcingMode: standard");
+        }
+
+        let policy_mode = "env.NETWORK_POLICY_ENFORCING_MODE";
+        let no_agent = settings.0.get("nodeAgent").is_some_and(|agent| agent.value["enabled"] == false);
+        if no_agent && (settings.text(policy_mode).is_some() || settings.is_on("enableNetworkPolicy")) {
+            let finding = Finding::error("network policy settings need the node agent, which is turned off");
+            self.add(finding, &["nodeAgent", policy_mode, "enableNetworkPolicy"], "remove one or the other");
+        }
+    }
+}

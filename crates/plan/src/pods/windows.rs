@@ -1,0 +1,82 @@
+//! Windows pods get their addresses from a controller in the control plane, which a ConfigMap turns on.
+
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::pods::ApplyFields;
+use eksact_model::resources::pods::cni::{self, Expectation, Spot};
+use eksact_model::{Effect, FieldChange, FieldPath, Finding, Key};
+use serde_json::json;
+
+use super::Cni;
+use super::settings::{self as key, Settings};
+use crate::groups::Groups;
+use crate::{Action, Planner, gates};
+
+const SWITCH: &str = "enable-windows-ipam";
+
+/// Where the file has a Windows group. One that is only live counts too.
+pub(super) fn first_group(groups: &Groups<'_>) -> Option<FieldPath> {
+    let listed = groups.listed.iter().find(|group| group.family.is_windows()).map(|group| group.path.key("amiFamily"));
+    listed.or_else(|| groups.unlisted.iter().any(|group| group.windows).then(|| FieldPath::of("metadata.name")))
+}
+
+/// The add-on owns the ConfigMap, and would undo a direct edit at its next update (containers-roadmap#2341).
+pub(super) fn switch_on(settings: &mut Settings, group: &FieldPath) -> Option<Finding> {
+    let refusal = settings.stated_at(key::WINDOWS_IPAM).filter(|_| !settings.is_on(key::WINDOWS_IPAM)).map(|path| {
+        let finding = Finding::error("with Windows IPAM off, the cluster's Windows pods get no address");
+        finding
+            .at_labelled(path.clone(), "turned off here")
+            .at_labelled(group.clone(), "needed here")
+            .remedy("remove enableWindowsIpam")
+    });
+    settings.set(key::WINDOWS_IPAM, "true");
+    refusal
+}
+
+pub(super) fn expectation() -> Expectation {
+    Expectation { spot: Spot::ConfigKey(SWITCH.to_owned()), value: "true".to_owned() }
+}
+
+/// `after` is the last of the user's own steps, which may install a CNI that brings the ConfigMap.
+pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni, after: &Key) -> Option<()> {
+    let Some(origin) = &cni.windows else { return Some(()) };
+    for (path, feature) in
+        [(key::CUSTOM_NETWORKING, "custom networking applies"), (key::POD_ENI, "pod security groups apply")]
+    {
+        if cni.settings.is_on(path) {
+            let message =
+                format!("{feature} to Linux groups only: Windows pods use their node's subnet and security groups");
+            let finding = Finding::warning(message).at_labelled(cni.settings.origin(path), "turned on here");
+            cx.report(
+                finding
+                    .at_labelled(origin.clone(), "a Windows group")
+                    .remedy("leave room for them in the nodes' subnets"),
+            );
+        }
+    }
+    if cni.installed {
+        return Some(());
+    }
+    let at = cni::config_map();
+    let from = cx.object(&at)?.and_then(|object| expectation().spot.read(object));
+    if from.as_deref().and_then(key::switch) == Some(true) {
+        return Some(());
+    }
+    // Applying one key creates the ConfigMap or leaves its other keys be, as the case needs.
+    let object = json!({
+        "apiVersion": at.api_version, "kind": at.kind, "metadata": {"name": at.name, "namespace": at.namespace},
+        "data": {SWITCH: "true"},
+    });
+    let task = ApplyFields { summary: "turn on Windows IPAM".to_owned(), manager: "eksact-windows".to_owned(), object };
+    let field = FieldChange {
+        name: SWITCH.to_owned(),
+        from: json!(from),
+        to: json!("true"),
+        effect: Effect::Update,
+        reason: None,
+    };
+    let cluster = Cluster::of(cx.scope);
+    let entry =
+        cx.task("windows-ipam", task).after(cluster.key()).after(after).before(&gates::configured()).origin(origin);
+    entry.shown_as(Action::Update, &Key::new("windows-ipam", at.name), vec![field]);
+    Some(())
+}
