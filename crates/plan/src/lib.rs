@@ -15,10 +15,12 @@ mod plan;
 pub mod planner;
 pub mod pods;
 pub mod teardown;
+mod upgrade;
+pub mod verbs;
 pub mod verify;
 pub mod windows;
 
-use eksact_model::spec::ClusterConfig;
+use eksact_model::spec::{ClusterConfig, KubernetesVersion};
 use eksact_model::{Facts, Finding, Scope};
 
 pub use approval::{Approval, ApprovalError};
@@ -35,17 +37,26 @@ pub fn check(spec: &ClusterConfig) -> Vec<Finding> {
 
 /// The steps that make the cluster what the file says.
 pub fn plan(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Options) -> Plan {
-    let mut cx = Planner::start(spec, scope, facts, options);
-    // `None` means that a fact is still to come, or that an error has been reported.
-    let _ = expand(&mut cx);
-    cx.finish()
+    let plan_at = |hop| {
+        let mut cx = Planner::start(spec, scope, facts, options);
+        // `None` means that a fact is still to come, or that an error has been reported.
+        let reached = expand(&mut cx, hop).map(|()| cx.version);
+        (cx.finish(), reached)
+    };
+    let (mut plan, reached) = plan_at(None);
+    if let Some((reached, target)) = reached.zip(spec.metadata.version) {
+        upgrade::preview(&mut plan, reached, target, |hop| plan_at(Some(hop)).0);
+    }
+    plan
 }
 
-fn expand(cx: &mut Planner<'_>) -> Option<()> {
+/// `hop` is a later version of an upgrade to preview.
+fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
     control_plane::ask_early(cx);
     network::ask_early(cx);
     cx.ready()?;
     control_plane::pin_version(cx)?;
+    cx.version = hop.unwrap_or(cx.version);
     addons::ask_early(cx);
     pods::ask_early(cx);
     groups::ask_early(cx);

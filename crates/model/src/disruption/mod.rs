@@ -1,11 +1,17 @@
 //! Moving workloads off nodes: the tasks, and what they read.
 
+pub mod workloads;
+
 use serde::{Deserialize, Serialize};
 
+use crate::kubernetes::ListObjects;
 use crate::{Query, Request, Task};
 
 /// On the nodes (as a label) and instances (as a tag) of a self-managed group: the name of its generation.
 pub const GENERATION: &str = "eksact.dev/group";
+
+/// On a node that a change is draining. Its value says what was done to the node, so that just that can be undone.
+pub const DRAINING: &str = "eksact.dev/draining";
 
 /// The nodes of one generation of a group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,12 +23,23 @@ pub struct Nodes {
 
 impl Nodes {
     pub fn selector(&self) -> String {
-        let label = if self.managed { "eks.amazonaws.com/nodegroup" } else { GENERATION };
-        format!("{label}={}", self.generation)
+        format!("{}={}", self.label(), self.generation)
+    }
+
+    pub fn list(&self) -> ListObjects {
+        ListObjects::all("v1", "Node").labelled(self.selector())
+    }
+
+    pub fn has(&self, node: &workloads::Node) -> bool {
+        node.metadata.labels.get(self.label()) == Some(&self.generation)
+    }
+
+    fn label(&self) -> &'static str {
+        if self.managed { "eks.amazonaws.com/nodegroup" } else { GENERATION }
     }
 }
 
-/// Waits until this many nodes are Ready and can be scheduled on.
+/// Waits until this many nodes are Ready.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AwaitNodes {
     pub nodes: Nodes,
@@ -56,6 +73,23 @@ impl Task for Drain {
 
     fn seconds(&self) -> u32 {
         90
+    }
+}
+
+/// `eksact drain nodegroup`. Unlike a change's drain it leaves no mark, so no later apply undoes it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OrderedDrain {
+    pub drain: Drain,
+    /// Put the nodes back in service instead.
+    pub undo: bool,
+}
+
+impl Task for OrderedDrain {
+    const NAME: &'static str = "ordered-drain";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        if self.undo { Uncordon { nodes: self.drain.nodes.clone() }.summary() } else { self.drain.summary() }
     }
 }
 

@@ -13,7 +13,7 @@ use eksact_model::spec::{AuthenticationMode, ClusterConfig};
 use eksact_model::{FieldPath, Finding};
 
 pub use version::DEFAULT_VERSION;
-pub(crate) use version::pin_version;
+pub(crate) use version::{check_version, pin_version};
 
 use crate::network::{CLOSED_ZONE_IDS, Network, PlacedSubnet};
 use crate::{Action, Planner, gates};
@@ -95,9 +95,7 @@ pub(crate) fn expand(
     }
     match live {
         None => check_room(cx, &subnets, FREE_TO_CREATE, "to create the control plane"),
-        Some(live) if wanted.version > live.version => {
-            check_room(cx, &subnets, FREE_TO_UPGRADE, "to upgrade the control plane")
-        }
+        Some(live) if wanted.version > live.version => check_room_to_upgrade(cx, &subnets),
         Some(_) => {}
     }
     if let Some(days) = logging.and_then(|logging| logging.log_retention_in_days) {
@@ -146,6 +144,10 @@ fn subnets(cx: &mut Planner<'_>, network: &Network) -> Option<Vec<PlacedSubnet>>
         return cx.refuse(finding.at(FieldPath::of(path)).remedy("add a subnet in another zone"));
     }
     Some(chosen)
+}
+
+pub(crate) fn check_room_to_upgrade(cx: &mut Planner<'_>, subnets: &[PlacedSubnet]) {
+    check_room(cx, subnets, FREE_TO_UPGRADE, "to upgrade the control plane");
 }
 
 fn check_room(cx: &mut Planner<'_>, subnets: &[PlacedSubnet], needed: u32, purpose: &str) {

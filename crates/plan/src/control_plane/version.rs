@@ -1,35 +1,54 @@
 //! Which Kubernetes version the control plane gets.
 
-use eksact_model::resources::cluster::{ListVersions, Support};
+use eksact_model::resources::cluster::{ListVersions, Support, VersionOffer};
 use eksact_model::spec::KubernetesVersion;
 use eksact_model::{FieldPath, Finding};
 
-use crate::Planner;
+use crate::{Planner, upgrade};
 
 /// eksctl's default. If EKS no longer offers it, EKS's own default is taken.
 pub const DEFAULT_VERSION: KubernetesVersion = KubernetesVersion::new(1, 34);
 
+fn offer(offers: &[VersionOffer], version: KubernetesVersion) -> Option<&VersionOffer> {
+    offers.iter().find(|offer| offer.version == version && offer.support != Support::Ended)
+}
+
+/// Sets the version for this plan: the file's, else the live one, else the default; in an upgrade, the next hop's.
 pub(crate) fn pin_version(cx: &mut Planner<'_>) -> Option<()> {
+    let offers = cx.ask(ListVersions)?;
+    let live = cx.cluster().map(|cluster| cluster.spec.version);
+    let default =
+        offer(offers, DEFAULT_VERSION).or(offers.iter().find(|offer| offer.is_default)).map(|offer| offer.version);
+    let target = cx.spec.metadata.version.or(live).or(default).unwrap_or(DEFAULT_VERSION);
+    check_version(cx, live, target)?;
+    cx.version = match live.filter(|live| *live < target) {
+        Some(live) => {
+            let spec = cx.spec;
+            upgrade::next_hop(cx, live, target, |live| {
+                live.owned && spec.groups().any(|group| group.spec.name == live.group)
+            })?
+        }
+        None => target,
+    };
+    Some(())
+}
+
+pub(crate) fn check_version(
+    cx: &mut Planner<'_>,
+    live: Option<KubernetesVersion>,
+    version: KubernetesVersion,
+) -> Option<()> {
     let path = FieldPath::of("metadata.version");
     let offers = cx.ask(ListVersions)?;
-    let offer = |version| offers.iter().find(|offer| offer.version == version && offer.support != Support::Ended);
-    let live = cx.cluster().map(|cluster| cluster.spec.version);
-    let default = offer(DEFAULT_VERSION).or(offers.iter().find(|offer| offer.is_default)).map(|offer| offer.version);
-    let version = cx.spec.metadata.version.or(live).or(default).unwrap_or(DEFAULT_VERSION);
-    cx.version = version;
-
-    match live {
-        Some(live) if live == version => return Some(()),
-        Some(live) if live > version => {
+    match (live, offer(offers, version).map(|offer| offer.support)) {
+        (Some(live), _) if live == version => {}
+        (Some(live), _) if live > version => {
             let finding = Finding::error(format!(
                 "the cluster runs {live}, and a lower version such as {version} is never applied"
             ));
             return cx.refuse(finding.at(path).remedy(format!("set metadata.version to \"{live}\", or leave it out")));
         }
-        _ => {}
-    }
-    match offer(version).map(|offer| offer.support) {
-        None => {
+        (_, None) => {
             let mut open: Vec<_> =
                 offers.iter().filter(|offer| offer.support != Support::Ended).map(|offer| offer.version).collect();
             open.sort();
@@ -37,12 +56,12 @@ pub(crate) fn pin_version(cx: &mut Planner<'_>) -> Option<()> {
             let finding = Finding::error(format!("EKS does not offer Kubernetes {version} in {}", cx.scope.region));
             return cx.refuse(finding.at(path).remedy(format!("choose from {}", open.join(", "))));
         }
-        Some(Support::Extended) if live.is_none() => {
+        (None, Some(Support::Extended)) => {
             let finding =
                 Finding::warning(format!("Kubernetes {version} is in extended support, for which AWS charges more"));
             cx.report(finding.at(path).remedy("set metadata.version to a newer version"));
         }
-        Some(_) => {}
+        _ => {}
     }
     Some(())
 }

@@ -120,8 +120,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
                 finding.at(FieldPath::of("vpc.id")).remedy("list them under vpc.subnets.private or vpc.subnets.public"),
             );
         };
-        let in_use = survey.subnets.iter().filter(|live| cluster.spec.subnets.contains(&live.id));
-        in_use.map(|live| survey.place(&live.id, live)).collect()
+        super::survey_subnets(cx, cluster)?
     } else {
         let found: Vec<_> = entries.iter().map(|entry| find(cx, &survey, entry, &id)).collect();
         found.into_iter().collect::<Option<Vec<_>>>()?

@@ -6,6 +6,7 @@ mod nat;
 mod owned;
 
 use eksact_model::account::ListZones;
+use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::network::{ListEndpointServices, Route, RouteTable, RouteTarget, Subnet, Vpc};
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{FieldPath, Finding, Live, Tags, link};
@@ -127,6 +128,13 @@ pub(crate) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
     let ours = cx.live::<Vpc>(VPC);
     let in_foreign_vpc = cx.cluster().is_some_and(|cluster| cluster.observed.vpc.as_ref() != ours.map(|vpc| &vpc.id));
     if borrowed::is_asked_for(cx.spec) || in_foreign_vpc { borrowed::expand(cx) } else { owned::expand(cx) }
+}
+
+/// The subnets that a live control plane is in.
+pub(crate) fn survey_subnets(cx: &mut Planner<'_>, cluster: &Live<Cluster>) -> Option<Vec<PlacedSubnet>> {
+    let survey = borrowed::Survey::of(cx, cluster.observed.vpc.as_deref().unwrap_or(""))?;
+    let in_use = survey.subnets.iter().filter(|live| cluster.spec.subnets.contains(&live.id));
+    Some(in_use.map(|live| survey.place(&live.id, live)).collect())
 }
 
 /// The user's tags, and a `Name` for the console.

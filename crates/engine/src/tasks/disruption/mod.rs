@@ -1,5 +1,26 @@
 //! Moving workloads off nodes.
 
-use crate::Runners;
+mod await_nodes;
+mod drain;
+mod evict;
+mod marks;
+mod roll;
 
-pub(super) fn register(_runners: &mut Runners) {}
+use eksact_model::disruption::workloads::parse;
+use eksact_model::disruption::{AwaitNodes, Drain, OrderedDrain, RollInstances, Uncordon};
+use eksact_model::kubernetes::ListObjects;
+use serde::de::DeserializeOwned;
+
+use crate::{Runners, StepContext, StepError};
+
+pub(super) fn register(runners: &mut Runners) {
+    runners.add::<AwaitNodes>();
+    runners.add::<Drain>();
+    runners.add::<OrderedDrain>();
+    runners.add::<Uncordon>();
+    runners.add::<RollInstances>();
+}
+
+async fn list<T: DeserializeOwned>(cx: &StepContext<'_>, list: ListObjects) -> Result<Vec<T>, StepError> {
+    Ok(parse(&cx.send(&list).await?))
+}

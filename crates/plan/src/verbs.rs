@@ -1,0 +1,131 @@
+//! eksctl's one-shot commands. They need no file: each starts from what is live and changes one thing.
+
+use eksact_model::disruption::{Drain, OrderedDrain};
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::spec::{ClusterConfig, KubernetesVersion, Metadata};
+use eksact_model::{Facts, FieldPath, Finding, Key, Live, Scope, Severity, tags};
+
+use crate::disruption::Survey;
+use crate::{Action, Kubernetes, Options, Plan, Planner, control_plane, groups, network, upgrade};
+
+/// Moves the control plane alone by one minor version, as eksctl does. `None` is the next one.
+pub fn upgrade_cluster(
+    scope: &Scope,
+    facts: &Facts,
+    options: &Options,
+    version: Option<KubernetesVersion>,
+    force: bool,
+) -> Plan {
+    let spec = ClusterConfig {
+        metadata: Metadata { force_update_version: Some(force), ..Metadata::default() },
+        ..ClusterConfig::default()
+    };
+    let mut cx = Planner::start(&spec, scope, facts, options);
+    control_plane::ask_early(&cx);
+    let _ = plan_upgrade(&mut cx, version, force);
+    cx.finish()
+}
+
+fn plan_upgrade(cx: &mut Planner<'_>, version: Option<KubernetesVersion>, force: bool) -> Option<()> {
+    let live = live_cluster(cx)?;
+    let (from, to) = (live.spec.version, version.unwrap_or(live.spec.version.next()));
+    if to > from.next() {
+        let finding =
+            Finding::error(format!("the cluster runs {from}, and this command moves it by one minor version"));
+        return cx.refuse(
+            finding.remedy(format!("set metadata.version to \"{to}\" in the file and apply it: that plans every hop")),
+        );
+    }
+    control_plane::check_version(cx, Some(from), to)?;
+    if to > from {
+        upgrade::next_hop(cx, from, to, |_| false)?;
+        let subnets = network::survey_subnets(cx, live)?;
+        control_plane::check_room_to_upgrade(cx, &subnets);
+        let note = Finding::note("this moves the control plane alone");
+        cx.report(note.remedy(format!(
+            "to move add-ons and nodes too, set metadata.version to \"{to}\" in the file and apply it"
+        )));
+    }
+    let wanted = Cluster { version: to, force_upgrade: force, tags: tags::managed(&live.tags), ..live.spec.clone() };
+    cx.want(&live.id, &wanted, &FieldPath::of("metadata.version"));
+    Some(())
+}
+
+#[derive(Debug, Clone)]
+pub enum GroupChoice {
+    Named(Vec<String>),
+    AllBut(Vec<String>),
+}
+
+#[derive(Debug, Clone)]
+pub struct DrainOrder {
+    pub groups: GroupChoice,
+    pub undo: bool,
+    pub ignore_budgets: bool,
+}
+
+/// Drains groups one after another, or puts them back in service.
+pub fn drain_nodegroups(scope: &Scope, facts: &Facts, options: &Options, order: &DrainOrder) -> Plan {
+    let spec = ClusterConfig::default();
+    let mut cx = Planner::start(&spec, scope, facts, options);
+    let _ = plan_drains(&mut cx, order);
+    cx.finish()
+}
+
+fn plan_drains(cx: &mut Planner<'_>, order: &DrainOrder) -> Option<()> {
+    live_cluster(cx)?;
+    if cx.kubernetes() != Kubernetes::Up {
+        return cx.refuse(
+            Finding::error("a drain needs the cluster's Kubernetes API").remedy("wait until the cluster is ACTIVE"),
+        );
+    }
+    let mut generations = groups::live(cx)?;
+    if let GroupChoice::Named(names) = &order.groups
+        && let Some(name) = names.iter().find(|name| !generations.iter().any(|live| live.group == **name))
+    {
+        let known: Vec<_> = generations.iter().map(|live| live.group.as_str()).collect();
+        let remedy =
+            if known.is_empty() { "it has no node groups".to_owned() } else { format!("it has {}", known.join(", ")) };
+        return cx
+            .refuse(Finding::error(format!("cluster {} has no node group {name}", cx.scope.cluster)).remedy(remedy));
+    }
+    generations.retain(|live| match &order.groups {
+        GroupChoice::Named(names) => names.contains(&live.group),
+        GroupChoice::AllBut(names) => !names.contains(&live.group),
+    });
+
+    let mut previous: Option<Key> = None;
+    for live in generations {
+        let survey = Survey::of(cx, &live.nodes())?;
+        if !order.undo {
+            // eksctl's drain evicts pods with no controller, so here they are only named.
+            let orphans = survey.orphans().into_iter().map(|finding| Finding {
+                severity: Severity::Warning,
+                remedy: None,
+                ..finding
+            });
+            let budgets = if order.ignore_budgets { Vec::new() } else { survey.budgets() };
+            orphans.chain(budgets).for_each(|finding| cx.report(finding));
+        }
+        let drain = Drain { nodes: live.nodes(), ignore_budgets: order.ignore_budgets };
+        let entry = cx.task(&live.name, OrderedDrain { drain, undo: order.undo });
+        entry.shown_as(Action::Update, &Key::new("nodes", &live.name), Vec::new());
+        let names = survey.names();
+        let names = if names.is_empty() { "no node".to_owned() } else { names.join(", ") };
+        entry.note(format!("{} {names}", if order.undo { "uncordons" } else { "cordons and drains" }));
+        if let Some(previous) = previous.replace(entry.key()) {
+            entry.after(&previous);
+        }
+    }
+    Some(())
+}
+
+/// The cluster that a verb is about, which must exist.
+pub(crate) fn live_cluster<'a>(cx: &mut Planner<'a>) -> Option<&'a Live<Cluster>> {
+    cx.ready()?;
+    cx.cluster().or_else(|| {
+        let Scope { cluster, region } = cx.scope;
+        let finding = Finding::error(format!("there is no cluster {cluster} in {region} of account {}", cx.account));
+        cx.refuse(finding.remedy("check the name, the region and the credentials"))
+    })
+}
