@@ -9,9 +9,6 @@ use jiff::Timestamp;
 use crate::Aws;
 use crate::fault::Called;
 
-/// The size of a parameter in the free tier (ssm:PutParameter).
-const STANDARD_BYTES: usize = 4096;
-
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_handler::<ListParameters>(aws.clone());
     ports.add_handler::<PutParameter>(aws.clone());
@@ -40,8 +37,9 @@ impl Handler<ListParameters> for Aws {
 impl Handler<PutParameter> for Aws {
     async fn handle(&self, _: &Scope, request: &PutParameter) -> Result<(), Fault> {
         let PutParameter { name, value, overwrite } = request;
-        let tier = (value.len() > STANDARD_BYTES).then_some(ParameterTier::Advanced);
-        let put = self.ssm().put_parameter().name(name).value(value).r#type(ParameterType::String).set_tier(tier);
+        // Free up to 4 KB and advanced above, and unlike Standard it can overwrite an advanced one (ssm:PutParameter).
+        let tier = ParameterTier::IntelligentTiering;
+        let put = self.ssm().put_parameter().name(name).value(value).r#type(ParameterType::String).tier(tier);
         put.overwrite(*overwrite).send().await.called("ssm:PutParameter").map(drop)
     }
 }

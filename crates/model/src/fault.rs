@@ -63,6 +63,12 @@ impl Fault {
             FaultClass::Unreachable if kubernetes => {
                 "run from a network that reaches the cluster's endpoint, or use --aws-only".to_owned()
             }
+            FaultClass::Credentials if self.has_code("RequestExpired") || self.message.starts_with("Signature ") => {
+                "check this machine's clock, and that the credentials have not expired".to_owned()
+            }
+            FaultClass::Credentials if self.code.is_some() => {
+                "renew the credentials (aws sso login), and check that the account has this region enabled".to_owned()
+            }
             FaultClass::Denied => format!("allow {} for the caller, then run the command again", self.action),
             FaultClass::Credentials => {
                 "set AWS credentials as for the AWS CLI (--profile, AWS_PROFILE, aws sso login), \

@@ -13,8 +13,13 @@ const AT_ONCE: usize = 8;
 
 /// A cluster that takes no entries yet, for its mode or because it is not ACTIVE, answers with InvalidRequestException.
 fn if_any<T>(reply: Result<T, Fault>) -> Result<Option<T>, Fault> {
+    let takes_none = |message: &str| {
+        ["authentication mode", "active", "creating", "deleting"].iter().any(|phrase| message.contains(phrase))
+    };
     match reply {
-        Err(fault) if fault.has_code("InvalidRequestException") => Ok(None),
+        Err(fault) if fault.has_code("InvalidRequestException") && takes_none(&fault.message.to_lowercase()) => {
+            Ok(None)
+        }
         reply => reply.tolerate(FaultClass::NotFound),
     }
 }

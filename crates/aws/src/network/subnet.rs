@@ -22,8 +22,10 @@ impl Aws {
 /// `None` for an IPv6-only subnet, which we cannot use.
 fn read(subnet: &types::Subnet, tables: &[types::RouteTable]) -> Option<Live<Subnet>> {
     let id = subnet.subnet_id()?;
-    let association =
-        tables.iter().flat_map(|table| table.associations()).find(|association| association.subnet_id() == Some(id));
+    let association = tables
+        .iter()
+        .flat_map(|table| table.associations())
+        .find(|association| association.subnet_id() == Some(id) && holds(association));
     let tags = from_ec2(subnet.tags());
     Some(Live {
         id: id.to_owned(),
@@ -41,12 +43,17 @@ fn read(subnet: &types::Subnet, tables: &[types::RouteTable]) -> Option<Live<Sub
             route_table_association: association.and_then(|association| association.route_table_association_id.clone()),
         },
         tags,
-        status: if subnet.state() == Some(&SubnetState::Pending) {
-            Status::Pending("pending".into())
-        } else {
-            Status::Ready
+        status: match subnet.state() {
+            Some(SubnetState::Available) | None => Status::Ready,
+            Some(SubnetState::Pending) => Status::Pending("pending".into()),
+            Some(other) => Status::Degraded(other.as_str().to_owned()),
         },
     })
+}
+
+fn holds(association: &types::RouteTableAssociation) -> bool {
+    let state = association.association_state().and_then(|state| state.state());
+    state.is_none_or(|state| matches!(state.as_str(), "associating" | "associated"))
 }
 
 #[async_trait]
