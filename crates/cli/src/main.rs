@@ -9,6 +9,7 @@ mod input;
 mod interrupt;
 mod kubeconfig;
 mod progress;
+mod proxy;
 mod render;
 mod streams;
 
@@ -40,6 +41,9 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    if cli.cloud.sandbox {
+        proxy::exempt_loopback()?;
+    }
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::io("start"))?;
     let outcome = runtime.block_on(cli.run());
     // An interrupted prompt is still waiting for its line.

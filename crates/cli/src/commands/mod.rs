@@ -29,7 +29,7 @@ pub struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    cloud: CloudArgs,
+    pub cloud: CloudArgs,
 }
 
 #[derive(Debug, Subcommand)]

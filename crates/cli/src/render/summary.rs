@@ -52,7 +52,7 @@ pub fn sections(plan: &Plan, framing: Framing) -> Vec<(&'static str, Vec<String>
         None => note.message.clone(),
     });
     let sections: [(_, Vec<String>); 4] = [
-        ("Steps between the changes", waits.collect()),
+        ("Other steps on the way", waits.collect()),
         (if framing == Framing::Destroy { "Left in place" } else { "Live, but not in the file" }, unlisted.collect()),
         ("Skipped, since it needs the Kubernetes API", plan.skipped.clone()),
         ("Notes", notes.collect()),

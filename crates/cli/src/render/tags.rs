@@ -4,19 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use eksact::{Action, Change, FieldChange, Value};
 
-const FIELD: &str = "tags";
+type Filter = fn(&FieldChange) -> bool;
+
+/// With the tags that a resource passes on, such as `instanceTags`; and failing that, its own alone.
+const FILTERS: [Filter; 2] =
+    [|field| field.name == "tags" || field.name.ends_with("Tags"), |field| field.name == "tags"];
 
 pub struct SharedTags {
     /// The part of the change of tags that all have in common.
     pub field: FieldChange,
     pub resources: usize,
     keys: BTreeSet<String>,
+    filter: Filter,
 }
 
 impl SharedTags {
     pub fn among(changes: &[Change]) -> Option<Self> {
-        let fields: Vec<_> = changes.iter().flat_map(|change| &change.fields).filter(|f| f.name == FIELD).collect();
-        let first = *fields.first().filter(|_| fields.len() > 2)?;
+        FILTERS.into_iter().find_map(|filter| Self::in_fields(changes, filter))
+    }
+
+    fn in_fields(changes: &[Change], filter: Filter) -> Option<Self> {
+        let fields: Vec<_> = changes.iter().flat_map(|change| &change.fields).filter(|field| filter(field)).collect();
+        let resources = changes.iter().filter(|change| change.fields.iter().any(filter)).count();
+        let first = *fields.first().filter(|_| resources > 2)?;
         let edit = |field: &FieldChange, key: &str| (tags(&field.from).remove(key), tags(&field.to).remove(key));
         let is_shared = |key: &String| {
             let (from, to) = edit(first, key);
@@ -28,14 +38,15 @@ impl SharedTags {
         if field.action != Action::Create {
             field.action = Action::Update;
         }
-        Some(Self { field, resources: fields.len(), keys })
+        field.name = "tags".to_owned();
+        Some(Self { field, resources, keys, filter })
     }
 
     /// The change without the shared tags.
     pub fn taken_from(&self, change: &Change) -> Change {
-        let rest = |field: &FieldChange| match field.name.as_str() {
-            FIELD => only(field, |key| !self.keys.contains(key)),
-            _ => Some(field.clone()),
+        let rest = |field: &FieldChange| match (self.filter)(field) {
+            true => only(field, |key| !self.keys.contains(key)),
+            false => Some(field.clone()),
         };
         let mut change = change.clone();
         change.fields = change.fields.iter().filter_map(rest).collect();

@@ -42,6 +42,7 @@ fn line(line: &Line) -> String {
         Mark::Remark => format!("    {}", style().cyan().apply_to(format!("# {}", line.text))),
     };
     match line.aside.as_str() {
+        "" if line.text.trim().is_empty() => text.trim_end().to_owned(),
         "" => text,
         aside => format!("{text}  {}", style().dim().apply_to(format!("# {aside}"))),
     }

@@ -25,7 +25,7 @@ pub fn inline(value: &Value) -> Option<String> {
             let entries: Option<Vec<_>> = entries(value).map(entry).collect();
             fitting(format!("{{{}}}", entries?.join(", ")))
         }
-        Value::Unknown(source) => Some(format!("{} {}", Value::UNKNOWN, printable(source))),
+        Value::Unknown(source) => Some(format!("{} {}", printable(source), Value::UNKNOWN)),
         Value::Null => Some("(none)".to_owned()),
         other => serde_json::to_string(other).ok(),
     }
@@ -33,22 +33,32 @@ pub fn inline(value: &Value) -> Option<String> {
 
 /// The value in as few lines as read well. The first goes on after `name = `.
 pub fn compact(value: &Value) -> Vec<String> {
-    inline(value).map_or_else(|| spread(value, compact), |line| vec![line])
+    inline(value).map_or_else(|| spread(value, Layout::Compact), |line| vec![line])
 }
 
 /// The value with a line for each entry at every depth, so that two can be compared line by line.
 pub fn expanded(value: &Value) -> Vec<String> {
-    spread(value, expanded)
+    spread(value, Layout::Expanded)
 }
 
-fn spread(value: &Value, inner: fn(&Value) -> Vec<String>) -> Vec<String> {
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Compact,
+    /// Keys are not aligned, or a new long one would make every line differ.
+    Expanded,
+}
+
+fn spread(value: &Value, layout: Layout) -> Vec<String> {
+    let inner = if layout == Layout::Compact { compact } else { expanded };
     match value {
         Value::List(items) if !items.is_empty() => block("[", items.iter().flat_map(inner), "]"),
         Value::Map(_) if entries(value).next().is_some() => {
-            block("{", entries(value).flat_map(|(key, value)| named(&key, inner(value))), "}")
+            let width = entries(value).map(|(key, _)| key.len()).max().filter(|_| layout == Layout::Compact);
+            let width = width.unwrap_or(0).min(WIDEST_INLINE);
+            block("{", entries(value).flat_map(|(key, value)| named(&format!("{key:width$}"), inner(value))), "}")
         }
         Value::Text(text) => match as_document(text) {
-            Some(document) => spread(&document, inner),
+            Some(document) => spread(&document, layout),
             None if text.contains('\n') => block("<<TEXT", text.lines().map(printable), "TEXT"),
             None => vec![word(text)],
         },
