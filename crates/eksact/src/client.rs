@@ -99,9 +99,18 @@ impl Client {
         eksact_aws::Settings { region: region.map(str::to_owned), profile, environment }
     }
 
-    fn command_environment(&self) -> Vec<(String, String)> {
+    fn command_environment(&self) -> Option<BTreeMap<String, String>> {
         let ClientOptions { profile, environment } = self.options.clone();
-        environment.into_iter().flatten().chain(profile.map(|profile| ("AWS_PROFILE".to_owned(), profile))).collect()
+        // Keys in the environment would outrank the profile, and send a command to another account.
+        let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+        let with_profile = |profile| {
+            let own = std::env::vars_os()
+                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+            own.filter(|(name, _)| !keys.contains(&name.as_str()))
+                .chain([("AWS_PROFILE".to_owned(), profile)])
+                .collect()
+        };
+        environment.or_else(|| profile.map(with_profile))
     }
 }
 

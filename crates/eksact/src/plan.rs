@@ -1,5 +1,6 @@
 //! A plan, as its reader and its approver see it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -44,7 +45,7 @@ pub(crate) struct Basis {
     pub options: PlanOptions,
     pub scope: Scope,
     pub ports: Ports,
-    pub command_environment: Vec<(String, String)>,
+    pub command_environment: Option<BTreeMap<String, String>>,
     pub planned: eksact_plan::Plan,
 }
 
