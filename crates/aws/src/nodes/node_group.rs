@@ -29,6 +29,7 @@ fn read(group: &Nodegroup, beneath: Option<&AutoScalingGroup>) -> Result<Live<No
         ami_type: group.ami_type().filter(|known| **known != AmiTypes::Custom).map(|known| known.as_str().to_owned()),
         version: group.version().and_then(|version| version.parse().ok()),
         release_version: group.release_version.clone(),
+        force_roll: false,
         launch_template: group.launch_template().and_then(shapes::read_template),
         role: required(group.node_role.clone(), DESCRIBE, "nodeRole")?,
         subnets: group.subnets().iter().cloned().collect(),
@@ -238,6 +239,7 @@ impl Driver<NodeGroup> for Aws {
                     .set_version(wanted.version.map(String::from))
                     .set_release_version(wanted.release_version.clone())
                     .set_launch_template(wanted.launch_template.as_ref().map(shapes::write_template))
+                    .force(wanted.force_roll)
                     .client_request_token(&call.token);
                 return started(roll.send().await.called(ROLL)?.update, ROLL);
             }

@@ -37,6 +37,24 @@ pub(super) enum Wanted {
     SelfManaged(Box<AutoScalingGroup>),
 }
 
+impl Wanted {
+    pub fn scaling(&self) -> Scaling {
+        match self {
+            Self::Managed(wanted) => wanted.scaling,
+            Self::SelfManaged(wanted) => wanted.scaling,
+        }
+    }
+
+    /// The fields that differ from those of a live generation of the same kind.
+    pub fn changes_to(&self, cx: &Planner<'_>, live: &Generation<'_>) -> Vec<FieldChange> {
+        match (self, live.compute) {
+            (Self::Managed(wanted), Compute::Managed(live)) => cx.compare(&**wanted, live).fields,
+            (Self::SelfManaged(wanted), Compute::SelfManaged(live)) => cx.compare(&**wanted, live).fields,
+            _ => Vec::new(),
+        }
+    }
+}
+
 pub(super) struct Blueprint {
     pub nodes: Nodes,
     /// `None` with the user's own.
@@ -146,22 +164,14 @@ impl Blueprint {
         let kind = |managed| if managed { "managed" } else { "self-managed" };
         changes.field("kind", kind(group.managed), kind(live.is_managed())).replace();
         changes.field("amiFamily", &Some(group.family), &live.family()).replace();
-        match (&self.wanted, live.compute) {
-            (Wanted::Managed(wanted), Compute::Managed(live)) => {
-                changes.fields.extend(cx.compare(&**wanted, live).fields)
+        if let (Wanted::SelfManaged(wanted), Compute::SelfManaged(is)) = (&self.wanted, live.compute) {
+            changes.field("role", &Some(cx.filled(&parts.role.arn).as_str()), &live.role()).replace();
+            let is_mixed = wanted.instances_distribution.is_some() || is.spec.instances_distribution.is_some();
+            if !is_mixed && live.launch.is_some() {
+                changes.field("instanceTypes", &group.type_names(), &live.instance_types()).replace();
             }
-            (Wanted::SelfManaged(wanted), Compute::SelfManaged(is)) => {
-                changes.field("role", &Some(cx.filled(&parts.role.arn).as_str()), &live.role()).replace();
-                if wanted.instances_distribution.is_none()
-                    && is.spec.instances_distribution.is_none()
-                    && live.launch.is_some()
-                {
-                    changes.field("instanceTypes", &group.type_names(), &live.instance_types()).replace();
-                }
-                changes.fields.extend(cx.compare(&**wanted, is).fields);
-            }
-            _ => {}
         }
+        changes.fields.extend(self.wanted.changes_to(cx, live));
         changes.fields.retain(|field| field.effect >= Effect::Replace);
         changes.fields
     }
@@ -249,6 +259,7 @@ impl Draft<'_> {
             ami_type,
             version,
             release_version,
+            force_roll: false,
             role: self.role.to_owned(),
             subnets: self.subnets(),
             labels: self.rendered.api_labels.clone(),

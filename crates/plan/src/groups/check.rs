@@ -6,6 +6,7 @@ use eksact_model::spec::{AmiFamily, AuthenticationMode, ClusterConfig, ListedGro
 use regex::Regex;
 
 use super::fittings::opens_ssh;
+use super::role::needs_access_entry;
 
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let groups: Vec<_> = spec.groups().collect();
@@ -15,11 +16,7 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
         findings.extend(groups.iter().take(index).find_map(|earlier| role_clash(earlier, group)));
         findings.extend(fields(group));
         if !group.managed && mode == Some(AuthenticationMode::ConfigMap) {
-            let name = &group.spec.name;
-            let finding =
-                Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"));
-            findings
-                .push(finding.at(group.path.clone()).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
+            findings.push(needs_access_entry(&group.spec.name, &group.path));
         }
     }
     findings

@@ -79,7 +79,7 @@ fn official(
         return cx.refuse(finding.at(group.path.key("launchTemplate")).remedy("set its ImageId and user data"));
     }
 
-    let version = version(cx, group, source)?;
+    let version = version(cx, group, variant, source)?;
     // AWS withdraws Windows images after a few months, so a new generation takes the newest.
     let is_new_windows = family.is_windows() && matches!(source, Source::Predecessor(_));
     let live = source.generation().filter(|live| live.version() == Some(version) && !is_new_windows);
@@ -113,21 +113,23 @@ fn official(
     };
     Some(match ami_type {
         Some(ami_type) => Choice::ByEks { ami_type, version, release: chosen },
-        None => Choice::Official { id: chosen?, record: format!("{variant}/{version}") },
+        None => Choice::Official { id: chosen?, record: variant.record(version) },
     })
 }
 
 /// A new generation gets the cluster's version (eks:CreateNodegroup). A live one moves up to it only when asked.
-fn version(cx: &mut Planner<'_>, group: &Group<'_>, source: Source<'_, '_>) -> Option<KubernetesVersion> {
+fn version(
+    cx: &mut Planner<'_>,
+    group: &Group<'_>,
+    variant: Variant,
+    source: Source<'_, '_>,
+) -> Option<KubernetesVersion> {
     let live = match source {
         Source::Itself(generation) => generation.version(),
         Source::Predecessor(_) => None,
     };
     let version = live.filter(|live| !cx.follow_version || *live > cx.version).unwrap_or(cx.version);
-    // Bottlerocket's releases are numbered by its own versions.
-    let release = group.spec.release_version.as_deref().filter(|_| !group.family.is_bottlerocket());
-    let minor = |release: &str| release.split(['.', '-']).take(2).collect::<Vec<_>>().join(".").parse().ok();
-    match release.and_then(minor) {
+    match group.spec.release_version.as_deref().and_then(|release| variant.version_of_release(release)) {
         Some(stated) if stated != version && stated != cx.version => {
             let name = &group.spec.name;
             let finding =

@@ -5,6 +5,7 @@
 mod addon_policies;
 mod blueprint;
 mod check;
+mod edit;
 mod fittings;
 mod generation;
 mod image;
@@ -18,6 +19,7 @@ mod subnets;
 mod sweep;
 mod template;
 mod variant;
+mod verbs;
 
 use eksact_model::resources::nodes::{InstanceType, Scaling, TemplateVersion, group_tags};
 use eksact_model::spec::{AmiFamily, ListedGroup, NodeGroup};
@@ -25,6 +27,7 @@ use eksact_model::{FieldPath, Status, Tags};
 
 pub(crate) use check::check;
 pub use generation::{Compute, Generation, live};
+pub use verbs::{Scale, Upgrade, scale_nodegroups, upgrade_nodegroup};
 
 use crate::Planner;
 use crate::network::{Network, PlacedSubnet};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::spec::{AuthenticationMode, NodeIam};
-use eksact_model::{Finding, Key, Live, Ref, Tags};
+use eksact_model::{FieldPath, Finding, Key, Live, Ref, Tags};
 
 use super::{Group, addon_policies};
 use crate::control_plane::authentication_mode;
@@ -33,6 +33,11 @@ pub(super) struct NodeRole {
 pub(super) fn expand(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) -> Option<NodeRole> {
     let iam = group.spec.iam.clone().unwrap_or_default();
     let origin = group.path.key("iam");
+    // The file may give a bare name.
+    let existing_profile = match &iam.instance_profile_arn {
+        Some(stated) => cx.get::<InstanceProfile>(name_in_arn(stated))?.map(|live| live.observed.arn.clone()),
+        None => None,
+    };
     let (logical, name, arn, tags) = match existing(cx, group, &iam)? {
         Some(role) => {
             check_existing(cx, group, cni, role)?;
@@ -43,7 +48,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) -> Opti
             (logical.clone(), name, Ref::<Role>::new(logical).get(Role::ARN), group.tags(cx))
         }
     };
-    let profile = iam.instance_profile_arn.filter(|_| !group.managed).or_else(|| {
+    let profile = existing_profile.filter(|_| !group.managed).or_else(|| {
         (!group.managed).then(|| {
             let purpose = format!("{}.{name}", group.spec.name);
             let profile = InstanceProfile { name: cx.scope.iam_name(&purpose), role: Some(name), tags: group.tags(cx) };
@@ -53,6 +58,12 @@ pub(super) fn expand(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) -> Opti
     });
     let access = admit(cx, group, &logical, &arn, tags)?;
     Some(NodeRole { arn, profile, access })
+}
+
+pub(super) fn needs_access_entry(name: &str, path: &FieldPath) -> Finding {
+    Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"))
+        .at(path.clone())
+        .remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP")
 }
 
 pub(super) fn entry_type(windows: bool) -> &'static str {
@@ -67,10 +78,7 @@ fn admit(cx: &mut Planner<'_>, group: &Group<'_>, logical: &str, arn: &str, tags
         if group.managed && !(windows && group.sets_image_id()) {
             return Some(key);
         }
-        let name = &group.spec.name;
-        let finding = Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"));
-        return cx
-            .refuse(finding.at(group.path.clone()).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
+        return cx.refuse(needs_access_entry(&group.spec.name, &group.path));
     }
     let stated = cx.spec.access_config.iter().flat_map(|access| access.access_entries.iter().flatten());
     let stated = stated.into_iter().find(|entry| entry.principal_arn == arn);

@@ -3,17 +3,16 @@
 //! Nothing records how far a replacement has come. The oldest generation that can be edited into what is wanted stays,
 //! and every other one goes. That alone resumes a replacement, and reverses one if the file is changed back.
 
-use eksact_model::disruption::{AwaitNodes, ListGroupInstances, Nodes, RollInstances, Uncordon, plural};
-use eksact_model::resources::nodes::AutoScalingGroup;
 use eksact_model::spec::ScalingProcess;
-use eksact_model::{Changes, Effect, FieldChange, Finding, Key, Ref, Status, Task};
+use eksact_model::{Changes, Effect, FieldChange, Finding, Key, Status};
 
-use super::blueprint::{Blueprint, Parts, Wanted};
+use super::blueprint::{Blueprint, Parts};
+use super::edit::{self, Edit};
 use super::image::Source;
-use super::{Generation, Group, basis, fittings, generation, retire, role};
+use super::{Generation, Group, basis, fittings, generation, role};
 use crate::network::Network;
 use crate::pods::Cni;
-use crate::{Action, Planner, disruption, gates};
+use crate::{Planner, disruption};
 
 /// What is planned for one group of the file.
 pub(super) struct Rollout<'g, 'a> {
@@ -23,7 +22,7 @@ pub(super) struct Rollout<'g, 'a> {
     pub role: String,
     /// The steps that make that generation what is wanted.
     pub steps: Vec<Key>,
-    /// It gets new nodes.
+    /// It gets more nodes. A roll waits for its own.
     pub launches: bool,
     /// The generations that go, each with why it cannot stay.
     pub leaving: Vec<(&'g Generation<'a>, Vec<FieldChange>)>,
@@ -65,16 +64,20 @@ pub(super) fn expand<'g, 'a>(
 
     let is_successor = live.is_none() && !leaving.is_empty();
     let key = want(cx, group, &parts, &blueprint, is_successor);
-    let launches = live.is_none_or(|live| live.size() < blueprint.size || matches!(live.status(), Status::Pending(_)));
-    let mut rollout = Rollout { group, blueprint, role: parts.role.arn, steps: vec![key.clone()], launches, leaving };
+    let grows = live.is_none_or(|live| live.size() < blueprint.size);
+    let mut steps = vec![key.clone()];
     if let Some(live) = live {
-        let (restored, rolled) = (disruption::restore(cx, &live.nodes()), rollout.edit(cx, live, &key));
-        restored.and(rolled)?;
+        let edit = Edit { live, wanted: &blueprint.wanted, key: &key, zones: group.zones(), origin: &group.path };
+        edit.warn_of_shrinking(cx);
+        let restored = disruption::restore(cx, &live.nodes());
+        let roll = restored.and(edit.roll(cx, &group.spec.update_config.clone().unwrap_or_default()))?;
+        if grows || roll.is_some() {
+            require_launching(cx, group)?;
+        }
+        steps.extend(roll);
     }
-    if (rollout.launches || is_successor) && rollout.blueprint.size > 0 && live.is_some() {
-        require_launching(cx, group)?;
-    }
-    Some(rollout)
+    let launches = grows || live.is_some_and(|live| matches!(live.status(), Status::Pending(_)));
+    Some(Rollout { group, blueprint, role: parts.role.arn, steps, launches, leaving })
 }
 
 /// The other changes that a successor brings, to show beside those that force it.
@@ -83,11 +86,7 @@ fn other_changes(cx: &Planner<'_>, blueprint: &Blueprint, live: &Generation<'_>)
     if let Some((template, launch)) = blueprint.template.as_ref().zip(live.launch) {
         cx.filled(&template.data).diff(launch, &mut changes);
     }
-    let own = match (&blueprint.wanted, live.compute) {
-        (Wanted::Managed(wanted), super::Compute::Managed(live)) => cx.compare(&**wanted, live).fields,
-        (Wanted::SelfManaged(wanted), super::Compute::SelfManaged(live)) => cx.compare(&**wanted, live).fields,
-        _ => Vec::new(),
-    };
+    let own = blueprint.wanted.changes_to(cx, live);
     let is_news = |field: &FieldChange| {
         field.effect < Effect::Replace && !["launchTemplateVersion", "instanceType"].contains(&field.name.as_str())
     };
@@ -112,24 +111,8 @@ fn want(cx: &mut Planner<'_>, group: &Group<'_>, parts: &Parts, blueprint: &Blue
             entry.unshown();
         }
     }
-    let entry = match &blueprint.wanted {
-        Wanted::Managed(wanted) => cx.want(name, &**wanted, &group.path),
-        Wanted::SelfManaged(wanted) => cx.want(name, &**wanted, &group.path),
-    };
-    entry
-        .after(&gates::configured())
-        .after(&parts.role.access)
-        .before(&gates::working())
-        .before(&Key::new("await-addons", "healthy"));
-    match entry.action() {
-        Some(_) if is_successor => entry.unshown(),
-        Some(action) if *name != group.spec.name => {
-            let (shown, fields) = (Key::new(entry.key().kind(), &group.spec.name), entry.fields().to_vec());
-            entry.shown_as(action, &shown, fields).note(format!("its live name is {name}"))
-        }
-        _ => entry,
-    }
-    .key()
+    let entry = edit::want(cx, &group.spec.name, name, &blueprint.wanted, &group.path).after(&parts.role.access);
+    if is_successor { entry.unshown() } else { entry }.key()
 }
 
 fn require_launching(cx: &mut Planner<'_>, group: &Group<'_>) -> Option<()> {
@@ -141,97 +124,14 @@ fn require_launching(cx: &mut Planner<'_>, group: &Group<'_>) -> Option<()> {
     cx.refuse(finding.at(group.path.key("asgSuspendProcesses")).remedy("remove Launch from the list"))
 }
 
-impl Rollout<'_, '_> {
-    /// Says which nodes an edit of the live generation disturbs, and plans the roll of a self-managed one.
-    fn edit(&mut self, cx: &mut Planner<'_>, live: &Generation<'_>, key: &Key) -> Option<()> {
-        let (group, size) = (self.group, self.blueprint.size);
-        if size < live.size() {
-            let (name, from) = (&group.spec.name, live.size());
-            cx.entry(key)?.note(format!("ends {}, whatever their disruption budgets say", plural(from - size, "node")));
-            let message =
-                format!("{name} shrinks from {from} to {size}, and AWS ignores disruption budgets when it scales in");
-            let remedy = "to keep to them, first drain the nodes that are to go, or let an autoscaler remove them";
-            cx.report(Finding::warning(message).at(group.path.clone()).remedy(remedy));
-        }
-        if let Wanted::SelfManaged(wanted) = &self.blueprint.wanted {
-            return self.roll_instances(cx, live, key, wanted.launch_template.version.clone());
-        }
-        if cx.entry(key)?.action() == Some(Action::Roll) {
-            // A roll that is under way keeps budgets at their limit, and cannot be held back now.
-            let under_way = matches!(live.status(), Status::Pending(_));
-            let names =
-                if under_way { Vec::new() } else { disruption::check(cx, &live.nodes(), &group.zones(), &group.path)? };
-            let nodes = retire::describe_nodes(live.size(), &names);
-            cx.entry(key)?
-                .note(format!("EKS drains and replaces {nodes}"))
-                .after(&Key::new(Uncordon::NAME, &live.name));
-            self.launches = true;
-        }
-        Some(())
-    }
-
-    fn roll_instances(
-        &mut self,
-        cx: &mut Planner<'_>,
-        live: &Generation<'_>,
-        key: &Key,
-        version: String,
-    ) -> Option<()> {
-        let group = self.group;
-        let instances = cx.ask(ListGroupInstances { uid: cx.uid.clone()?, generation: live.name.clone() })?;
-        let known = Some(cx.filled(&version));
-        let outdated: Vec<_> = instances.iter().filter(|one| one.template_version != known || !one.attached).collect();
-        if outdated.is_empty() {
-            return Some(());
-        }
-        retire::require_kubernetes(cx, live, &group.path)?;
-        let names = disruption::check(cx, &live.nodes(), &group.zones(), &group.path)?;
-
-        let count = u32::try_from(outdated.len()).unwrap_or(u32::MAX);
-        let limits = group.spec.update_config.clone().unwrap_or_default();
-        let share = limits.max_unavailable_percentage.map(|percent| live.size().saturating_mul(percent).div_ceil(100));
-        let batch = limits.max_unavailable.or(share).unwrap_or(1).max(1);
-        let auto_scaling_group = Ref::<AutoScalingGroup>::new(&live.name).id();
-        let task = RollInstances { nodes: live.nodes(), auto_scaling_group, template_version: version, batch, count };
-
-        let ids: Vec<_> = outdated.iter().map(|one| one.id.clone()).collect();
-        let nodes = retire::describe_nodes(count, if names.len() == ids.len() { &names } else { &ids });
-        let entry = cx.entry(key)?;
-        let fields = entry.fields().to_vec();
-        entry.unshown();
-        let entry = cx.task(&live.name, task).origin(&group.path).shown_as(Action::Roll, &live.group_key(), fields);
-        entry.note(format!("drains and replaces {nodes}, {batch} at a time"));
-        entry
-            .after(&Key::new(Uncordon::NAME, &live.name))
-            .after(&gates::configured())
-            .before(&gates::working())
-            .before(&Key::new("await-addons", "healthy"));
-        self.steps.push(entry.key());
-        self.launches = true;
-        Some(())
-    }
-}
-
 /// Waits for the nodes of each group that gets new ones or takes over workloads. Returns the steps after which all is in place.
 pub(super) fn await_nodes(cx: &mut Planner<'_>, rollouts: &[Rollout<'_, '_>], pruning: bool) -> Vec<Key> {
     let mut settled = Vec::new();
     for Rollout { group, blueprint, steps, launches, leaving, .. } in rollouts {
         settled.extend(steps.iter().cloned());
-        if blueprint.size == 0 || !(*launches || pruning || !leaving.is_empty()) {
-            continue;
+        if blueprint.size > 0 && (*launches || pruning || !leaving.is_empty()) {
+            settled.push(edit::await_nodes(cx, &blueprint.nodes, blueprint.size, steps, &group.path));
         }
-        let nodes: Nodes = blueprint.nodes.clone();
-        let restored = Key::new(Uncordon::NAME, &nodes.generation);
-        let entry = cx.task(&blueprint.nodes.generation, AwaitNodes { nodes, count: blueprint.size });
-        entry
-            .origin(&group.path)
-            .after(&restored)
-            .before(&gates::working())
-            .before(&Key::new("await-addons", "healthy"));
-        for step in steps {
-            entry.after(step);
-        }
-        settled.push(entry.key());
     }
     settled
 }

@@ -7,6 +7,8 @@ use std::fmt;
 use eksact_model::resources::nodes::InstanceType;
 use eksact_model::spec::{AmiFamily, KubernetesVersion};
 
+use super::Generation;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Variant {
     family: AmiFamily,
@@ -33,6 +35,27 @@ impl Variant {
             _ => "standard",
         };
         Ok(Self { family, arm, drivers })
+    }
+
+    /// The one that a live generation runs, unless its image is the user's own.
+    pub fn of(live: &Generation<'_>) -> Option<Self> {
+        let (family, recorded) = (live.family()?, live.pinned_image().map(|(variant, _)| variant));
+        let with_drivers = |drivers| [false, true].map(|arm| Self { family, arm, drivers });
+        ["standard", "nvidia", "neuron"].into_iter().flat_map(with_drivers).find(|variant| match live.ami_type() {
+            Some(ami_type) => variant.ami_type().as_deref() == Some(ami_type),
+            None => recorded == Some(&variant.to_string()),
+        })
+    }
+
+    /// What a template's tag says of an image of this variant.
+    pub fn record(self, version: KubernetesVersion) -> String {
+        format!("{self}/{version}")
+    }
+
+    /// Bottlerocket's releases are numbered by its own versions, so they do not tell.
+    pub fn version_of_release(self, release: &str) -> Option<KubernetesVersion> {
+        let minor = release.split(['.', '-']).take(2).collect::<Vec<_>>().join(".");
+        minor.parse().ok().filter(|_| !self.family.is_bottlerocket())
     }
 
     fn architecture(self) -> &'static str {

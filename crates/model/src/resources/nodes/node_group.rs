@@ -23,6 +23,9 @@ pub struct NodeGroup {
     pub version: Option<KubernetesVersion>,
     /// Wanted only with an `ami_type`. EKS takes the newest if `None`.
     pub release_version: Option<String>,
+    /// A roll ends pods whatever their budgets say. Only ever set by a flag.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub force_roll: bool,
     pub launch_template: Option<TemplateRef>,
     pub role: String,
     pub subnets: BTreeSet<String>,
@@ -75,6 +78,7 @@ impl Resource for NodeGroup {
             ami_type,
             version,
             release_version,
+            force_roll: _,
             launch_template,
             role,
             subnets,

@@ -1,0 +1,114 @@
+//! Planning a generation's node group or Auto Scaling group, and saying which nodes an edit of it disturbs.
+
+use eksact_model::disruption::{AwaitNodes, ListGroupInstances, Nodes, RollInstances, Uncordon, plural};
+use eksact_model::resources::nodes::AutoScalingGroup;
+use eksact_model::spec::UpdateConfig;
+use eksact_model::{FieldPath, Finding, Key, Ref, Status, Task};
+
+use super::blueprint::Wanted;
+use super::{Generation, retire};
+use crate::planner::Entry;
+use crate::{Action, Planner, disruption, gates};
+
+/// Puts a step that brings nodes up between the two gates, and after its old nodes are back in service.
+fn between_gates<'e>(entry: &'e mut Entry, generation: &str) -> &'e mut Entry {
+    entry.after(&gates::configured()).after(&Key::new(Uncordon::NAME, generation));
+    entry.before(&gates::working()).before(&Key::new("await-addons", "healthy"))
+}
+
+/// Whichever generation it is, the plan shows it under the group's name.
+pub(super) fn want<'e>(
+    cx: &'e mut Planner<'_>,
+    group: &str,
+    generation: &str,
+    wanted: &Wanted,
+    origin: &FieldPath,
+) -> &'e mut Entry {
+    let entry = match wanted {
+        Wanted::Managed(wanted) => cx.want(generation, &**wanted, origin),
+        Wanted::SelfManaged(wanted) => cx.want(generation, &**wanted, origin),
+    };
+    if let Some(action) = entry.action().filter(|_| generation != group) {
+        let (shown, fields) = (Key::new(entry.key().kind(), group), entry.fields().to_vec());
+        entry.shown_as(action, &shown, fields).note(format!("its live name is {generation}"));
+    }
+    between_gates(entry, generation)
+}
+
+pub(super) fn await_nodes(cx: &mut Planner<'_>, nodes: &Nodes, count: u32, steps: &[Key], origin: &FieldPath) -> Key {
+    let entry = cx.task(&nodes.generation, AwaitNodes { nodes: nodes.clone(), count }).origin(origin);
+    for step in steps {
+        entry.after(step);
+    }
+    between_gates(entry, &nodes.generation).key()
+}
+
+/// An edit of a live generation that [`want`] has planned.
+pub(super) struct Edit<'e, 'a> {
+    pub live: &'e Generation<'a>,
+    pub wanted: &'e Wanted,
+    pub key: &'e Key,
+    pub zones: Vec<String>,
+    pub origin: &'e FieldPath,
+}
+
+impl Edit<'_, '_> {
+    pub fn warn_of_shrinking(&self, cx: &mut Planner<'_>) {
+        let (name, from) = (&self.live.group, self.live.size());
+        let to = self.wanted.scaling().size_for(&self.live.scaling());
+        if let Some(entry) = cx.entry(self.key).filter(|_| to < from) {
+            entry.note(format!("ends {}, whatever their disruption budgets say", plural(from - to, "node")));
+            let message =
+                format!("{name} shrinks from {from} to {to}, and AWS ignores disruption budgets when it scales in");
+            let remedy = "to keep to them, let an autoscaler remove the nodes";
+            cx.report(Finding::warning(message).at(self.origin.clone()).remedy(remedy));
+        }
+    }
+
+    /// Checks that the nodes can be rolled, if they must be, and returns the step that rolls them.
+    pub fn roll(&self, cx: &mut Planner<'_>, limits: &UpdateConfig) -> Option<Option<Key>> {
+        let live = self.live;
+        let wanted = match self.wanted {
+            Wanted::Managed(wanted) => wanted,
+            Wanted::SelfManaged(wanted) => return self.roll_instances(cx, &wanted.launch_template.version, limits),
+        };
+        if cx.entry(self.key)?.action() != Some(Action::Roll) {
+            return Some(None);
+        }
+        // A roll that is under way keeps budgets at their limit, and cannot be held back now.
+        let unchecked = wanted.force_roll || matches!(live.status(), Status::Pending(_));
+        let names =
+            if unchecked { Vec::new() } else { disruption::check(cx, &live.nodes(), &self.zones, self.origin)? };
+        let how = if wanted.force_roll { ", whatever their disruption budgets say" } else { "" };
+        let nodes = retire::describe_nodes(live.size(), &names);
+        Some(Some(cx.entry(self.key)?.note(format!("EKS drains and replaces {nodes}{how}")).key()))
+    }
+
+    fn roll_instances(&self, cx: &mut Planner<'_>, version: &str, limits: &UpdateConfig) -> Option<Option<Key>> {
+        let (live, template_version) = (self.live, version.to_owned());
+        let instances = cx.ask(ListGroupInstances { uid: cx.uid.clone()?, generation: live.name.clone() })?;
+        let known = Some(cx.filled(&template_version));
+        let outdated = instances.iter().filter(|one| one.template_version != known || !one.attached);
+        let ids: Vec<String> = outdated.map(|one| one.id.clone()).collect();
+        if ids.is_empty() {
+            return Some(None);
+        }
+        retire::require_kubernetes(cx, live, self.origin)?;
+        let names = disruption::check(cx, &live.nodes(), &self.zones, self.origin)?;
+
+        let count = u32::try_from(ids.len()).unwrap_or(u32::MAX);
+        let share = limits.max_unavailable_percentage.map(|percent| live.size().saturating_mul(percent).div_ceil(100));
+        let batch = limits.max_unavailable.or(share).unwrap_or(1).max(1);
+        let auto_scaling_group = Ref::<AutoScalingGroup>::new(&live.name).id();
+        let task = RollInstances { nodes: live.nodes(), auto_scaling_group, template_version, batch, count };
+
+        // The edit of the group and the roll are one change.
+        let edit = cx.entry(self.key)?;
+        let fields = edit.fields().to_vec();
+        edit.unshown();
+        let nodes = retire::describe_nodes(count, if names.len() == ids.len() { &names } else { &ids });
+        let entry = cx.task(&live.name, task).origin(self.origin).shown_as(Action::Roll, &live.group_key(), fields);
+        entry.note(format!("drains and replaces {nodes}, {batch} at a time"));
+        Some(Some(between_gates(entry, &live.name).key()))
+    }
+}
