@@ -23,6 +23,7 @@ use std::collections::BTreeMap;
 use cluster::Cluster;
 pub use controls::routes;
 pub use plane::run;
+pub use tags::add_tags;
 
 use crate::cloud::{Cloud, Entry};
 use crate::operation::Operation;

@@ -45,6 +45,12 @@ fn find<'a>(cloud: &'a mut Cloud, arn: &str) -> AwsResult<&'a mut Tags> {
     found.ok_or_else(|| AwsError::new(404, "NotFoundException", format!("Resource {arn} was not found")))
 }
 
+/// Tags a resource as another AWS service would, so keys may start with `aws:`.
+pub fn add_tags(cloud: &mut Cloud, arn: &str, tags: Tags) -> AwsResult<()> {
+    find(cloud, arn)?.extend(tags);
+    Ok(())
+}
+
 pub(super) fn list(call: Call) -> AwsResult<Value> {
     let arn: String = call.params.need("resourceArn")?;
     Ok(json!({"tags": find(&mut call.open()?, &arn)?}))

@@ -8,7 +8,7 @@ use super::fleet::Member;
 use super::launch::Source;
 use super::{Nodegroup, Phase};
 use crate::autoscaling;
-use crate::cloud::Cloud;
+use crate::cloud::{Cloud, Latency};
 use crate::eks::Cluster;
 use crate::eks::errors::Issue;
 use crate::eks::nodes::Outlook;
@@ -22,13 +22,14 @@ pub(super) struct Roll {
     starts_at: Timestamp,
     /// The versions of EKS's template before and after, once the roll has begun.
     versions: Option<(String, i64)>,
-    /// The instances being drained, each with the number of pods that it last had.
-    draining: BTreeMap<String, (usize, Stall)>,
+    /// The instances being drained.
+    draining: BTreeMap<String, Stall>,
+    revision: u64,
 }
 
 impl Roll {
     pub(super) fn new(source: Source, minor: u32, force: bool, starts_at: Timestamp) -> Self {
-        Self { source, minor, force, starts_at, versions: None, draining: BTreeMap::new() }
+        Self { source, minor, force, starts_at, versions: None, draining: BTreeMap::new(), revision: 0 }
     }
 
     pub(super) fn advance(mut self: Box<Self>, cloud: &mut Cloud, cluster: &mut Cluster, group: &mut Nodegroup) {
@@ -116,11 +117,13 @@ impl Roll {
             }
         }
 
+        // Under fast latency, only a cluster in which nothing moves is stuck, so a slow machine fails nothing.
+        let revision = cluster.plane.mirror.revision();
+        let stuck = std::mem::replace(&mut self.revision, revision) == revision || cloud.latency == Latency::Real;
         let mut remaining = leaving.len();
-        for (id, (last_count, stall)) in &mut self.draining {
+        for (id, stall) in &mut self.draining {
             let pods = cluster.evictable_pods(id);
-            let stuck = std::mem::replace(last_count, pods.len()) == pods.len();
-            let given_up = stall.outlasts(patience(cloud, 900, 10), cloud.now, stuck);
+            let given_up = stall.outlasts(patience(cloud, 900, 5), cloud.now, stuck && !pods.is_empty());
             if given_up && !self.force {
                 // It names no pod (aws/containers-roadmap#1282).
                 let message =

@@ -4,7 +4,6 @@ use super::Node;
 use crate::cloud::Cloud;
 use crate::eks::Cluster;
 use crate::iam::Role;
-use crate::kubernetes::Json;
 
 /// With no route out, a node needs these (EKS User Guide, "Deploy private clusters with limited internet access").
 const ENDPOINTS: [&str; 4] = ["ec2", "ecr.api", "ecr.dkr", "s3"];
@@ -105,8 +104,7 @@ impl Node {
             }
         }
         // A real node would join, and its pods would resolve no names. Failing here shows the same mistake.
-        let misled =
-            bootstrap.service_cidr.iter().any(|given| given != cidr) && !bootstrap.kubelet.config.has("/clusterDNS");
+        let misled = bootstrap.service_cidr.iter().any(|given| given != cidr) && !bootstrap.kubelet.names_dns();
         unless(!misled, || format!("the user data's service CIDR is not the cluster's, {cidr}"))
     }
 }

@@ -108,6 +108,10 @@ impl Kubelet {
         Ok(Self { flags, config, ..kubelet })
     }
 
+    pub(in crate::eks) fn names_dns(&self) -> bool {
+        self.config.get("clusterDNS").is_some() || self.flags.iter().any(|flag| flag.starts_with("--cluster-dns"))
+    }
+
     fn configure(&mut self, config: &Value) -> Reading<()> {
         if let Some(max_pods) = config.get("maxPods") {
             self.set_max_pods(&max_pods.to_string())?;

@@ -12,27 +12,66 @@ pub(super) enum Dialect {
     PowerShell,
 }
 
-pub(super) fn commands(script: &str, dialect: Dialect) -> Reading<Vec<Vec<String>>> {
-    let mut lexer = Lexer { input: script.chars().peekable(), dialect, variables: BTreeMap::new(), heredoc: None };
-    let mut commands = Vec::new();
-    while lexer.input.peek().is_some() {
-        let command = lexer.command()?;
-        if !command.is_empty() && !lexer.assign(&command) {
-            commands.push(command);
-        }
-    }
-    Ok(commands)
+/// What `$(...)` comes to, since no program runs.
+const OUTPUT: &str = "simulated";
+/// Files that an image may have, and that set nothing of interest.
+const IMAGE_FILES: [&str; 5] = ["/etc/profile", "/etc/environment", "/etc/os-release", "/etc/sysconfig/", "/usr/"];
+
+/// The files that scripts have written, by path. Only what came from a here-document has its text.
+pub(super) type Disk = BTreeMap<String, String>;
+
+pub(super) fn commands(script: &str, dialect: Dialect, disk: &mut Disk) -> Reading<Vec<Vec<String>>> {
+    Lexer::new(script, dialect, &mut BTreeMap::new(), disk).commands()
 }
 
 struct Lexer<'a> {
     input: Peekable<Chars<'a>>,
     dialect: Dialect,
-    variables: BTreeMap<String, String>,
-    /// The line that ends a here-document which starts on the next line.
-    heredoc: Option<String>,
+    variables: &'a mut BTreeMap<String, String>,
+    disk: &'a mut Disk,
+    /// The line that ends a here-document which starts on the next line, and whether it was quoted.
+    heredoc: Option<(String, bool)>,
+    /// The file that the current line writes to.
+    output: Option<String>,
 }
 
-impl Lexer<'_> {
+impl<'a> Lexer<'a> {
+    fn new(script: &'a str, dialect: Dialect, variables: &'a mut BTreeMap<String, String>, disk: &'a mut Disk) -> Self {
+        Self { input: script.chars().peekable(), dialect, variables, disk, heredoc: None, output: None }
+    }
+
+    fn commands(mut self) -> Reading<Vec<Vec<String>>> {
+        let mut commands = Vec::new();
+        while self.input.peek().is_some() {
+            let command = self.command()?;
+            match command.as_slice() {
+                [] => {}
+                [verb, path] if self.dialect == Dialect::Shell && (verb == "source" || verb == ".") => {
+                    commands.extend(self.source(path)?);
+                }
+                _ if self.assign(&command) => {}
+                // In `& $Script`, what looked like the target of an assignment is the program.
+                [program, arguments @ ..] if self.dialect == Dialect::PowerShell && program.starts_with('$') => {
+                    let program = Lexer::new(program, self.dialect, self.variables, self.disk).variable()?;
+                    commands.push([&[program], arguments].concat());
+                }
+                _ => commands.push(command),
+            }
+        }
+        Ok(commands)
+    }
+
+    /// The file is off the disk meanwhile, so one that sources itself is an error and not a loop.
+    fn source(&mut self, path: &str) -> Reading<Vec<Vec<String>>> {
+        let Some(script) = self.disk.remove(path) else {
+            let in_image = IMAGE_FILES.iter().any(|known| path.starts_with(known));
+            return if in_image { Ok(Vec::new()) } else { Err(format!("source: {path}: No such file or directory")) };
+        };
+        let commands = Lexer::new(&script, self.dialect, self.variables, self.disk).commands();
+        self.disk.insert(path.to_owned(), script);
+        commands
+    }
+
     fn escape(&self) -> char {
         if self.dialect == Dialect::Shell { '\\' } else { '`' }
     }
@@ -48,7 +87,7 @@ impl Lexer<'_> {
                 '\n' | ';' | '&' | '|' => {
                     self.input.next();
                     if next == '\n' {
-                        self.skip_heredoc();
+                        self.end_line()?;
                     }
                     break;
                 }
@@ -64,16 +103,56 @@ impl Lexer<'_> {
     fn redirection(&mut self) -> Reading<()> {
         let operator = self.take_while(|c| "<>&-".contains(c));
         self.take_while(|c| c == ' ');
-        let target = self.word(false)?;
-        if operator == "<<" || operator == "<<-" {
-            self.heredoc = target;
+        let quoted = self.input.peek().is_some_and(|next| "'\"\\".contains(*next));
+        match (operator.as_str(), self.word(false)?) {
+            ("<<" | "<<-", Some(end)) => self.heredoc = Some((end, quoted)),
+            (">" | ">>", Some(path)) => {
+                let file = self.disk.entry(path.clone()).or_default();
+                if operator == ">" {
+                    file.clear();
+                }
+                self.output = Some(path);
+            }
+            _ => {}
         }
         Ok(())
     }
 
-    fn skip_heredoc(&mut self) {
-        let Some(end) = self.heredoc.take() else { return };
-        while self.take_while(|c| c != '\n').trim_start_matches('\t') != end && self.input.next().is_some() {}
+    /// Reads the here-document that follows, if there is one, into the file that the line wrote to.
+    fn end_line(&mut self) -> Reading<()> {
+        let (output, Some((end, quoted))) = (self.output.take(), self.heredoc.take()) else { return Ok(()) };
+        let mut body = String::new();
+        loop {
+            let line = self.take_while(|c| c != '\n');
+            if line.trim_start_matches('\t') == end || self.input.next().is_none() {
+                break;
+            }
+            body += &(line + "\n");
+        }
+        let Some(path) = output else { return Ok(()) };
+        let text = if quoted { body } else { Lexer::new(&body, self.dialect, self.variables, self.disk).expanded()? };
+        self.disk.entry(path).or_default().push_str(&text);
+        Ok(())
+    }
+
+    /// The text of a word that starts with a variable.
+    fn variable(mut self) -> Reading<String> {
+        let mut text = String::new();
+        self.input.next();
+        self.expansion(&mut text)?;
+        Ok(text + &self.take_while(|_| true))
+    }
+
+    fn expanded(mut self) -> Reading<String> {
+        let mut text = String::new();
+        while let Some(next) = self.input.next() {
+            match next {
+                '$' => self.expansion(&mut text)?,
+                '\\' => text.push(self.input.next_if(|c| "$`\\".contains(*c)).unwrap_or(next)),
+                _ => text.push(next),
+            }
+        }
+        Ok(text)
     }
 
     /// `None` for what is no word: a continued line, or the number before a redirection.
@@ -114,7 +193,7 @@ impl Lexer<'_> {
         }
     }
 
-    /// What would need a program or the environment expands to nothing.
+    /// A variable that no script has set expands to nothing.
     fn expansion(&mut self, word: &mut String) -> Reading<()> {
         if self.input.next_if_eq(&'(').is_some() {
             let mut depth = 1;
@@ -126,6 +205,7 @@ impl Lexer<'_> {
                     _ => {}
                 }
             }
+            word.push_str(OUTPUT);
             return Ok(());
         }
         let powershell = self.dialect == Dialect::PowerShell;

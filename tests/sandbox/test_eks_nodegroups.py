@@ -1,0 +1,165 @@
+"""Managed node groups, and why nodes do not join. None of it needs a control plane."""
+
+import base64
+import struct
+
+import pytest
+
+from harness.eks import NODE_POLICIES, Site, mime, node_config
+from harness.sandbox import eventually, refused
+
+AL2023 = "eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/image_id"
+UBUNTU = "canonical/ubuntu/eks/24.04/1.34/stable/current/amd64/hvm/ebs-gp3/ami-id"
+NODE_CONFIG, SHELL = "application/node.eks.aws", "text/x-shellscript"
+INVALID = "InvalidParameterException"
+
+
+@pytest.fixture(scope="module")
+def site(start_module_sandbox):
+    return Site(start_module_sandbox(seed=1))
+
+
+@pytest.fixture(scope="module")
+def cluster(site):
+    return site.cluster()
+
+
+def issue_of(group):
+    [issue] = group["health"]["issues"]
+    return issue
+
+
+def test_a_group_brings_and_takes_its_instances_template_and_access(site, cluster):
+    role = site.role("ec2", *NODE_POLICIES)
+    before = site.sandbox.inventory()
+    group = cluster.add_group("web", 2, nodeRole=role, labels={"team": "a"}, tags={"cost": "x"})
+    assert (group["status"], group["amiType"], group["version"]) == ("ACTIVE", "AL2023_x86_64_STANDARD", "1.34")
+    assert site.eks.describe_access_entry(clusterName="demo", principalArn=role)["accessEntry"]["type"] == "EC2_LINUX"
+    first, _ = cluster.instances("web")
+    encoded = site.ec2.describe_instance_attribute(InstanceId=first, Attribute="userData")["UserData"]["Value"]
+    assert "maxPods: 17" in base64.b64decode(encoded).decode()
+    with refused("ResourceInUseException", "nodegroups attached"):
+        site.eks.delete_cluster(name="demo")
+
+    [scaler] = group["resources"]["autoScalingGroups"]
+    site.sandbox.client("autoscaling").set_desired_capacity(AutoScalingGroupName=scaler["name"], DesiredCapacity=3)
+    eventually(lambda: cluster.group("web")["scalingConfig"]["desiredSize"] == 3)
+    with refused(INVALID, "greater than max size"):
+        cluster.configure_group("web", scalingConfig={"maxSize": 2})
+    cluster.configure_group("web", scalingConfig={"desiredSize": 1})
+    eventually(lambda: len(cluster.instances("web")) == 1)
+
+    cluster.remove_groups("web")
+    assert site.sandbox.inventory() == before
+
+
+def test_bad_requests_make_no_group(site, cluster):
+    typed, custom = site.template(InstanceType="m5.large"), site.template(ImageId=site.image(AL2023))
+    for saying, options in [
+        ("Disk size", {"launchTemplate": typed, "diskSize": 30}),
+        ("not in both", {"launchTemplate": typed, "instanceTypes": ["m5.large"]}),
+        ("other than CUSTOM", {"launchTemplate": custom, "version": "1.34"}),
+        ("instance profile", {"launchTemplate": site.template(IamInstanceProfile={"Name": "x"})}),
+        ("Spot", {"launchTemplate": site.template(InstanceMarketOptions={"MarketType": "spot"})}),
+        ("not a valid instance type", {"instanceTypes": ["m6g.medium"]}),
+        ("not supported", {"amiType": "AL2_x86_64"}),
+        ("equal to Cluster", {"version": "1.33"}),
+        ("reserved prefixes", {"labels": {"eks.amazonaws.com/x": "y"}}),
+        ("or none", {"scalingConfig": {"minSize": 1}}),
+        ("Managed Policies", {"nodeRole": site.role("ec2")}),
+    ]:
+        with refused(INVALID, saying):
+            cluster.start_group("bad", **options)
+
+
+def test_each_obstacle_to_joining_is_on_the_console(site, cluster):
+    def flags(*words):
+        return {"launchTemplate": site.template(mime((NODE_CONFIG, node_config(kubelet={"flags": words}))))}
+
+    def custom(image, user_data):
+        return {"launchTemplate": site.template(user_data, ImageId=site.image(image))}
+
+    def bottlerocket(toml):
+        return {"amiType": "BOTTLEROCKET_x86_64", "launchTemplate": site.template(toml)}
+
+    script = "#!/bin/bash\n/etc/eks/bootstrap.sh demo"
+    cases = {
+        "no route out": {"subnets": [site.subnet("10.0.100.0/24", public=False)]},
+        "labels specified with --node-labels": flags("--node-labels=node-role.kubernetes.io/worker=x"),
+        "unknown flag: --colour": flags("--colour=red"),
+        "invalid taint spec": flags("--register-with-taints=a=b:NO_SCHEDULE"),
+        "bootstrap.sh has been removed": {"launchTemplate": site.template(mime((SHELL, script)))},
+        "name is missing": custom(AL2023, node_config()),
+        "not the cluster's endpoint": custom(AL2023, cluster.node_config().replace("127.0.0.1", "localhost")),
+        "service CIDR": custom(AL2023, cluster.node_config().replace("172.20.0.0", "10.0.0.0")),
+        "never calls": custom(UBUNTU, f"#!/bin/bash\ncat <<EOF\n{script}\nEOF\n"),
+        "is not closed": custom(UBUNTU, script + " --kubelet-extra-args '--v=2"),
+        "No such file": custom(UBUNTU, "#!/bin/bash\nsource /opt/absent\n/etc/eks/bootstrap.sh demo"),
+        "needs quotes": bottlerocket("[settings.kubernetes.node-labels]\nexample.team = 'a'"),
+        "unknown field `maxPods`": bottlerocket("[settings.kubernetes]\nmaxPods = 3"),
+    }
+    for number, options in enumerate(cases.values()):
+        cluster.start_group(f"stuck-{number}", **options)
+    for number, saying in enumerate(cases):
+        group = cluster.group(f"stuck-{number}")
+        assert (group["status"], issue_of(group)["code"]) == ("CREATE_FAILED", "NodeCreationFailure"), saying
+        assert saying in site.console(issue_of(group)["resourceIds"][0])
+    cluster.remove_groups()
+
+
+def test_user_data_that_cannot_be_merged_fails_the_group(site, cluster):
+    cluster.start_group("plain", launchTemplate=site.template("#!/bin/bash\ntrue"))
+    cluster.start_group("mime", amiType="BOTTLEROCKET_x86_64", launchTemplate=site.template(mime((SHELL, "#!/bin/sh"))))
+    assert "MIME multipart" in issue_of(cluster.group("plain"))["message"]
+    assert "not valid TOML" in issue_of(cluster.group("mime"))["message"]
+    cluster.remove_groups()
+
+
+def test_a_group_of_the_templates_own_shuts_nodes_out_of_a_private_endpoint(site):
+    cluster = site.cluster("private", resourcesVpcConfig={"subnetIds": site.subnets, "endpointPrivateAccess": True})
+    own = site.ec2.create_security_group(GroupName="own", Description="own", VpcId=site.vpc)["GroupId"]
+    cluster.start_group("cut", launchTemplate=site.template(SecurityGroupIds=[own]))
+    [instance] = eventually(lambda: cluster.instances("cut"))
+    eventually(lambda: "port 443" in site.console(instance))
+    assert cluster.add_group("whole")["status"] == "ACTIVE"
+
+
+def test_a_roll_moves_to_the_newest_image_unless_told_which(start_sandbox):
+    site = Site(start_sandbox())
+    cluster = site.cluster()
+    release = cluster.add_group("web", 2)["releaseVersion"]
+    old = cluster.instances("web")
+    site.sandbox.control("publish-images")
+    assert cluster.roll_group("web", releaseVersion=release)["status"] == "Successful"
+    assert cluster.instances("web") == old
+
+    assert cluster.roll_group("web")["status"] == "Successful"
+    group, new = cluster.group("web"), cluster.instances("web")
+    assert group["releaseVersion"] != release and len(new) == 2 and set(new).isdisjoint(old)
+    assert group["scalingConfig"] == {"minSize": 0, "maxSize": 3, "desiredSize": 2}
+
+    site.sandbox.control("publish-images")
+    site.sandbox.fault("nodes-never-join")
+    assert cluster.roll_group("web")["errors"][0]["errorCode"] == "NodeCreationFailure"
+    assert cluster.group("web")["releaseVersion"] == group["releaseVersion"]
+    assert cluster.instances("web") == new
+
+
+def test_a_leaked_interface_blocks_deletion_until_it_is_swept(start_sandbox):
+    site = Site(start_sandbox(faults=["leak-enis"]))
+    cluster = site.cluster(bootstrapSelfManagedAddons=False)
+    cluster.add_addon("vpc-cni", {"env": {"ADDITIONAL_ENI_TAGS": '{"owner": "demo", "x.k8s.amazonaws.com/y": "z"}'}})
+    key = b"ssh-ed25519 " + base64.b64encode(struct.pack(">I11sI32s", 11, b"ssh-ed25519", 32, bytes(32)))
+    site.ec2.import_key_pair(KeyName="ssh", PublicKeyMaterial=key)
+    cluster.add_group("web", remoteAccess={"ec2SshKey": "ssh"})
+    [instance] = cluster.instances("web")
+    site.eks.delete_nodegroup(clusterName="demo", nodegroupName="web")
+    eventually(lambda: cluster.group("web")["status"] == "DELETE_FAILED")
+    assert issue_of(cluster.group("web"))["code"] == "Ec2SecurityGroupDeletionFailure"
+
+    [leaked] = site.interfaces("status", "available")
+    assert leaked["Description"] == f"aws-K8S-{instance}"
+    tags = {tag["Key"] for tag in leaked["TagSet"]}
+    assert tags == {"owner", "node.k8s.amazonaws.com/instance_id", "node.k8s.amazonaws.com/createdAt"}
+    site.ec2.delete_network_interface(NetworkInterfaceId=leaked["NetworkInterfaceId"])
+    cluster.remove_groups()
