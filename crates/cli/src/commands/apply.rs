@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use eksact::{Approval, Config, Goal};
+use eksact::{Approval, Config, Goal, Verification};
 use serde_json::json;
 
 use super::plan::Reach;
+use super::verify;
 use crate::cloud::{Cloud, CloudArgs};
 use crate::execution::{Execution, Output, Timeouts};
 use crate::failure::Failure;
@@ -77,12 +78,13 @@ impl Apply {
     /// The kubeconfig comes first: it is what the user needs to look into a check that fails.
     async fn end(&self, cloud: &Cloud, config: &Config, path: &Path, ending: &mut Ending) -> Result<(), Failure> {
         let written = ending.kubeconfig.insert(kubeconfig::write(cloud, &config.cluster()?, path, true).await?);
+        let verification = verify::verify(cloud, config, self.reach.aws_only, self.output).await?;
         if cloud.has_kubernetes() {
             let next = style().bold().apply_to(format!("{} get nodes", written.kubectl));
             self.output
                 .say(&format!("\nWrote the context {} to {}. Next:\n\n  {next}", written.context, written.path))?;
         }
-        Ok(())
+        verify::verdict(ending.verification.insert(verification))
     }
 }
 
@@ -90,7 +92,7 @@ impl Apply {
 #[derive(Default)]
 struct Ending {
     kubeconfig: Option<Written>,
-    verification: Option<()>,
+    verification: Option<Verification>,
 }
 
 fn saved_plan(path: &Path) -> Result<Approval, Failure> {

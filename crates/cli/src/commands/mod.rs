@@ -7,6 +7,8 @@ mod plan;
 mod token;
 mod user_data;
 mod validate;
+mod verify;
+mod vpc_controllers;
 mod write_kubeconfig;
 
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ enum Command {
     Plan(plan::Plan),
     /// Make the cluster what the file says
     Apply(apply::Apply),
+    /// Check that the running nodes and pods show what the file says
+    Verify(verify::Verify),
     /// Delete a cluster and all that is provably its own
     Destroy(destroy::Destroy),
     /// Print what a file leads to, offline
@@ -65,6 +69,8 @@ enum Command {
 enum Utility {
     /// Add a cluster's context to a kubeconfig
     WriteKubeconfig(write_kubeconfig::WriteKubeconfig),
+    /// Remove the legacy VPC resource controller, which EKS has made obsolete
+    InstallVpcControllers(vpc_controllers::InstallVpcControllers),
 }
 
 #[derive(Debug, Subcommand)]
@@ -80,8 +86,10 @@ impl Cli {
             Command::Validate(command) => command.run()?,
             Command::Plan(command) => return command.run(cloud).await,
             Command::Apply(command) => command.run(cloud).await?,
+            Command::Verify(command) => command.run(cloud).await?,
             Command::Destroy(command) => command.run(cloud).await?,
             Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
+            Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
             Command::Convert(command) => command.run(&cloud)?,
             Command::Sandbox(command) => eksact_sandbox::run(command).await?,

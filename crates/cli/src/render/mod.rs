@@ -1,6 +1,7 @@
 //! Turns the library's values into text.
 
 mod changes;
+pub mod checks;
 pub mod dot;
 pub mod findings;
 pub mod markdown;
