@@ -26,7 +26,10 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         // clap would exit 2, which here means "changes pending".
         Err(error) => {
-            let _ = error.print();
+            match commands::eksctl::refused::explain(&error) {
+                Some(failure) => failure.report(),
+                None => drop(error.print()),
+            }
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };

@@ -3,6 +3,7 @@
 use eksact_engine::Purpose;
 use eksact_model::{Facts, Scope};
 
+use crate::orders::Order;
 use crate::{ClusterId, Config, Error, Finding};
 
 /// What a plan is to bring about. Making one calls nothing.
@@ -17,6 +18,7 @@ pub struct Goal {
 enum Verb {
     Apply(Box<eksact_model::spec::ClusterConfig>),
     Destroy,
+    Order(Order),
 }
 
 /// What a plan may include.
@@ -65,10 +67,15 @@ impl Goal {
         self.config.as_ref()
     }
 
+    pub(crate) fn ordered(cluster: ClusterId, order: Order) -> Self {
+        Self { cluster, config: None, verb: Verb::Order(order) }
+    }
+
     pub(crate) fn plan(&self, scope: &Scope, facts: &Facts, options: PlanOptions) -> eksact_plan::Plan {
         let options = options.internal();
         match &self.verb {
             Verb::Apply(spec) => eksact_plan::plan(spec, scope, facts, &options),
+            Verb::Order(order) => order.plan(scope, facts, &options),
             Verb::Destroy => {
                 eksact_plan::teardown::plan(scope, self.config().and_then(Config::partial_spec), facts, &options)
             }
@@ -79,6 +86,7 @@ impl Goal {
         match self.verb {
             Verb::Apply(_) => Purpose::Apply,
             Verb::Destroy => Purpose::Destroy,
+            Verb::Order(_) => Purpose::Once,
         }
     }
 

@@ -3,6 +3,7 @@
 mod apply;
 mod convert;
 mod destroy;
+pub mod eksctl;
 mod plan;
 mod token;
 mod user_data;
@@ -46,6 +47,15 @@ enum Command {
     Verify(verify::Verify),
     /// Delete a cluster and all that is provably its own
     Destroy(destroy::Destroy),
+    /// Upgrade the control plane or a node group, as eksctl does
+    #[command(subcommand)]
+    Upgrade(eksctl::upgrade::Upgrade),
+    /// Resize a node group, as eksctl does
+    #[command(subcommand)]
+    Scale(eksctl::scale::Scale),
+    /// Drain a node group, as eksctl does
+    #[command(subcommand)]
+    Drain(eksctl::drain::Drain),
     /// Print what a file leads to, offline
     #[command(subcommand)]
     Render(Rendering),
@@ -92,6 +102,9 @@ impl Cli {
             Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
             Command::Convert(command) => command.run(&cloud)?,
+            Command::Upgrade(command) => command.run(cloud).await?,
+            Command::Scale(command) => command.run(cloud).await?,
+            Command::Drain(command) => command.run(cloud).await?,
             Command::Sandbox(command) => eksact_sandbox::run(command).await?,
             Command::Token(command) => command.run(cloud).await?,
             Command::Schema(_) => streams::data(Config::schema() + "\n")?,

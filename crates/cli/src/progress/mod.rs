@@ -65,7 +65,7 @@ pub async fn show(mut events: UnboundedReceiver<Event>, cancellation: Cancellati
             biased;
             () = cancellation.cancelled(), if !is_stopping => {
                 is_stopping = true;
-                display.say("Stopping once the calls in flight have ended. Press Ctrl-C again to quit at once.");
+                display.say("Stopping once the calls in flight have ended. Ctrl-C now quits at once.");
             }
             event = events.recv() => match event {
                 Some(event) => board.follow(event, display.as_mut()),
