@@ -169,7 +169,8 @@ impl Survey {
     fn target_group(&self, group: &TargetGroup) -> Found {
         let users = self.balancers.iter().filter(|balancer| group.balancers.contains(&balancer.id));
         let held = held_by(users.map(|balancer| self.balancer(balancer)));
-        let standing = held.unwrap_or_else(|| self.removable(&group.arn, Removal::TargetGroup));
+        let standing = (held.or_else(|| Some(self.unlisted(Balancer::KIND, group.balancers.first()?))))
+            .unwrap_or_else(|| self.removable(&group.arn, Removal::TargetGroup));
         Found::new(TargetGroup::KIND, &group.arn, standing)
     }
 
@@ -221,7 +222,7 @@ impl Survey {
             || gateway.is_some_and(|gateway| self.footprint.nat_gateways.contains(gateway))
     }
 
-    /// The standing of an interface whose user is not in the listing.
+    /// The standing of something whose user is not in the listing.
     fn unlisted(&self, kind: &str, id: &str) -> Standing {
         if self.unreadable.contains_key(kind) {
             Standing::Staying(format!("used by {kind} {id}, which could not be checked"))

@@ -1,6 +1,6 @@
 //! Looking at the VPC and deleting from it. The [`Survey`] decides what may go.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use eksact_model::leftovers::{
@@ -10,11 +10,14 @@ use eksact_model::leftovers::{
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::{Fault, FaultClass, Request};
 use futures::StreamExt;
+use tokio::time::Instant;
 
 use crate::{StepContext, StepError, Verdict};
 
 /// How long something that is on its way out may take. eksctl allows load balancers the same (pkg/elb/cleanup.go).
 pub(super) const LEAVING: Duration = Duration::from_secs(10 * 60);
+/// How long AWS may call something in use when no listing shows a user of it.
+const UNEXPLAINED: Duration = Duration::from_secs(90);
 /// Well inside EC2's burst of 50 writes.
 const AT_ONCE: usize = 8;
 
@@ -23,11 +26,13 @@ pub(super) struct Sweeper<'a> {
     pub survey: Survey,
     /// Reads lag, so a write may be sent again. Only its first success counts as progress.
     accepted: BTreeSet<String>,
+    in_use_since: BTreeMap<String, Instant>,
 }
 
 impl<'a> Sweeper<'a> {
     pub fn new(cx: &'a StepContext<'a>, footprint: &Footprint) -> Self {
-        Self { cx, survey: Survey { footprint: footprint.clone(), ..Survey::default() }, accepted: BTreeSet::new() }
+        let survey = Survey { footprint: footprint.clone(), ..Survey::default() };
+        Self { cx, survey, accepted: BTreeSet::new(), in_use_since: BTreeMap::new() }
     }
 
     pub async fn look(&mut self) -> Result<(), StepError> {
@@ -93,7 +98,7 @@ impl<'a> Sweeper<'a> {
         let mut progress = false;
         for ((kind, id, removal), reply) in writes.into_iter().zip(replies) {
             match reply? {
-                Err(fault) if fault.class == FaultClass::InUse => {}
+                Err(fault) if fault.class == FaultClass::InUse && self.may_come_free(&id) => {}
                 Err(fault) if fault.class != FaultClass::NotFound => {
                     progress |= self.survey.refused.insert(id, fault.to_string()).is_none();
                 }
@@ -106,6 +111,12 @@ impl<'a> Sweeper<'a> {
             }
         }
         Ok(progress)
+    }
+
+    /// For something that AWS says is in use, though the survey showed nothing that holds it.
+    fn may_come_free(&mut self, id: &str) -> bool {
+        let since = self.in_use_since.entry(id.to_owned()).or_insert_with(Instant::now);
+        self.survey.unreadable.is_empty() && since.elapsed() < UNEXPLAINED
     }
 
     pub fn report_blocked(&self, found: &[Found]) {
