@@ -6,6 +6,8 @@ use eksact_model::record::ADDED;
 use eksact_model::resources::all_kinds;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::iam::PolicyAttachment;
+use eksact_model::resources::network::ListSubnets;
+use eksact_model::resources::pods::VpcBlock;
 use eksact_model::{AnyLive, Claim, Key, Kind, Resource};
 
 use super::{compute_gone, prepared};
@@ -35,17 +37,24 @@ pub(super) fn additions(cx: &mut Planner<'_>) -> Option<Vec<AnyLive>> {
         .collect();
     let mut undone = Vec::new();
     for reading in readings {
-        match cx.answered(reading)? {
-            Some(live) if live.typed::<PolicyAttachment>().is_some() => {
-                cx.unlisted(
-                    &live.key(),
-                    Some("the role is not this cluster's, and another cluster may need the policy"),
-                );
-            }
-            live => undone.extend(live.cloned()),
+        let Some(live) = cx.answered(reading)? else { continue };
+        match needed_by_others(cx, live)? {
+            Some(reason) => _ = cx.unlisted(&live.key(), Some(&reason)),
+            None => undone.push(live.clone()),
         }
     }
     Some(undone)
+}
+
+/// Why taking the addition back could harm someone else, if it could.
+fn needed_by_others(cx: &mut Planner<'_>, addition: &AnyLive) -> Option<Option<String>> {
+    if addition.typed::<PolicyAttachment>().is_some() {
+        return Some(Some("the role is not this cluster's, and another cluster may need the policy".to_owned()));
+    }
+    let Some(block) = addition.typed::<VpcBlock>() else { return Some(None) };
+    let mut subnets = cx.ask(ListSubnets { vpc: block.spec.vpc.clone() })?.iter();
+    let foreign = subnets.find(|it| block.spec.cidr.contains(&it.spec.cidr) && !it.is_owned_by(cx.uid.as_deref()));
+    Some(foreign.map(|subnet| format!("{}, which is not this cluster's, lies in it", subnet.id)))
 }
 
 pub(super) fn remove(cx: &mut Planner<'_>, doomed: &[AnyLive]) {
