@@ -1,0 +1,124 @@
+"""The control plane's settings, who may use it, and approvals."""
+
+import json
+
+from harness.eks import Site
+from harness.eksact import cluster
+
+ADMIN = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+VIEW = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy"
+
+
+def live(sandbox):
+    return sandbox.client("eks").describe_cluster(name="test")["cluster"]
+
+
+def make_role(sandbox, name):
+    statement = {"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}
+    trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    return sandbox.client("iam").create_role(RoleName=name, Path="/people/", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+
+
+def entry(principal, policy=ADMIN, namespaces=None, **fields):
+    scope = {"type": "namespace", "namespaces": namespaces} if namespaces else {"type": "cluster"}
+    return {"principalARN": principal, "accessPolicies": [{"policyARN": policy, "accessScope": scope}], **fields}
+
+
+def logging(*types):
+    return {"cloudWatch": {"clusterLogging": {"enableTypes": list(types)}}}
+
+
+def test_several_kinds_of_change_go_in_one_apply_and_an_omitted_section_stays(eksact, sandbox):
+    eksact.apply(cluster(**logging("api", "audit"), accessConfig={"authenticationMode": "CONFIG_MAP"}))
+    eksact.apply(
+        cluster(
+            cloudWatch={"clusterLogging": {"enableTypes": ["audit", "scheduler"], "logRetentionInDays": 30}},
+            vpc={"clusterEndpoints": {"privateAccess": True}, "publicAccessCIDRs": ["203.0.113.0/24"]},
+            accessConfig={"authenticationMode": "API_AND_CONFIG_MAP"},
+            deletionProtection=True,
+        )
+    )
+    found = live(sandbox)
+    [enabled] = [it["types"] for it in found["logging"]["clusterLogging"] if it["enabled"]]
+    assert sorted(enabled) == ["audit", "scheduler"]
+    assert found["resourcesVpcConfig"]["endpointPrivateAccess"]
+    assert found["resourcesVpcConfig"]["publicAccessCidrs"] == ["203.0.113.0/24"]
+    assert found["accessConfig"]["authenticationMode"] == "API_AND_CONFIG_MAP"
+    assert found["deletionProtection"]
+    assert [it["retentionInDays"] for it in sandbox.client("logs").describe_log_groups()["logGroups"]] == [30]
+
+    assert eksact.changes(cluster()) == []
+    assert "EKS moves only from" in eksact.refusal(cluster(accessConfig={"authenticationMode": "CONFIG_MAP"}))
+    assert "never replaced" in eksact.refusal(cluster(kubernetesNetworkConfig={"serviceIPv4CIDR": "10.50.0.0/16"}))
+
+
+def test_access_entries_are_made_adopted_changed_and_pruned(eksact, sandbox):
+    eks, caller = sandbox.client("eks"), sandbox.client("sts").get_caller_identity()["Arn"]
+    reader = make_role(sandbox, "reader,ops")
+
+    def policies():
+        found = eks.list_associated_access_policies(clusterName="test", principalArn=reader)["associatedAccessPolicies"]
+        return [(it["policyArn"], it["accessScope"].get("namespaces") or None) for it in found]
+
+    config = cluster(accessConfig={"accessEntries": [entry(caller), entry(reader, VIEW, ["shop"])]})
+    eksact.apply(config)
+    assert policies() == [(VIEW, ["shop"])]
+    assert eksact.changes(config) == []
+
+    eksact.apply(cluster(accessConfig={"accessEntries": [entry(reader, kubernetesGroups=["ops"])]}))
+    assert policies() == [(ADMIN, None)]
+    assert eks.describe_access_entry(clusterName="test", principalArn=reader)["accessEntry"]["kubernetesGroups"] == ["ops"]
+
+    without = cluster(accessConfig={"accessEntries": [entry(caller)]})
+    assert [it["name"] for it in eksact.plan(without)["unlisted"]] == [reader]
+    assert eksact.changes(cluster(), "--prune") == [], "a list that the file does not have is not pruned"
+    eksact.apply(without, "--prune")
+    principals = eks.list_access_entries(clusterName="test")["accessEntries"]
+    assert caller in principals and reader not in principals
+
+
+def test_the_last_administrator_is_neither_pruned_nor_demoted(eksact, sandbox):
+    admin, reader = make_role(sandbox, "admin"), make_role(sandbox, "reader")
+
+    def access(*entries):
+        return cluster(accessConfig={"bootstrapClusterCreatorAdminPermissions": False, "accessEntries": list(entries)})
+
+    eksact.apply(access(entry(admin), entry(reader, VIEW)))
+    assert eksact.changes(access(entry(reader, VIEW)), "--prune") == []
+    assert "no administrator" in eksact.refusal(access(entry(admin, VIEW), entry(reader, VIEW)))
+
+
+def test_a_cluster_of_the_same_name_that_is_not_ours_is_left_alone(eksact, sandbox):
+    Site(sandbox).cluster("test")
+    calls = len(sandbox.calls())
+    assert "eksact did not make it" in eksact.apply(cluster(), code=1).stderr
+    assert sandbox.writes(calls) == []
+
+
+def test_a_version_that_eks_does_not_offer_is_refused(eksact):
+    assert "does not offer Kubernetes 1.21" in eksact.refusal(cluster(metadata={"version": "1.21"}))
+
+
+def test_losing_the_record_changes_nothing(eksact, sandbox):
+    eksact.apply(cluster())
+    sandbox.client("ssm").delete_parameter(Name="/eksact/test/record")
+    assert eksact.changes(cluster()) == []
+    eksact.destroy()
+    assert sandbox.inventory() == []
+
+
+def test_a_saved_plan_approves_what_it_shows_and_no_more(eksact, sandbox):
+    config = cluster(**logging("api"), managedNodeGroups=[{"name": "web"}])
+    eksact.plan(config, "--out", "create.plan")
+    eksact.run("apply", "-f", eksact.file(config), "--plan", "create.plan", "--aws-only")
+    assert eksact.changes(config) == []
+
+    eksact.plan({**config, **logging("audit")}, "--out", "audit.plan")
+    calls = len(sandbox.calls())
+    for other in ({**config, **logging("scheduler")}, {**config, **logging("audit"), "deletionProtection": True}):
+        said = eksact.apply(other, "--plan", "audit.plan", code=1).stderr
+        assert "update cluster test" in said
+    assert [it for it in sandbox.writes(calls) if it["service"] != "ssm"] == []
+
+    eksact.apply({**config, **logging("audit")}, "--plan", "audit.plan")
+    assert eksact.changes({**config, **logging("audit")}) == []

@@ -1,0 +1,230 @@
+"""Workloads through replacements, rolls and upgrades, on real control planes."""
+
+import json
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from harness.eksact import cluster
+from harness.kubernetes import Kubectl, budget, deployment, is_ready
+
+NO_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+
+
+@contextmanager
+def watching(kubectl, app):
+    """Yields the number of Ready pods after each change to one. The watch starts again when the API server does."""
+    counts, stop, running = [], threading.Event(), []
+
+    def watch():
+        while not stop.is_set():
+            listed = kubectl.run("get", "--raw", f"/api/v1/namespaces/default/pods?labelSelector=app={app}", check=False)
+            if listed.returncode:
+                stop.wait(0.2)
+                continue
+            listing = json.loads(listed.stdout)
+            ready = {pod["metadata"]["uid"] for pod in listing["items"] if is_ready(pod)}
+            counts.append(len(ready))
+            since = listing["metadata"]["resourceVersion"]
+            path = f"/api/v1/namespaces/default/pods?labelSelector=app={app}&watch=1&resourceVersion={since}"
+            command = [*kubectl.command, "get", "--raw", path]
+            with subprocess.Popen(command, env=kubectl.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as stream:
+                running.append(stream)
+                for event in map(json.loads, (line for line in stream.stdout if line.endswith(b"\n"))):
+                    if event["type"] != "ERROR":
+                        alive = event["type"] != "DELETED" and is_ready(event["object"])
+                        (ready.add if alive else ready.discard)(event["object"]["metadata"]["uid"])
+                        counts.append(len(ready))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield counts
+    finally:
+        stop.set()
+        while watcher.is_alive():
+            for stream in running:
+                stream.kill()
+            watcher.join(0.2)
+
+
+def label(node, key):
+    return node["metadata"]["labels"].get(key)
+
+
+def test_six_replicas_never_fall_below_five_through_a_new_type_and_two_upgrades(start_sandbox, eksact_on):
+    sandbox = start_sandbox(kubernetes=True, all_versions=True)
+    eksact = eksact_on(sandbox)
+
+    def config(version, instance_type):
+        managed = {"name": "web", "instanceType": instance_type, "desiredCapacity": 2}
+        own = {"name": "own", "instanceType": "m5.large", "desiredCapacity": 1}
+        return cluster(metadata={"version": version}, managedNodeGroups=[managed], nodeGroups=[own])
+
+    eksact.apply(config("1.32", "m5.large"))
+    kubectl = Kubectl(sandbox, "test")
+    assert json.loads(kubectl.run("get", "--raw", "/version").stdout)["minor"].startswith("32")
+    kubectl.apply(deployment("shop", 6), budget("shop", 5))
+    first_pods = {pod["metadata"]["uid"] for pod in kubectl.ready(6, "pods")}
+
+    with watching(kubectl, "shop") as counts:
+        assert ("replace", "node-group", "web") in eksact.changes(config("1.32", "m7i.large"))
+        eksact.apply(config("1.32", "m7i.large"))
+        types = [label(node, "node.kubernetes.io/instance-type") for node in kubectl.ready(3, "nodes")]
+        assert sorted(types) == ["m5.large", "m7i.large", "m7i.large"]
+        assert eksact.changes(config("1.32", "m7i.large")) == []
+
+        calls = len(sandbox.calls())
+        eksact.apply(config("1.34", "m7i.large"))
+
+    assert min(counts) == 5
+    assert first_pods.isdisjoint(pod["metadata"]["uid"] for pod in kubectl.ready(6, "pods"))
+    assert json.loads(kubectl.run("get", "--raw", "/version").stdout)["minor"].startswith("34")
+    assert {node["status"]["nodeInfo"]["kubeletVersion"][:5] for node in kubectl.ready(3, "nodes")} == {"v1.34"}
+    moves = [it["operation"] for it in sandbox.writes(calls) if it["operation"].startswith("Update") and not it["error"]]
+    assert [it for it in moves if it.endswith("Version")] == ["UpdateClusterVersion", "UpdateNodegroupVersion"] * 2
+    assert eksact.changes(config("1.34", "m7i.large")) == []
+
+
+def upgradable(version, **group):
+    return cluster(metadata={"version": version}, managedNodeGroups=[{"name": "web", **group}])
+
+
+def test_an_upgrade_is_refused_where_images_end_then_takes_every_hop_and_never_goes_back(eksact, sandbox):
+    eks = sandbox.client("eks")
+    eksact.apply(upgradable("1.32", amiFamily="AmazonLinux2", desiredCapacity=0, maxSize=2))
+    assert "AmazonLinux2" in eksact.refusal(upgradable("1.34"))
+
+    config = upgradable("1.34", amiFamily="AmazonLinux2023")
+    text = eksact.run("plan", "-f", eksact.file(config), "--aws-only").stdout
+    assert "1.33" in text and "1.34" in text
+    eksact.apply(config)
+    assert eks.describe_cluster(name="test")["cluster"]["version"] == "1.34"
+    [name] = eks.list_nodegroups(clusterName="test")["nodegroups"]
+    group = eks.describe_nodegroup(clusterName="test", nodegroupName=name)["nodegroup"]
+    assert (group["version"], group["amiType"]) == ("1.34", "AL2023_x86_64_STANDARD")
+    assert eks.describe_addon(clusterName="test", addonName="kube-proxy")["addon"]["addonVersion"].startswith("v1.34")
+    assert eksact.changes(config) == []
+    assert "lower version" in eksact.refusal(upgradable("1.33"))
+
+
+def test_an_upgrade_heeds_insights_and_first_levels_a_group_that_is_behind(eksact, sandbox):
+    eks = sandbox.client("eks")
+    eksact.apply(upgradable("1.32"))
+    assert "must run 1.33" in eksact.refusal(cluster(metadata={"version": "1.34"})), "web is unlisted, so would not move"
+
+    upgrade = ("upgrade", "cluster", "--name", "test", "--region", "us-west-2", "--aws-only")
+    eksact.run(*upgrade)
+    assert eks.describe_cluster(name="test")["cluster"]["version"] == "1.32", "without --approve it only previews"
+    eksact.run(*upgrade, "--approve")
+    assert eks.describe_cluster(name="test")["cluster"]["version"] == "1.33"
+    assert eks.describe_nodegroup(clusterName="test", nodegroupName="web")["nodegroup"]["version"] == "1.32"
+
+    calls = len(sandbox.calls())
+    eksact.apply(upgradable("1.34"))
+    moves = [it["operation"] for it in sandbox.writes(calls) if it["operation"].endswith("Version") and not it["error"]]
+    assert moves == ["UpdateNodegroupVersion", "UpdateClusterVersion", "UpdateNodegroupVersion"]
+
+    eksact.apply(cluster("other", metadata={"version": "1.33"}))
+    sandbox.control("eks/insight", cluster="other", name="Deprecated APIs", status="ERROR", reason="flowschemas in use")
+    assert "flowschemas in use" in eksact.refusal(cluster("other", metadata={"version": "1.34"}))
+    eksact.apply(cluster("other", metadata={"version": "1.34", "forceUpdateVersion": True}))
+    assert eks.describe_cluster(name="other")["cluster"]["version"] == "1.34"
+
+
+def db(**fields):
+    group = {"name": "db", "desiredCapacity": 1, "availabilityZones": ["us-west-2a"], "instanceType": "m5.large"}
+    return cluster(managedNodeGroups=[{**group, **fields}])
+
+
+class TestWhatStopsADrain:
+    @pytest.fixture(scope="class")
+    def running(self, start_module_sandbox, eksact_on):
+        sandbox = start_module_sandbox(kubernetes=True)
+        eksact = eksact_on(sandbox)
+        eksact.apply(db())
+        yield sandbox, eksact, Kubectl(sandbox, "test")
+        sandbox.stop()
+
+    @pytest.fixture
+    def kubectl(self, running):
+        yield running[2]
+        running[2].run("delete", "deployments,pdb,pods", "--all")
+
+    def test_a_pod_with_no_controller_and_a_stranded_volume_are_named(self, running, kubectl):
+        zone = {"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["us-west-2a"]}
+        disk = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+        volume = {
+            **disk,
+            "capacity": {"storage": "1Gi"},
+            "hostPath": {"path": "/data"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}},
+        }
+        claim = {**disk, "resources": {"requests": {"storage": "1Gi"}}, "volumeName": "data"}
+        kubectl.apply(
+            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "data"}, "spec": volume},
+            {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": claim},
+            deployment("store", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]),
+        )
+        kubectl.run("run", "lonely", "--image=lonely")
+        kubectl.ready(2, "pods")
+        said = running[1].refusal(db(availabilityZones=["us-west-2b"]))
+        assert "no controller: default/lonely" in said
+        assert "volume data of default/store" in said and "us-west-2a" in said
+
+    def test_a_stuck_drain_names_pod_budget_and_node_and_a_revert_undoes_it(self, running, kubectl):
+        sandbox, eksact, _ = running
+        on_old_type = {"node.kubernetes.io/instance-type": "m5.large"}
+        kubectl.apply(deployment("fussy", 2, nodeSelector=on_old_type), budget("fussy", 1))
+        kubectl.ready(2, "pods")
+        [node] = kubectl.get("nodes")
+        name = node["metadata"]["name"]
+
+        said = eksact.apply(db(instanceType="m7i.large"), "--drain-timeout", "6s", code=1).stderr
+        assert f"stuck on node {name}" in said and "pod default/fussy-" in said
+        assert "PodDisruptionBudget default/fussy" in said
+        assert sorted(sandbox.client("eks").list_nodegroups(clusterName="test")["nodegroups"]) == ["db", "db-g2"]
+        assert sum(map(is_ready, kubectl.get("pods"))) == 1
+        drained = kubectl.get(f"node/{name}")
+        assert drained["spec"]["unschedulable"] and label(drained, NO_BALANCERS)
+
+        eksact.apply(db())
+        [restored] = kubectl.ready(1, "nodes")
+        assert restored["metadata"]["name"] == name
+        assert not restored["spec"].get("unschedulable") and not label(restored, NO_BALANCERS)
+        kubectl.ready(2, "pods")
+
+    def test_a_budget_that_allows_nothing_stops_a_roll_before_any_write(self, running, kubectl):
+        sandbox, eksact, _ = running
+        kubectl.apply(deployment("single"), budget("single", 1))
+        [pod] = kubectl.ready(1, "pods")
+        kubectl.wait_for(lambda it: it["status"]["currentHealthy"] == 1, "pdb/single")
+        calls = len(sandbox.calls())
+        said = eksact.apply(db(volumeSize=100), code=1).stderr
+        assert "PodDisruptionBudget default/single" in said and pod["metadata"]["name"] in said
+        assert sandbox.writes(calls) == []
+
+        kubectl.apply(deployment("single", 2))
+        kubectl.wait_for(lambda it: it["status"]["disruptionsAllowed"] == 1, "pdb/single")
+        eksact.apply(db(volumeSize=100))
+        assert pod["spec"]["nodeName"] not in {it["spec"]["nodeName"] for it in kubectl.ready(2, "pods")}
+
+    def test_a_drain_by_command_outlasts_an_apply_until_it_is_undone(self, running, kubectl):
+        _, eksact, _ = running
+        config = db(volumeSize=100)
+        config["managedNodeGroups"].append({"name": "spare", "desiredCapacity": 1})
+        eksact.apply(config)
+        kubectl.apply(deployment("app", 4))
+        kubectl.ready(4, "pods")
+        drain = ("drain", "nodegroup", "--cluster", "test", "--region", "us-west-2", "--name", "db")
+
+        eksact.run(*drain)
+        [node] = kubectl.get("nodes", "-l", "eks.amazonaws.com/nodegroup=db")
+        assert node["spec"]["unschedulable"]
+        assert node["metadata"]["name"] not in {pod["spec"]["nodeName"] for pod in kubectl.ready(4, "pods")}
+        assert eksact.changes(config) == []
+
+        eksact.run(*drain, "--undo")
+        assert not any(node["spec"].get("unschedulable") or label(node, NO_BALANCERS) for node in kubectl.get("nodes"))

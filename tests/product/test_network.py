@@ -1,0 +1,128 @@
+"""The VPC that eksact makes, and the one that a user brings."""
+
+from harness.eksact import cluster
+
+
+def nat(mode):
+    return cluster(vpc={"nat": {"gateway": mode}})
+
+
+def tag(resource, key):
+    return next((it["Value"] for it in resource.get("Tags", []) if it["Key"] == key), None)
+
+
+def ways_out(ec2):
+    """Each subnet's default route, by its block."""
+    routes = {}
+    for subnet in ec2.describe_subnets()["Subnets"]:
+        by_subnet = [{"Name": "association.subnet-id", "Values": [subnet["SubnetId"]]}]
+        [table] = ec2.describe_route_tables(Filters=by_subnet)["RouteTables"]
+        default = [it for it in table["Routes"] if it["DestinationCidrBlock"] == "0.0.0.0/0"]
+        routes[subnet["CidrBlock"]] = next((it.get("NatGatewayId") or it["GatewayId"] for it in default), None)
+    return routes
+
+
+def private_ways_out(ec2):
+    return [target for target in ways_out(ec2).values() if not (target or "").startswith("igw-")]
+
+
+def test_the_default_network_is_laid_out_as_eksctl_lays_it_out(eksact, sandbox):
+    eksact.apply(cluster())
+    ec2 = sandbox.client("ec2")
+    subnets = [it for page in ec2.get_paginator("describe_subnets").paginate() for it in page["Subnets"]]
+    layout = {it["CidrBlock"]: (it["AvailabilityZone"][-1], it["MapPublicIpOnLaunch"]) for it in subnets}
+    assert layout == {
+        "192.168.0.0/19": ("a", True),
+        "192.168.32.0/19": ("b", True),
+        "192.168.64.0/19": ("c", True),
+        "192.168.96.0/19": ("a", False),
+        "192.168.128.0/19": ("b", False),
+        "192.168.160.0/19": ("c", False),
+    }
+    for subnet in subnets:
+        assert tag(subnet, f"kubernetes.io/role/{'elb' if subnet['MapPublicIpOnLaunch'] else 'internal-elb'}") == "1"
+    [gateway] = sandbox.inventory("nat-gateway")
+    assert private_ways_out(ec2) == [gateway["id"]] * 3
+
+
+def test_nat_grows_shrinks_and_goes_without_leaking_an_address(eksact, sandbox):
+    ec2 = sandbox.client("ec2")
+    eksact.apply(nat("Single"))
+    [first] = set(private_ways_out(ec2))
+
+    eksact.apply(nat("HighlyAvailable"))
+    assert len(set(private_ways_out(ec2))) == 3 and first in private_ways_out(ec2)
+    assert eksact.changes(cluster()) == [], "a file that says nothing of NAT keeps it"
+
+    eksact.apply(nat("Single"))
+    assert private_ways_out(ec2) == [first] * 3
+    assert len(ec2.describe_addresses()["Addresses"]) == 1
+
+    eksact.apply(nat("Disable"))
+    assert private_ways_out(ec2) == [None] * 3
+    assert ec2.describe_addresses()["Addresses"] == []
+    assert eksact.changes(cluster()) == []
+
+
+def test_private_nodes_with_no_nat_are_refused(eksact, sandbox):
+    config = {**nat("Disable"), "managedNodeGroups": [{"name": "web", "privateNetworking": True}]}
+    assert "no way out" in eksact.refusal(config)
+    assert sandbox.writes() == []
+
+
+def test_drift_is_mended_and_only_our_own_tags_are_removed(eksact, sandbox):
+    ec2 = sandbox.client("ec2")
+    eksact.apply(cluster(metadata={"tags": {"team": "a", "stage": "test"}}))
+    before = ways_out(ec2)
+    [vpc] = sandbox.inventory("vpc")
+    ec2.create_tags(Resources=[vpc["id"]], Tags=[{"Key": "scanner", "Value": "seen"}])
+    [table] = ec2.describe_route_tables(Filters=[{"Name": "tag:Name", "Values": ["*/public"]}])["RouteTables"]
+    ec2.delete_route(RouteTableId=table["RouteTableId"], DestinationCidrBlock="0.0.0.0/0")
+
+    assert eksact.changes(cluster()) == [("create", "route", "public")], "a file with no tags keeps the live ones"
+    eksact.apply(cluster(metadata={"tags": {"team": "b"}}))
+    assert ways_out(ec2) == before
+    [vpc] = ec2.describe_vpcs()["Vpcs"]
+    assert [tag(vpc, key) for key in ("team", "stage", "scanner")] == ["b", None, "seen"]
+
+
+def test_zones_and_the_block_are_sticky_and_cannot_change(eksact):
+    eksact.apply(cluster(availabilityZones=["us-west-2d", "us-west-2b"], vpc={"cidr": "10.7.0.0/16"}))
+    assert eksact.changes(cluster()) == []
+    assert "zones is fixed" in eksact.refusal(cluster(availabilityZones=["us-west-2a", "us-west-2b"]))
+    assert "never replaced" in eksact.refusal(cluster(vpc={"cidr": "10.8.0.0/16"}))
+
+
+def test_a_zone_that_eks_does_not_run_in_is_passed_over_or_refused(eksact, sandbox):
+    zones = sandbox.client("ec2", "us-east-1").describe_availability_zones()["AvailabilityZones"]
+    closed = next(it["ZoneName"] for it in zones if it["ZoneId"] == "use1-az3")
+    other = next(it["ZoneName"] for it in zones if it["ZoneName"] != closed)
+    east = {"region": "us-east-1"}
+    assert not any(closed in name for _, _, name in eksact.changes(cluster(metadata=east)))
+    assert "use1-az3" in eksact.refusal(cluster(metadata=east, availabilityZones=[other, closed]))
+
+
+def test_an_existing_vpc_is_used_and_left_as_it_was(eksact, sandbox):
+    eksact.apply(cluster("landlord"))
+    ec2 = sandbox.client("ec2")
+    private = ec2.describe_subnets(Filters=[{"Name": "tag:Name", "Values": ["*/private-*"]}])["Subnets"]
+    before, calls = sandbox.inventory(), len(sandbox.calls())
+    config = cluster(vpc={"subnets": {"private": {it["AvailabilityZone"]: {"id": it["SubnetId"]} for it in private}}})
+
+    eksact.apply(config)
+    live = sandbox.client("eks").describe_cluster(name="test")["cluster"]
+    assert sorted(live["resourcesVpcConfig"]["subnetIds"]) == sorted(it["SubnetId"] for it in private)
+    assert [it for it in sandbox.writes(calls) if it["service"] == "ec2"] == []
+    assert eksact.changes(config) == eksact.changes(cluster()) == []
+
+    eksact.destroy(config)
+    assert sandbox.inventory() == before
+
+
+def test_a_subnet_that_is_not_as_the_file_says_is_named(eksact, sandbox):
+    ec2 = sandbox.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.0.0.0/24", AvailabilityZone="us-west-2a")["Subnet"]["SubnetId"]
+    said = eksact.refusal(cluster(vpc={"id": vpc, "subnets": {"private": {"us-west-2b": {"id": subnet}}}}))
+    assert f"{subnet} is 10.0.0.0/24 in us-west-2a" in said
+    assert "DNS hostnames" in said
