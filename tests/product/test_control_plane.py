@@ -16,7 +16,9 @@ def live(sandbox):
 def make_role(sandbox, name):
     statement = {"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}
     trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    return sandbox.client("iam").create_role(RoleName=name, Path="/people/", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+    return sandbox.client("iam").create_role(RoleName=name, Path="/people/", AssumeRolePolicyDocument=trust)["Role"][
+        "Arn"
+    ]
 
 
 def entry(principal, policy=ADMIN, namespaces=None, **fields):
@@ -67,7 +69,9 @@ def test_access_entries_are_made_adopted_changed_and_pruned(eksact, sandbox):
 
     eksact.apply(cluster(accessConfig={"accessEntries": [entry(reader, kubernetesGroups=["ops"])]}))
     assert policies() == [(ADMIN, None)]
-    assert eks.describe_access_entry(clusterName="test", principalArn=reader)["accessEntry"]["kubernetesGroups"] == ["ops"]
+    assert eks.describe_access_entry(clusterName="test", principalArn=reader)["accessEntry"]["kubernetesGroups"] == [
+        "ops"
+    ]
 
     without = cluster(accessConfig={"accessEntries": [entry(caller)]})
     assert [it["name"] for it in eksact.plan(without)["unlisted"]] == [reader]
@@ -110,7 +114,7 @@ def test_losing_the_record_changes_nothing(eksact, sandbox):
 def test_a_saved_plan_approves_what_it_shows_and_no_more(eksact, sandbox):
     config = cluster(**logging("api"), managedNodeGroups=[{"name": "web"}])
     eksact.plan(config, "--out", "create.plan")
-    eksact.run("apply", "-f", eksact.file(config), "--plan", "create.plan", "--aws-only")
+    eksact.apply(config, "--plan", "create.plan")
     assert eksact.changes(config) == []
 
     eksact.plan({**config, **logging("audit")}, "--out", "audit.plan")

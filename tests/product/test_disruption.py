@@ -20,7 +20,9 @@ def watching(kubectl, app):
 
     def watch():
         while not stop.is_set():
-            listed = kubectl.run("get", "--raw", f"/api/v1/namespaces/default/pods?labelSelector=app={app}", check=False)
+            listed = kubectl.run(
+                "get", "--raw", f"/api/v1/namespaces/default/pods?labelSelector=app={app}", check=False
+            )
             if listed.returncode:
                 stop.wait(0.2)
                 continue
@@ -30,7 +32,9 @@ def watching(kubectl, app):
             since = listing["metadata"]["resourceVersion"]
             path = f"/api/v1/namespaces/default/pods?labelSelector=app={app}&watch=1&resourceVersion={since}"
             command = [*kubectl.command, "get", "--raw", path]
-            with subprocess.Popen(command, env=kubectl.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as stream:
+            with subprocess.Popen(
+                command, env=kubectl.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            ) as stream:
                 running.append(stream)
                 for event in map(json.loads, (line for line in stream.stdout if line.endswith(b"\n"))):
                     if event["type"] != "ERROR":
@@ -55,7 +59,7 @@ def label(node, key):
 
 
 def test_six_replicas_never_fall_below_five_through_a_new_type_and_two_upgrades(start_sandbox, eksact_on):
-    sandbox = start_sandbox(kubernetes=True, all_versions=True)
+    sandbox = start_sandbox(kubernetes=True)
     eksact = eksact_on(sandbox)
 
     def config(version, instance_type):
@@ -83,7 +87,9 @@ def test_six_replicas_never_fall_below_five_through_a_new_type_and_two_upgrades(
     assert first_pods.isdisjoint(pod["metadata"]["uid"] for pod in kubectl.ready(6, "pods"))
     assert json.loads(kubectl.run("get", "--raw", "/version").stdout)["minor"].startswith("34")
     assert {node["status"]["nodeInfo"]["kubeletVersion"][:5] for node in kubectl.ready(3, "nodes")} == {"v1.34"}
-    moves = [it["operation"] for it in sandbox.writes(calls) if it["operation"].startswith("Update") and not it["error"]]
+    moves = [
+        it["operation"] for it in sandbox.writes(calls) if it["operation"].startswith("Update") and not it["error"]
+    ]
     assert [it for it in moves if it.endswith("Version")] == ["UpdateClusterVersion", "UpdateNodegroupVersion"] * 2
     assert eksact.changes(config("1.34", "m7i.large")) == []
 
@@ -113,7 +119,9 @@ def test_an_upgrade_is_refused_where_images_end_then_takes_every_hop_and_never_g
 def test_an_upgrade_heeds_insights_and_first_levels_a_group_that_is_behind(eksact, sandbox):
     eks = sandbox.client("eks")
     eksact.apply(upgradable("1.32"))
-    assert "must run 1.33" in eksact.refusal(cluster(metadata={"version": "1.34"})), "web is unlisted, so would not move"
+    assert "must run 1.33" in eksact.refusal(cluster(metadata={"version": "1.34"})), (
+        "web is unlisted, so would not move"
+    )
 
     upgrade = ("upgrade", "cluster", "--name", "test", "--region", "us-west-2", "--aws-only")
     eksact.run(*upgrade)

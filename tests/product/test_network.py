@@ -41,8 +41,8 @@ def test_the_default_network_is_laid_out_as_eksctl_lays_it_out(eksact, sandbox):
     }
     for subnet in subnets:
         assert tag(subnet, f"kubernetes.io/role/{'elb' if subnet['MapPublicIpOnLaunch'] else 'internal-elb'}") == "1"
-    [gateway] = sandbox.inventory("nat-gateway")
-    assert private_ways_out(ec2) == [gateway["id"]] * 3
+    [gateway] = ec2.describe_nat_gateways()["NatGateways"]
+    assert private_ways_out(ec2) == [gateway["NatGatewayId"]] * 3
 
 
 def test_nat_grows_shrinks_and_goes_without_leaking_an_address(eksact, sandbox):

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_aws::{Aws, Settings};
 use eksact_model::resources::iam::{InstanceProfile, PolicyAttachment, Role};
 use eksact_model::resources::network::{
-    ElasticIp, InternetGateway, NatGateway, Peer, Route, RouteTable, RouteTarget, SecurityGroup, Subnet, TrafficRule, Vpc,
+    ElasticIp, InternetGateway, NatGateway, Peer, Route, RouteTable, RouteTarget, SecurityGroup, Subnet, TrafficRule,
+    Vpc,
 };
 use eksact_model::tags::Identity;
 use eksact_model::{AnyLive, Call, Changes, Key, Ports, Resource, Scope, Tags, kind_of};
@@ -23,9 +24,12 @@ impl Moto {
     async fn connect(cluster: &str) -> Self {
         let url = std::env::var("MOTO_URL").expect("MOTO_URL names a running moto_server");
         assert!(url.starts_with("http://127.0.0.1:"), "tests reach loopback only");
-        let variables = [("AWS_ENDPOINT_URL", url.as_str()), ("AWS_ACCESS_KEY_ID", "fake"), ("AWS_SECRET_ACCESS_KEY", "fake")];
-        let environment = Some(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect());
-        let aws = Aws::connect(Settings { region: Some("us-west-2".into()), profile: None, environment }).await.unwrap();
+        let variables =
+            [("AWS_ENDPOINT_URL", url.as_str()), ("AWS_ACCESS_KEY_ID", "fake"), ("AWS_SECRET_ACCESS_KEY", "fake")];
+        let environment =
+            Some(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect());
+        let aws =
+            Aws::connect(Settings { region: Some("us-west-2".into()), profile: None, environment }).await.unwrap();
         let mut ports = Ports::default();
         aws.register(&mut ports);
         Self { ports, scope: Scope::new(cluster, "us-west-2"), made: Vec::new() }
@@ -67,7 +71,10 @@ impl Moto {
         for made in self.made.iter().rev() {
             let live = made.kind.get(&self.ports, &self.scope, &made.id).await.unwrap().unwrap();
             made.kind.delete(&self.ports, &self.scope, &live).await.unwrap();
-            assert!(made.kind.get(&self.ports, &self.scope, &made.id).await.unwrap().is_none(), "{made:?} is still there");
+            assert!(
+                made.kind.get(&self.ports, &self.scope, &made.id).await.unwrap().is_none(),
+                "{made:?} is still there"
+            );
         }
     }
 }
@@ -80,7 +87,8 @@ fn tags(key: &str) -> Tags {
 #[ignore = "needs moto, which scripts/test starts"]
 async fn a_network_is_created_changed_and_deleted() {
     let mut moto = Moto::connect("network").await;
-    let wanted_vpc = Vpc { cidr: "10.1.0.0/16".parse().unwrap(), dns_support: true, dns_hostnames: true, tags: tags("old") };
+    let wanted_vpc =
+        Vpc { cidr: "10.1.0.0/16".parse().unwrap(), dns_support: true, dns_hostnames: true, tags: tags("old") };
     let vpc = moto.create(&wanted_vpc).await;
     moto.change(&vpc, &Vpc { tags: tags("new"), ..wanted_vpc }).await;
     let gateway = moto.create(&InternetGateway { vpc: Some(vpc.clone()), tags: tags("a") }).await;
@@ -102,7 +110,14 @@ async fn a_network_is_created_changed_and_deleted() {
 
     let ssh = |peer| BTreeSet::from([TrafficRule { protocol: "tcp".into(), ports: Some((22, 22)), peer }]);
     let ingress = ssh(Peer::Cidr("10.0.0.0/8".into()));
-    let group = SecurityGroup { vpc, name: "ssh".into(), description: "SSH".into(), ingress, egress: BTreeSet::new(), tags: tags("a") };
+    let group = SecurityGroup {
+        vpc,
+        name: "ssh".into(),
+        description: "SSH".into(),
+        ingress,
+        egress: BTreeSet::new(),
+        tags: tags("a"),
+    };
     let id = moto.create(&group).await;
     moto.change(&id, &SecurityGroup { ingress: ssh(Peer::Itself), ..group }).await;
 
@@ -135,7 +150,8 @@ async fn a_role_and_its_profile_are_created_changed_and_deleted() {
         ..role
     };
     moto.change(&name, &changed).await;
-    moto.create(&PolicyAttachment { role: name.clone(), policy: scope.aws_policy("AmazonEKSVPCResourceController") }).await;
+    moto.create(&PolicyAttachment { role: name.clone(), policy: scope.aws_policy("AmazonEKSVPCResourceController") })
+        .await;
     moto.create(&InstanceProfile { name: name.clone(), role: Some(name), tags: tags("a") }).await;
     moto.delete_all().await;
 }
