@@ -149,7 +149,8 @@ def db(**fields):
 
 class TestWhatStopsADrain:
     @pytest.fixture(scope="class")
-    def running(self, start_module_sandbox, eksact_on):
+    @classmethod
+    def running(cls, start_module_sandbox, eksact_on):
         sandbox = start_module_sandbox(kubernetes=True)
         eksact = eksact_on(sandbox)
         eksact.apply(db())

@@ -70,14 +70,21 @@ pub(crate) fn next_hop(
     }
 
     let is_behind = |one: &&Generation<'_>| one.version().is_some_and(|version| version < live);
-    let hop = if moving.iter().any(is_behind) { live } else { live.next() };
+    // An OS whose images end at `live` must be gone before the control plane moves, or EKS's checks object.
+    let changes_os = |one: &&Generation<'_>| {
+        let stated =
+            cx.spec.groups().find(|group| group.spec.name == one.group).and_then(|group| group.spec.ami_family);
+        stated.is_some_and(|family| Some(family) != one.family())
+    };
+    let hop = if moving.iter().any(|one| is_behind(one) || changes_os(one)) { live } else { live.next() };
     let forced = cx.spec.metadata.force_update_version == Some(true);
     for insight in insights.iter().filter(|insight| insight.version.is_none_or(|version| version <= target)) {
         // Bringing the nodes level may be just what clears it.
         let severity = if insight.blocking && !forced && hop > live { Severity::Error } else { Severity::Warning };
         let finding =
             Finding::error(format!("EKS's upgrade check \"{}\" does not pass: {}", insight.name, insight.reason));
-        let remedy = "see aws eks list-insights; to go on regardless, set metadata.forceUpdateVersion: true";
+        let remedy = "mend it, then have EKS look again with aws eks start-insights-refresh; \
+                      to go on regardless, set metadata.forceUpdateVersion: true";
         cx.report(
             Finding { severity, remedy: (severity == Severity::Error).then(|| remedy.to_owned()), ..finding }
                 .at(path.clone()),

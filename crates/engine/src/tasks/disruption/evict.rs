@@ -91,11 +91,10 @@ impl Emptying<'_> {
                     && before > 1
                     && self.lacks(&workload, now).await?.is_some()
                 {
-                    obstacle = format!(
-                        "pod {name} is the last Ready one of its {}{}",
-                        workload.1.kind,
-                        why_unscheduled(&peers, &workload)
-                    );
+                    let budget =
+                        self.budget_of(pod).await?.map(|budget| format!(", under {budget}")).unwrap_or_default();
+                    let (kind, cause) = (&workload.1.kind, why_unscheduled(&peers, &workload));
+                    obstacle = format!("pod {name} is the last Ready one of its {kind}{budget}{cause}");
                     continue;
                 }
             }
