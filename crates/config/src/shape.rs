@@ -44,6 +44,7 @@ pub(crate) enum Shape {
     Decimal,
     Choice(Vec<String>),
     Cidr,
+    Ipv6Cidr,
     Version,
     Timeout,
 }
@@ -101,10 +102,13 @@ impl Shape {
         let schema = schema.pointer("/anyOf/0").unwrap_or(schema);
         let kind = schema.pointer("/type/0").unwrap_or(&schema["type"]).as_str();
         if let Some(values) = schema["enum"].as_array() {
-            return Self::Choice(values.iter().filter_map(Value::as_str).map(str::to_owned).collect());
+            let honoured =
+                values.iter().filter_map(Value::as_str).filter(|value| support::refused_value(path, value).is_none());
+            return Self::Choice(honoured.map(str::to_owned).collect());
         }
         match (kind, schema["format"].as_str()) {
             (_, Some("ipv4-cidr")) => Self::Cidr,
+            (_, Some("ipv6-cidr")) => Self::Ipv6Cidr,
             (_, Some("kubernetes-version")) => Self::Version,
             (_, Some("timeout")) => Self::Timeout,
             (_, Some("embedded-document")) => Self::EmbeddedDocument,
@@ -140,6 +144,7 @@ impl Shape {
             Self::Whole => "a whole number, 0 or more",
             Self::Decimal => "a number above 0",
             Self::Cidr => "an IPv4 CIDR block such as 10.0.0.0/16",
+            Self::Ipv6Cidr => "an IPv6 CIDR block such as 2001:db8::/56",
             Self::Version => "a Kubernetes version such as \"1.34\"",
             Self::Timeout => "a length of time such as 90s or 5m",
         }

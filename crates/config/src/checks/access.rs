@@ -17,6 +17,10 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
     }
     checks.unique("principal", entries().map(|(entry, path)| (&entry.principal_arn, path.key("principalARN"))));
     for (entry, path) in entries() {
+        if entry.principal_arn.contains(":role/aws-service-role/") {
+            checks
+                .add(Finding::error("a service-linked role cannot have an access entry").at(path.key("principalARN")));
+        }
         match entry.entry_type {
             None | Some(AccessEntryType::Standard) => groups(entry, &path, checks),
             Some(node_type) => node_entry(entry, node_type, &path, checks),

@@ -38,6 +38,23 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
     checks.unique("add-on", addons().map(|(addon, path)| (&addon.name, path.key("name"))));
     addons().for_each(|(addon, path)| checks.tags(spec, &addon.tags, &path.key("tags")));
     before_nodes(spec, checks);
+    components(spec, checks);
+}
+
+fn components(spec: &ClusterConfig, checks: &mut Checks) {
+    let ports = spec.kube_api_server_config.as_ref().and_then(|server| server.service_node_port_range.as_ref());
+    if ports.and_then(|ports| ports.min_port.zip(ports.max_port)).is_some_and(|(min, max)| min > max) {
+        let path = FieldPath::of("kubeAPIServerConfig.serviceNodePortRange");
+        checks.add(Finding::error("`minPort` is more than `maxPort`").at(path.key("minPort")).at(path.key("maxPort")));
+    }
+    let fit = spec.kube_scheduler_config.as_ref().and_then(|scheduler| scheduler.node_resources_fit.as_ref());
+    if let Some(strategy) = fit.and_then(|fit| fit.scoring_strategy.as_ref()) {
+        let resources = items(
+            &strategy.resources,
+            &FieldPath::of("kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.resources"),
+        );
+        checks.unique("resource", resources.map(|(resource, path)| (&resource.name, path.key("name"))));
+    }
 }
 
 fn endpoints(vpc: &Vpc, checks: &mut Checks) {

@@ -4,7 +4,10 @@
 
 mod access;
 mod cluster;
+mod compute;
 mod group;
+mod identity;
+mod network;
 mod pod_network;
 mod volume;
 
@@ -26,6 +29,9 @@ pub(crate) fn run(spec: &mut ClusterConfig) -> Vec<Finding> {
     cluster::check(spec, &mut checks);
     access::check(spec, &mut checks);
     pod_network::check(spec, &mut checks);
+    network::check(spec, &mut checks);
+    identity::check(spec, &mut checks);
+    compute::check(spec, &mut checks);
     group::check(spec, &mut checks);
     checks.findings
 }

@@ -2,7 +2,7 @@
 
 use eksact_model::Finding;
 use eksact_model::spec::{KubernetesVersion, Timeout};
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use serde_json::Value;
 
 use super::{Decoder, Site, mismatch};
@@ -22,6 +22,8 @@ const HAVE_OWN_VARIABLES: &[&str] = &[
     "command",
     "configurationValues",
     "overrideBootstrapCommand",
+    "permissionPolicy",
+    "policy",
     "preBootstrapCommands",
 ];
 
@@ -46,6 +48,12 @@ impl Decoder<'_> {
             }
             Shape::Choice(values) => choice(text, values, site),
             Shape::Cidr => cidr(text, wrong),
+            Shape::Ipv6Cidr => text
+                .parse::<Ipv6Net>()
+                .ok()
+                .filter(|block| block.trunc() == *block)
+                .map(|_| text.into())
+                .ok_or_else(wrong),
             Shape::Version => version(text, wrong),
             Shape::Timeout => text.parse::<Timeout>().map(|_| text.into()).map_err(|_| wrong()),
             Shape::Section(_) | Shape::List(_) | Shape::Map(_) | Shape::Document => Err(wrong()),
@@ -129,7 +137,7 @@ fn choice(text: &str, values: &[String], site: &Site<'_>) -> Result<Value, Findi
         return Ok(value.into());
     }
     let (name, typed, allowed) = (site.name(), quote(text), alternatives(values()));
-    Err(if let Some(reason) = support::refused_value(&site.field.name, text) {
+    Err(if let Some(reason) = support::refused_value(&site.field.path, text) {
         Finding::error(format!("{name} is {typed}, which is not supported: {reason}")).remedy(format!("use {allowed}"))
     } else if site.field.name == "apiVersion" && text.starts_with("eksctl.io/v1alpha") {
         Finding::error(format!("{name} is {typed}, a version of the format that eksact does not read"))

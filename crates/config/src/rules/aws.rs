@@ -77,7 +77,7 @@ pub(super) fn group_name(text: &str) -> Verdict {
 /// iam:CreateRole
 pub(super) fn role_name(text: &str) -> Verdict {
     Fault::error("IAM does not take as a role's name")
-        .remedy("use up to 64 letters, digits and `+=,.@_-`; an existing role goes in `instanceRoleARN`")
+        .remedy("use up to 64 letters, digits and `+=,.@_-`")
         .unless(is_made_of(text, "+=,.@_-", 64))
 }
 
@@ -140,9 +140,7 @@ pub(super) fn arn(text: &str, service: &str, resources: &[&str], region: Option<
     let ["arn", its_partition, its_service, its_region, account, resource] = *parts.as_slice() else {
         return Err(Fault::error("is not an ARN").remedy(form));
     };
-    // eks:CreateAccessEntry takes neither of these, and nothing else in the file can.
     Fault::error("is a session, not a role").remedy(form.clone()).unless(its_service != "sts")?;
-    require(!resource.starts_with("role/aws-service-role/"), "is a service-linked role")?;
 
     let is_resource =
         |kind: &&str| resource.strip_prefix(kind).is_some_and(|name| name.is_empty() != kind.ends_with('/'));
@@ -157,7 +155,7 @@ pub(super) fn arn(text: &str, service: &str, resources: &[&str], region: Option<
     if let Some(region) = region {
         Fault::error(format!("is not in the partition of {region}")).remedy(form).unless(its_partition == partition)?;
     }
-    let looks_real = account == "aws" || (account.len() == 12 && account.bytes().all(|b| b.is_ascii_digit()));
+    let looks_real = account == "aws" || is_account(account);
     Fault::warning("looks like a placeholder").remedy("a real account ID has 12 digits").unless(looks_real)
 }
 
@@ -242,4 +240,38 @@ pub(super) fn group_metric(text: &str) -> Verdict {
     let remedy = closest(text, GROUP_METRICS.split(' '))
         .map_or_else(|| "omit `metrics` to get them all".to_owned(), did_you_mean);
     Err(Fault::error("is not a metric of Auto Scaling groups").remedy(remedy))
+}
+
+pub(super) fn service_name(text: &str) -> Verdict {
+    Fault::error("is not the name of an AWS service")
+        .remedy("write it as in `logs` or `ecr.api`")
+        .unless(is_lower_word(text, "-."))
+}
+
+/// eks:KubeApiServerConfigRequest
+pub(super) fn single_unit_duration(text: &str) -> Verdict {
+    let is_sound = text.strip_suffix(['s', 'm', 'h']).is_some_and(|number| number.parse::<u32>().is_ok_and(|n| n > 0));
+    Fault::error("is not a length of time in one unit").remedy("write it as in `15s`, `30m` or `1h`").unless(is_sound)
+}
+
+/// EKS keeps the prefix `eks-` for itself (eksctl, `ReservedProfileNamePrefix`).
+pub(super) fn fargate_profile_name(text: &str) -> Verdict {
+    Fault::error("cannot be a Fargate profile's name")
+        .remedy("use up to 63 letters, digits, `-` and `_`, and do not start with `eks-`")
+        .unless(is_word(text, "-_", 63) && !text.starts_with("eks-"))
+}
+
+pub(super) fn account(text: &str) -> Verdict {
+    Fault::error("is not an account ID").remedy("write its 12 digits").unless(is_account(text))
+}
+
+fn is_account(text: &str) -> bool {
+    text.len() == 12 && text.bytes().all(|b| b.is_ascii_digit())
+}
+
+/// eks:OidcIdentityProviderConfigRequest
+pub(super) fn issuer(text: &str) -> Verdict {
+    let is_sound =
+        text.strip_prefix("https://").is_some_and(|rest| !rest.is_empty() && !rest.contains(['?', '#', ' ']));
+    Fault::error("is not an issuer's URL").remedy("start it with `https://`, and leave out any query").unless(is_sound)
 }

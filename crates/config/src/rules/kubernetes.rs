@@ -37,7 +37,7 @@ pub(super) fn namespace(text: &str) -> Verdict {
 }
 
 pub(super) fn namespace_pattern(text: &str) -> Verdict {
-    namespace(&text.replace('*', "x"))
+    namespace(&text.replace(['*', '?'], "x"))
 }
 
 pub(super) fn variable_name(text: &str) -> Verdict {

@@ -40,7 +40,6 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
     Some(match either_group(path).as_str() {
         "metadata.name" => Text(aws::cluster_name),
         "metadata.region" => Text(aws::region),
-        "metadata.tags" | "addons[].tags" | "group.tags" => Entries(aws::tag_key, aws::tag_value),
         "availabilityZones" | "group.availabilityZones" | "vpc.subnets.public.*.az" | "vpc.subnets.private.*.az" => {
             Zone
         }
@@ -62,12 +61,7 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         | "group.ssh.sourceSecurityGroupIds" => Id("sg"),
 
         "iam.serviceRoleARN" | "group.iam.instanceRoleARN" => NameOrArn(&["role/"]),
-        "addons[].serviceAccountRoleARN" => Arn("iam", &["role/"]),
-        "iam.serviceRolePermissionsBoundary"
-        | "group.iam.instanceRolePermissionsBoundary"
-        | "group.iam.attachPolicyARNs" => Arn("iam", &["policy/"]),
         "group.iam.instanceProfileARN" => NameOrArn(&["instance-profile/"]),
-        "group.iam.instanceRoleName" => Text(aws::role_name),
 
         "accessConfig.accessEntries[].principalARN" => Arn("iam", &["role/", "user/", "root"]),
         "accessConfig.accessEntries[].accessPolicies[].policyARN" => Arn("eks", &["cluster-access-policy/"]),
@@ -82,7 +76,6 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         "vpcCni.livenessProbeTimeoutSeconds" | "vpcCni.readinessProbeTimeoutSeconds" => AtLeast(1),
         "vpcCni.customNetworking.subnets" => ByZone,
         "vpcCni.podSecurityGroups.policies[].name" => Text(kubernetes::object_name),
-        "vpcCni.podSecurityGroups.policies[].namespace" => Text(kubernetes::namespace),
         "vpcCni.eniConfigLabelDef" | "group.taints[].key" => Text(kubernetes::label_key),
         path if path.ends_with(".matchExpressions[].key") => Text(kubernetes::label_key),
         path if path.ends_with(".matchExpressions[].values") => Text(kubernetes::label_value),
@@ -122,6 +115,41 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         | "group.nodeRepairConfig.maxParallelNodesRepairedCount"
         | "group.nodeRepairConfig.maxUnhealthyNodeThresholdCount"
         | "group.nodeRepairConfig.nodeRepairConfigOverrides[].minRepairWaitTimeMins" => AtLeast(1),
+
+        "vpc.securityGroup" | "vpc.sharedNodeSecurityGroup" => Id("sg"),
+        "privateCluster.additionalEndpointServices" => Text(aws::service_name),
+        "secretsEncryption.keyARN" => Arn("kms", &["key/", "alias/"]),
+        "metadata.rollbackConfig.timeoutMinutes" => Between(120, 10_080),
+        "kubeAPIServerConfig.serviceNodePortRange.minPort" | "kubeAPIServerConfig.serviceNodePortRange.maxPort" => {
+            Between(1, 65_535)
+        }
+        "kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.resources[].weight" => Between(1, 100),
+        path if path.ends_with(".eventTTL") || path.ends_with("SyncPeriod") => Text(aws::single_unit_duration),
+
+        "fargateProfiles[].name" => Text(aws::fargate_profile_name),
+        "fargateProfiles[].subnets" => Id("subnet"),
+        "fargateProfiles[].selectors[].namespace" => Text(kubernetes::namespace_pattern),
+        "iamIdentityMappings[].arn" => Arn("iam", &["role/", "user/", "root"]),
+        "iamIdentityMappings[].account" => Text(aws::account),
+        "identityProviders[].issuerURL" => Text(aws::issuer),
+        "iam.serviceAccounts[].metadata.labels" => Entries(kubernetes::label_key, kubernetes::label_value),
+        "iam.serviceAccounts[].metadata.annotations" => Entries(kubernetes::label_key, |_| Ok(())),
+        "iam.serviceAccounts[].metadata.name" => Text(kubernetes::object_name),
+        path => return for_name(path.rsplit('.').next()?),
+    })
+}
+
+/// Rules for fields that mean the same in every section that has them.
+fn for_name(name: &str) -> Option<Rule> {
+    Some(match name {
+        "tags" => Rule::Entries(aws::tag_key, aws::tag_value),
+        "namespace" => Rule::Text(kubernetes::namespace),
+        "serviceAccountName" => Rule::Text(kubernetes::object_name),
+        "roleName" | "instanceRoleName" => Rule::Text(aws::role_name),
+        _ if name.ends_with("RoleARN") || name == "roleARN" => Rule::Arn("iam", &["role/"]),
+        _ if ["PolicyARNs", "sBoundary", "BoundaryARN"].iter().any(|end| name.ends_with(end)) => {
+            Rule::Arn("iam", &["policy/"])
+        }
         _ => return None,
     })
 }

@@ -5,26 +5,53 @@ use crate::shape::either_group;
 
 // A path covers the fields below it, and the longest path wins. `group` is an entry of either list of node groups.
 
-const INERT: &[&str] = &["apiVersion", "kind", "metadata.annotations", "metadata.forceUpdateVersion"];
+const INERT: &[&str] = &[
+    "apiVersion",
+    "kind",
+    "metadata.annotations",
+    "metadata.forceUpdateVersion",
+    "metadata.rollbackConfig",
+    "addons[].owners",
+    "addons[].publishers",
+    "addons[].types",
+];
 
 const INITIAL: &[&str] = &["accessConfig.bootstrapClusterCreatorAdminPermissions", "group.desiredCapacity"];
 
 const STICKY: &[&str] = &[
     "accessConfig.authenticationMode",
+    "addons[].namespaceConfig",
+    "addons[].podIdentityAssociations",
+    "addons[].serviceAccountRoleARN",
     "addons[].version",
+    "autoModeConfig",
     "availabilityZones",
+    "cloudWatch.clusterLogging.logRetentionInDays",
+    "controlPlaneScalingConfig",
     "deletionProtection",
+    "fargateProfiles[].subnets",
+    "iam.fargatePodExecutionRoleARN",
+    "iam.fargatePodExecutionRolePermissionsBoundary",
     "iam.serviceRoleARN",
     "iam.serviceRolePermissionsBoundary",
+    "iam.withOIDC",
+    "kubeAPIServerConfig",
+    "kubeControllerManagerConfig",
+    "kubeSchedulerConfig",
     "kubernetesNetworkConfig",
+    "metadata.tags",
     "metadata.version",
+    "privateCluster",
+    "secretsEncryption",
     "upgradePolicy",
     "vpc",
+    "zonalShiftConfig",
     "group.ami",
     "group.amiFamily",
     "group.availabilityZones",
     "group.maxSize",
     "group.minSize",
+    "group.privateNetworking",
     "group.releaseVersion",
     "group.subnets",
 ];
@@ -35,10 +62,12 @@ const ENFORCED: &[&str] = &[
     "addonsConfig",
     "beforeNodes",
     "cloudWatch",
+    "fargateProfiles",
     "iam",
+    "iamIdentityMappings",
+    "identityProviders",
     "metadata.name",
     "metadata.region",
-    "metadata.tags",
     "vpcCni",
     "group",
 ];

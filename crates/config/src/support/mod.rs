@@ -3,6 +3,9 @@
 //! To honour a refused field, add it to the spec's types, take it out of `refused` and give it a class in `classes`.
 
 mod classes;
+mod pending_control_plane;
+mod pending_identity;
+mod pending_network;
 mod refused;
 
 use std::sync::LazyLock;
@@ -53,7 +56,9 @@ pub struct SupportRow {
 
 static TABLE: LazyLock<Vec<SupportRow>> = LazyLock::new(|| {
     let known = FORMAT.descendants().into_iter().filter_map(|field| Some((&field.path, status(field)?)));
-    let refused = refused::all().iter().map(|refusal| (&refusal.path, Status::Refused(refusal.reason)));
+    let is_covered = |path: &str| refused::all().any(|above| above.path != path && is_within(path, &above.path));
+    let refused = refused::all().filter(|refusal| !is_covered(&refusal.path));
+    let refused = refused.map(|refusal| (&refusal.path, Status::Refused(refusal.reason)));
     known.chain(refused).map(|(path, status)| SupportRow { path: path.clone(), status }).collect()
 });
 

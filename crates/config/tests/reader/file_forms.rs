@@ -92,7 +92,7 @@ fn booleans_and_numbers_may_be_spelled_as_eksctl_allows() {
 
 #[test]
 fn an_empty_section_is_omitted_but_an_empty_list_is_not() {
-    let body = "vpc:\niam: {}\ncloudWatch: {clusterLogging: {}}\naddons:\nfargateProfiles: []\nkarpenter:";
+    let body = "vpc:\niam: {}\ncloudWatch: {clusterLogging: {}}\naddons:\ncapabilities: []\nkarpenter:";
     assert_eq!(accepted(&read_body(body)), accepted(&read(HEAD)));
     assert_eq!(accepted(&read_body("addons: []")).addons, Some(Vec::new()));
     assert_eq!(group("ami: '', ssh: {}, minSize: null"), group(""));
@@ -131,9 +131,9 @@ fn free_form_values_get_the_type_that_their_spelling_says() {
 }
 
 #[test]
-fn refused_switches_that_are_off_ask_for_nothing() {
+fn switches_that_a_dry_run_prints_as_off_are_accepted() {
     let body = "iam: {withOIDC: false}\nprivateCluster: {enabled: false, skipEndpointCreation: false}";
-    assert_eq!(accepted(&read_body(body)), accepted(&read(HEAD)));
+    assert_findings(&read_body(body), &[]);
 }
 
 #[test]

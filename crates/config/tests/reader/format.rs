@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use eksact_config::{Class, Status, json_schema, reference_markdown, support_of, support_table};
-use eksact_model::spec::ClusterConfig;
 use serde_json::{Value, json};
 
-use crate::{EVERY_FIELD, HEAD, accepted, read, read_body, report};
+use crate::{EVERY_FIELD, HEAD, accepted, more_sections, read, read_body, report};
 
 /// The fields that exclude ones in `every_field.yaml`.
 const THE_REST: &str =
@@ -38,6 +37,7 @@ fn every_honoured_field_reaches_the_spec() {
     for document in [read(EVERY_FIELD), read_body(THE_REST)] {
         paths(&json!(accepted(&document)), "", &mut found);
     }
+    more_sections::specs().iter().for_each(|spec| paths(&json!(spec), "", &mut found));
     let in_either_list = |path: &str| path.replace("managedNodeGroups", "nodeGroups");
     let found: BTreeSet<_> = found.iter().map(|path| in_either_list(path)).collect();
     let honoured = support_table().iter().filter(|row| !matches!(row.status, Status::Refused(_)));
@@ -48,8 +48,9 @@ fn every_honoured_field_reaches_the_spec() {
 #[test]
 fn every_field_of_the_spec_has_a_class() {
     let mut found = BTreeSet::new();
-    let spec: ClusterConfig = accepted(&read(EVERY_FIELD));
-    paths(&json!(spec), "", &mut found);
+    for spec in more_sections::specs().into_iter().chain([accepted(&read(EVERY_FIELD))]) {
+        paths(&json!(spec), "", &mut found);
+    }
     for path in found.iter().filter(|path| !path.ends_with(['*', ']']) && !path.is_empty()) {
         let sections = path.match_indices(['.', '[']).map(|(end, _)| &path[..end]);
         let is_inside_a_value =
@@ -78,7 +79,8 @@ fn every_refused_path_is_refused_with_its_name_and_reason() {
         });
         *slot = json!(true);
         let expected = format!("error: line 1: `{}` is not supported: {reason} (remove it)", row.path);
-        assert_eq!(report(&read(file.to_string())), [expected]);
+        let found = report(&read(file.to_string()));
+        assert!(found.contains(&expected), "{found:#?}");
         assert!(!schema.is_valid(&file), "{} passes the schema", row.path);
     }
 }

@@ -6,6 +6,7 @@ mod format;
 mod hostile_input;
 mod locating;
 mod mistakes;
+mod more_sections;
 mod variables;
 
 use eksact_config::{Document, ReadOptions};

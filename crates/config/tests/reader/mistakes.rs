@@ -75,7 +75,7 @@ fn unknown_keys_get_a_suggestion() {
          nodeGroups: [{name: a, attachPolicyARNs: []}] => did you mean `nodeGroups[].iam.attachPolicyARNs`?
          region: us-west-2 => did you mean `metadata.region`?
          vpc: {publicAccess: true} => did you mean `vpc.clusterEndpoints.publicAccess`?
-         fargateProfile: [a] => `fargateProfiles`, which is not supported
+         localZone: [a] => `localZones`, which is not supported
          vpc:↵\u{a0}\u{a0}cidr: 10.0.0.0/16 => error: line 5…non-breaking space
          anchors: {a: b} => start its name with `x-`",
     );
@@ -89,7 +89,7 @@ fn cluster_settings_are_checked() {
          availabilityZones: [us-west-2a, us-east-1a] => error…not an availability zone of us-west-2
          availabilityZones: [us-west-2a, us-west-2a] => error…duplicate zone
          deletionProtection: maybe => error…`true` or `false`
-         kubernetesNetworkConfig: {ipFamily: IPv6} => error…not supported…IPv4
+         nodeGroups: [{name: a, containerRuntime: dockerd}] => error…not supported…use `containerd`
          kubernetesNetworkConfig: {serviceIPv4CIDR: 100.64.0.0/16} => error…not a private range
          cloudWatch: {clusterLogging: {enableTypes: [audits]}} => did you mean `audit`?
          cloudWatch: {clusterLogging: {logRetentionInDays: 10}} => error…1, 3, 5, 7, 14

@@ -1,19 +1,19 @@
 //! The `addons` and `addonsConfig` sections.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::declare::{choices, sections};
+use super::{PodIdentityAssociation, WellKnownPolicies};
 
 sections! {
     /// Settings for all add-ons.
     pub struct AddonsConfig {
         /// Installs only the add-ons that `addons` lists.
         pub disable_default_addons: Option<bool>,
+        /// Gives every add-on with no role of its own the Pod Identity associations that EKS recommends.
+        pub auto_apply_pod_identity_associations: Option<bool>,
     }
 
     /// An EKS add-on.
@@ -23,8 +23,8 @@ sections! {
         /// A full version, its beginning (`1.18.2`), or `latest`. Default: the one that EKS recommends.
         pub version: Option<String>,
         /// The add-on's settings: JSON or YAML in a string, or a map.
-        #[serde(default, serialize_with = "write_as_text", deserialize_with = "read_text_or_map")]
-        #[schemars(with = "Option<EmbeddedDocument>")]
+        #[serde(default, with = "super::embedded")]
+        #[schemars(with = "Option<super::embedded::EmbeddedDocument>")]
         pub configuration_values: Option<Value>,
         /// What EKS does with fields that someone else has edited.
         pub resolve_conflicts: Option<ResolveConflicts>,
@@ -33,6 +33,33 @@ sections! {
         pub service_account_role_arn: Option<String>,
         /// AWS tags for the add-on.
         pub tags: Option<BTreeMap<String, String>>,
+        /// Managed policies for a role that eksact creates for the add-on's service account.
+        #[serde(rename = "attachPolicyARNs")]
+        pub attach_policy_arns: Option<Vec<String>>,
+        /// An IAM policy document to put on that role.
+        pub attach_policy: Option<Value>,
+        /// Permissions for well-known software, on that role.
+        pub well_known_policies: Option<WellKnownPolicies>,
+        /// The ARN of a permissions boundary for that role.
+        pub permissions_boundary: Option<String>,
+        /// Roles for the add-on through EKS Pod Identity. `[]` removes them.
+        pub pod_identity_associations: Option<Vec<PodIdentityAssociation>>,
+        /// Gives the add-on the Pod Identity associations that EKS recommends.
+        pub use_default_pod_identity_associations: Option<bool>,
+        /// Where the add-on is installed. It cannot change later.
+        pub namespace_config: Option<AddonNamespaceConfig>,
+        /// Takes the add-on only if it has one of these owners, such as `aws`.
+        pub owners: Option<Vec<String>>,
+        /// Takes the add-on only if it has one of these publishers, such as `eks`.
+        pub publishers: Option<Vec<String>>,
+        /// Takes the add-on only if it is of one of these types, such as `networking`.
+        pub types: Option<Vec<String>>,
+    }
+
+    /// Where an add-on is installed.
+    pub struct AddonNamespaceConfig {
+        /// The namespace.
+        pub namespace: Option<String>,
     }
 }
 
@@ -41,30 +68,5 @@ choices! {
         None = "NONE",
         Overwrite = "OVERWRITE",
         Preserve = "PRESERVE",
-    }
-}
-
-/// eksctl takes `configurationValues` only as text, so that is how it is written.
-fn write_as_text<S: Serializer>(values: &Option<Value>, serializer: S) -> Result<S::Ok, S::Error> {
-    values.as_ref().map(Value::to_string).serialize(serializer)
-}
-
-fn read_text_or_map<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    match Option::<Value>::deserialize(deserializer)? {
-        Some(Value::String(text)) => serde_json::from_str(&text).map(Some).map_err(serde::de::Error::custom),
-        other => Ok(other),
-    }
-}
-
-/// Stands in the JSON Schema for a map that may also be given as text.
-struct EmbeddedDocument;
-
-impl JsonSchema for EmbeddedDocument {
-    fn schema_name() -> Cow<'static, str> {
-        "EmbeddedDocument".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "format": "embedded-document"})
     }
 }

@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::declare::{choices, sections};
-use super::{AccessConfig, Addon, AddonsConfig, BeforeNodesStep, KubernetesVersion, NodeGroup, Vpc, VpcCni};
+use super::{
+    AccessConfig, Addon, AddonsConfig, AutoModeConfig, BeforeNodesStep, ControlPlaneScalingConfig, FargateProfile,
+    IdentityMapping, IdentityProvider, KubeApiServerConfig, KubeControllerManagerConfig, KubeSchedulerConfig,
+    KubernetesVersion, NodeGroup, PodIdentityAssociation, PrivateCluster, RollbackConfig, SecretsEncryption,
+    ServiceAccount, Vpc, VpcCni, ZonalShiftConfig,
+};
 use crate::FieldPath;
 
 sections! {
@@ -31,10 +36,29 @@ sections! {
         pub cloud_watch: Option<CloudWatch>,
         /// The network: one that eksact creates, or your own.
         pub vpc: Option<Vpc>,
-        /// The control plane's IAM role.
+        /// A cluster with no route to the internet, which reaches AWS through VPC endpoints.
+        pub private_cluster: Option<PrivateCluster>,
+        /// Encrypts Kubernetes Secrets with a key of your own. It cannot be undone.
+        pub secrets_encryption: Option<SecretsEncryption>,
+        /// Lets Application Recovery Controller move traffic away from a zone.
+        pub zonal_shift_config: Option<ZonalShiftConfig>,
+        /// The control plane's capacity.
+        pub control_plane_scaling_config: Option<ControlPlaneScalingConfig>,
+        /// Settings of kube-apiserver.
+        #[serde(rename = "kubeAPIServerConfig")]
+        pub kube_api_server_config: Option<KubeApiServerConfig>,
+        /// Settings of kube-controller-manager.
+        pub kube_controller_manager_config: Option<KubeControllerManagerConfig>,
+        /// Settings of kube-scheduler.
+        pub kube_scheduler_config: Option<KubeSchedulerConfig>,
+        /// IAM roles for the control plane and for pods.
         pub iam: Option<ClusterIam>,
         /// Who may use the Kubernetes API.
         pub access_config: Option<AccessConfig>,
+        /// Entries of the aws-auth ConfigMap, the older way to admit IAM principals.
+        pub iam_identity_mappings: Option<Vec<IdentityMapping>>,
+        /// An OpenID Connect provider whose users may authenticate. EKS takes one.
+        pub identity_providers: Option<Vec<IdentityProvider>>,
         /// Settings for all add-ons.
         pub addons_config: Option<AddonsConfig>,
         /// EKS add-ons, besides or in place of the default ones.
@@ -47,6 +71,10 @@ sections! {
         pub managed_node_groups: Option<Vec<NodeGroup>>,
         /// Self-managed node groups, each an Auto Scaling group.
         pub node_groups: Option<Vec<NodeGroup>>,
+        /// Which pods run on Fargate.
+        pub fargate_profiles: Option<Vec<FargateProfile>>,
+        /// EKS Auto Mode, in which EKS runs the nodes, their storage and load balancing.
+        pub auto_mode_config: Option<AutoModeConfig>,
     }
 
     /// The cluster's name, region and Kubernetes version.
@@ -63,6 +91,8 @@ sections! {
         pub annotations: Option<BTreeMap<String, String>>,
         /// Upgrades even when EKS's upgrade insights report an error.
         pub force_update_version: Option<bool>,
+        /// Settings for going back a Kubernetes version.
+        pub rollback_config: Option<RollbackConfig>,
     }
 
     /// What happens when the Kubernetes version leaves standard support.
@@ -79,6 +109,10 @@ sections! {
         #[serde(rename = "serviceIPv4CIDR")]
         #[schemars(with = "Option<super::vpc::CidrText>")]
         pub service_ipv4_cidr: Option<Ipv4Net>,
+        /// The range of Service addresses in an IPv6 cluster. EKS picks it, so this must match the live one.
+        #[serde(rename = "serviceIPv6CIDR")]
+        #[schemars(with = "Option<super::vpc::Ipv6CidrText>")]
+        pub service_ipv6_cidr: Option<Ipv6Net>,
     }
 
     /// Logs sent to CloudWatch.
@@ -95,7 +129,7 @@ sections! {
         pub log_retention_in_days: Option<u32>,
     }
 
-    /// The control plane's IAM role.
+    /// IAM roles for the control plane and for pods.
     pub struct ClusterIam {
         /// The ARN, or the name, of an existing role for the control plane. eksact creates one if omitted.
         #[serde(rename = "serviceRoleARN")]
@@ -104,6 +138,18 @@ sections! {
         pub service_role_permissions_boundary: Option<String>,
         /// Attaches `AmazonEKSVPCResourceController`, which Windows and pod security groups need. Default: `true`.
         pub vpc_resource_controller_policy: Option<bool>,
+        /// Registers the cluster's OIDC issuer with IAM, so that service accounts can have roles.
+        #[serde(rename = "withOIDC")]
+        pub with_oidc: Option<bool>,
+        /// Service accounts with IAM roles, through OIDC.
+        pub service_accounts: Option<Vec<ServiceAccount>>,
+        /// Service accounts with IAM roles, through EKS Pod Identity.
+        pub pod_identity_associations: Option<Vec<PodIdentityAssociation>>,
+        /// An existing role for Fargate to start pods with. eksact creates one if omitted.
+        #[serde(rename = "fargatePodExecutionRoleARN")]
+        pub fargate_pod_execution_role_arn: Option<String>,
+        /// The ARN of a permissions boundary for the Fargate role that eksact creates.
+        pub fargate_pod_execution_role_permissions_boundary: Option<String>,
     }
 }
 
@@ -130,6 +176,7 @@ choices! {
 
     pub enum IpFamily {
         Ipv4 = "IPv4",
+        Ipv6 = "IPv6",
     }
 
     /// A control plane log, or one of the two names for all of them. See [`ClusterLogging::enabled`].

@@ -79,7 +79,9 @@ impl Omitted for u32 {}
 impl Omitted for super::AccessScope {}
 impl Omitted for super::AccessScopeType {}
 impl Omitted for super::ApiVersion {}
+impl Omitted for super::IdentityProviderType {}
 impl Omitted for super::Kind {}
 impl Omitted for super::Metadata {}
 impl Omitted for super::RepairAction {}
 impl Omitted for super::SelectorOperator {}
+impl Omitted for super::ServiceAccountMetadata {}

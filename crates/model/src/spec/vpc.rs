@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::declare::{choices, sections};
@@ -34,6 +34,42 @@ sections! {
         pub control_plane_security_group_ids: Option<Vec<String>>,
         /// Puts the control plane's network interfaces in the private subnets only.
         pub control_plane_on_private_subnets: Option<bool>,
+        /// Whose routes the control plane's own traffic takes. Default: `AWS_MANAGED`.
+        pub control_plane_egress_mode: Option<EgressMode>,
+        /// An existing security group for traffic between the control plane and the nodes.
+        pub security_group: Option<String>,
+        /// An existing security group that all self-managed nodes share.
+        pub shared_node_security_group: Option<String>,
+        /// Adds rules between that group and EKS's cluster security group. Default: `true`.
+        pub manage_shared_node_security_group_rules: Option<bool>,
+        /// More IPv4 ranges that may reach the Kubernetes API's private endpoint.
+        #[serde(rename = "extraCIDRs")]
+        #[schemars(with = "Option<Vec<CidrText>>")]
+        pub extra_cidrs: Option<Vec<Ipv4Net>>,
+        /// More IPv6 ranges that may reach the Kubernetes API's private endpoint.
+        #[serde(rename = "extraIPv6CIDRs")]
+        #[schemars(with = "Option<Vec<Ipv6CidrText>>")]
+        pub extra_ipv6_cidrs: Option<Vec<Ipv6Net>>,
+        /// Gives the VPC and its subnets IPv6 ranges from Amazon's pool.
+        #[serde(rename = "autoAllocateIPv6")]
+        pub auto_allocate_ipv6: Option<bool>,
+        /// The VPC's IPv6 range, from `ipv6Pool`.
+        #[schemars(with = "Option<Ipv6CidrText>")]
+        pub ipv6_cidr: Option<Ipv6Net>,
+        /// Your own pool of IPv6 addresses.
+        pub ipv6_pool: Option<String>,
+        /// Whether instances are named by address or by ID. Default: `ip-name`.
+        pub hostname_type: Option<HostnameType>,
+    }
+
+    /// A cluster with no route to the internet, which reaches AWS through VPC endpoints.
+    pub struct PrivateCluster {
+        /// Makes the cluster fully private.
+        pub enabled: Option<bool>,
+        /// More AWS services to get an endpoint, such as `autoscaling` or `logs`.
+        pub additional_endpoint_services: Option<Vec<String>>,
+        /// Creates no endpoints, because your own VPC has them.
+        pub skip_endpoint_creation: Option<bool>,
     }
 
     /// The subnets, each under its zone or under a name of your choice.
@@ -76,6 +112,16 @@ choices! {
         HighlyAvailable = "HighlyAvailable",
         Disable = "Disable",
     }
+
+    pub enum EgressMode {
+        AwsManaged = "AWS_MANAGED",
+        CustomerRouted = "CUSTOMER_ROUTED",
+    }
+
+    pub enum HostnameType {
+        IpName = "ip-name",
+        ResourceName = "resource-name",
+    }
 }
 
 /// Stands for [`Ipv4Net`] in the JSON Schema.
@@ -88,5 +134,18 @@ impl JsonSchema for CidrText {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": "string", "format": "ipv4-cidr"})
+    }
+}
+
+/// Stands for [`Ipv6Net`] in the JSON Schema.
+pub(super) struct Ipv6CidrText;
+
+impl JsonSchema for Ipv6CidrText {
+    fn schema_name() -> Cow<'static, str> {
+        "Ipv6Cidr".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": "ipv6-cidr"})
     }
 }

@@ -1,0 +1,73 @@
+//! IPv6, fully private clusters and the user's own security groups.
+
+use eksact_model::spec::{ClusterConfig, IpFamily, PrivateCluster, Vpc};
+use eksact_model::{FieldPath, Finding};
+
+use super::{Checks, count, items};
+
+pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
+    let (vpc, path) = (spec.vpc.clone().unwrap_or_default(), FieldPath::of("vpc"));
+    checks.unique("range", items(&vpc.extra_cidrs, &path.key("extraCIDRs")));
+    checks.unique("range", items(&vpc.extra_ipv6_cidrs, &path.key("extraIPv6CIDRs")));
+    if vpc.manage_shared_node_security_group_rules == Some(false) && vpc.shared_node_security_group.is_none() {
+        let finding = Finding::error("`manageSharedNodeSecurityGroupRules` can be off only for a group of your own");
+        let finding =
+            finding.at(path.key("manageSharedNodeSecurityGroupRules")).at(path.key("sharedNodeSecurityGroup"));
+        checks.add(finding.remedy("set `sharedNodeSecurityGroup`"));
+    }
+    ipv6(spec, &vpc, checks);
+    if let Some(private) = &spec.private_cluster {
+        private_cluster(private, &vpc, checks);
+    }
+}
+
+fn ipv6(spec: &ClusterConfig, vpc: &Vpc, checks: &mut Checks) {
+    let (network, path) =
+        (spec.kubernetes_network_config.clone().unwrap_or_default(), FieldPath::of("kubernetesNetworkConfig"));
+    let other_range = match network.ip_family {
+        Some(IpFamily::Ipv6) => network.service_ipv4_cidr.map(|_| "serviceIPv4CIDR"),
+        Some(IpFamily::Ipv4) => network.service_ipv6_cidr.map(|_| "serviceIPv6CIDR"),
+        None => None,
+    };
+    if let Some(field) = other_range {
+        let finding = Finding::error(format!("`{field}` is not of the cluster's `ipFamily`"));
+        checks.add(finding.at(path.key(field)).at(path.key("ipFamily")).remedy("remove it"));
+    }
+    let path = FieldPath::of("vpc");
+    if vpc.ipv6_cidr.is_some() != vpc.ipv6_pool.is_some() {
+        let finding =
+            Finding::error("`ipv6Cidr` and `ipv6Pool` go together").at(path.key("ipv6Cidr")).at(path.key("ipv6Pool"));
+        checks.add(finding.remedy("set both, or neither"));
+    }
+    let fields = [("autoAllocateIPv6", vpc.auto_allocate_ipv6 == Some(true)), ("ipv6Pool", vpc.ipv6_pool.is_some())];
+    checks.exclusive(&path, &fields, "each says where the IPv6 range comes from");
+}
+
+fn private_cluster(private: &PrivateCluster, vpc: &Vpc, checks: &mut Checks) {
+    let path = FieldPath::of("privateCluster");
+    let (skips, adds) =
+        (private.skip_endpoint_creation == Some(true), count(&private.additional_endpoint_services) > 0);
+    checks.unique("service", items(&private.additional_endpoint_services, &path.key("additionalEndpointServices")));
+    checks.exclusive(
+        &path,
+        &[("skipEndpointCreation", skips), ("additionalEndpointServices", adds)],
+        "one creates endpoints, and the other none",
+    );
+    if private.enabled != Some(true) {
+        if skips || adds {
+            checks.add(
+                Finding::error("endpoints are only for a private cluster")
+                    .at(path.key("enabled"))
+                    .remedy("set `enabled: true`"),
+            );
+        }
+    } else if vpc.cluster_endpoints.as_ref().is_some_and(|endpoints| endpoints.private_access == Some(false)) {
+        let finding = Finding::error("a private cluster's nodes need the private endpoint");
+        checks.add(
+            finding
+                .at(FieldPath::of("vpc.clusterEndpoints.privateAccess"))
+                .at(path.key("enabled"))
+                .remedy("remove `privateAccess`"),
+        );
+    }
+}

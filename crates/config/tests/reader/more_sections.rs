@@ -1,0 +1,60 @@
+//! Identities, Fargate, Auto Mode, IPv6 and the like. These tests hold whichever of them the support table refuses.
+
+use eksact_config::Document;
+use eksact_model::spec::ClusterConfig;
+
+use crate::{HEAD, assert_findings, read, read_body, report};
+
+fn is_refusal(finding: &str) -> bool {
+    finding.contains("is not supported: ")
+}
+
+fn samples() -> Vec<Document> {
+    let head = HEAD.replace('}', ", rollbackConfig: {timeoutMinutes: 120}}");
+    include_str!("more_sections.yaml").split("---\n").map(|body| read(format!("{head}{body}"))).collect()
+}
+
+pub fn specs() -> Vec<ClusterConfig> {
+    samples().iter().map(|sample| sample.spec().expect("a spec").clone()).collect()
+}
+
+#[test]
+fn sound_values_get_no_finding_but_a_refusal() {
+    let found: Vec<_> = samples().iter().flat_map(report).filter(|finding| !is_refusal(finding)).collect();
+    assert_eq!(found, [""; 0]);
+}
+
+#[test]
+fn each_mistake_is_explained_unless_its_section_is_refused() {
+    let table = "
+        iam: {serviceAccounts: [{metadata: {name: a}}]} => no permissions…`attachRoleARN`
+        iam: {serviceAccounts: [{metadata: {name: a}, attachRoleARN: ROLE, roleName: b}]} => existing role
+        iam: {serviceAccounts: [{metadata: {name: A}, attachRoleARN: ROLE}]} => not a Kubernetes name
+        iam: {withOIDC: false, serviceAccounts: [{metadata: {name: a}, attachRoleARN: ROLE}]} => withOIDC: true
+        iam: {serviceAccounts: [&a {metadata: {name: a}, attachRoleARN: ROLE}, *a]} => duplicate service account `default/a`
+        iam: {podIdentityAssociations: [{serviceAccountName: a, roleARN: ROLE}]} => needs a `namespace`
+        iam: {podIdentityAssociations: [{namespace: a, serviceAccountName: a, roleARN: b}]} => not an ARN
+        iam: {podIdentityAssociations: [{namespace: a, serviceAccountName: a, roleARN: ROLE, policy: {a: b}}]} => session tags
+        addons: [{name: a, serviceAccountRoleARN: ROLE, wellKnownPolicies: {autoScaler: true}}] => cannot both be set
+        iamIdentityMappings: [{arn: ROLE}] => no identity
+        iamIdentityMappings: [{account: 123}] => 12 digits
+        iamIdentityMappings: [{serviceName: emr-containers}] => go together
+        identityProviders: [{type: oidc, name: a, clientID: b, issuerURL: 'http://a'}] => `https://`
+        fargateProfiles: [{name: a, selectors: []}] => at least one selector
+        fargateProfiles: [{name: eks-a, selectors: [{namespace: a}]}] => `eks-`
+        autoModeConfig: {nodePools: [system]} => enabled: true
+        secretsEncryption: {keyARN: ROLE} => `arn:aws:kms:REGION:ACCOUNT:key/NAME`
+        controlPlaneScalingConfig: {tier: tier-3xl} => did you mean
+        kubeAPIServerConfig: {eventTTL: 1h30m} => one unit
+        kubeAPIServerConfig: {serviceNodePortRange: {minPort: 2, maxPort: 1}} => more than `maxPort`
+        kubernetesNetworkConfig: {ipFamily: IPv6, serviceIPv4CIDR: 10.0.0.0/16} => not of the cluster's `ipFamily`
+        vpc: {extraIPv6CIDRs: [10.0.0.0/8]} => an IPv6 CIDR block
+        vpc: {ipv6Pool: a} => go together
+        privateCluster: {additionalEndpointServices: [logs]} => enabled: true";
+    for (body, expected) in table.trim().lines().map(|row| row.trim().split_once(" => ").unwrap()) {
+        let document = read_body(&body.replace("ROLE", "'arn:aws:iam::111122223333:role/a'"));
+        if !report(&document).iter().any(|finding| is_refusal(finding)) {
+            assert_findings(&document, &[&format!("error: line…{expected}")]);
+        }
+    }
+}
