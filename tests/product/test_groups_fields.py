@@ -27,8 +27,21 @@ REPAIR = {
         }
     ],
 }
-ADDON_POLICIES = """albIngress appMesh appMeshPreview autoScaler awsLoadBalancerController certManager cloudWatch ebs efs
-    externalDNS fsx imageBuilder xRay""".split()
+ADDON_POLICIES = [
+    "albIngress",
+    "appMesh",
+    "appMeshPreview",
+    "autoScaler",
+    "awsLoadBalancerController",
+    "certManager",
+    "cloudWatch",
+    "ebs",
+    "efs",
+    "externalDNS",
+    "fsx",
+    "imageBuilder",
+    "xRay",
+]
 READ_BUCKETS = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:Get*", "Resource": "*"}]}
 
 # By name: the family, the type, EKS's name for the image, and how the image's own name starts.

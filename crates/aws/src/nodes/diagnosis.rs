@@ -31,7 +31,12 @@ impl Aws {
 
     async fn console_tail(&self, group: &AutoScalingGroup) -> Option<String> {
         let id = group.instances().first()?.instance_id()?;
-        let output = self.ec2().get_console_output().instance_id(id).send().await.ok()?.output?;
+        // The buffered output lags by minutes, but only Nitro instances give the latest (ec2:GetConsoleOutput).
+        let request = self.ec2().get_console_output().instance_id(id);
+        let output = match request.clone().latest(true).send().await {
+            Ok(reply) => reply.output?,
+            Err(_) => request.send().await.ok()?.output?,
+        };
         let bytes = STANDARD.decode(output.split_whitespace().collect::<String>()).ok()?;
         let text: String = String::from_utf8_lossy(&bytes).chars().filter(|c| *c == '\n' || !c.is_control()).collect();
         let mut tail: Vec<&str> =

@@ -166,6 +166,14 @@ impl Blueprint {
         changes.field("amiFamily", &Some(group.family), &live.family()).replace();
         if let (Wanted::SelfManaged(wanted), Compute::SelfManaged(is)) = (&self.wanted, live.compute) {
             changes.field("role", &Some(cx.filled(&parts.role.arn).as_str()), &live.role()).replace();
+            if live.is_behind_load_balancers() && group.live_size > 0 {
+                let is_current = wanted.launch_template.version == is.spec.launch_template.version;
+                let reason = "a roll would take nodes out of their load balancers before their successors are Ready";
+                changes
+                    .field("launchSettings", if is_current { "live" } else { "changed" }, "live")
+                    .because(reason)
+                    .replace();
+            }
             let is_mixed = wanted.instances_distribution.is_some() || is.spec.instances_distribution.is_some();
             if !is_mixed && live.launch.is_some() {
                 changes.field("instanceTypes", &group.type_names(), &live.instance_types()).replace();

@@ -8,12 +8,12 @@ use eksact_model::{FieldPath, Finding, Key, Ref, Status, Task};
 use super::blueprint::Wanted;
 use super::{Generation, retire};
 use crate::planner::Entry;
-use crate::{Action, Planner, disruption, gates};
+use crate::{Action, Planner, addons, disruption, gates};
 
 /// Puts a step that brings nodes up between the two gates, and after its old nodes are back in service.
 fn between_gates<'e>(entry: &'e mut Entry, generation: &str) -> &'e mut Entry {
     entry.after(&gates::configured()).after(&Key::new(Uncordon::NAME, generation));
-    entry.before(&gates::working()).before(&Key::new("await-addons", "healthy"))
+    entry.before(&gates::working()).before(&addons::healthy())
 }
 
 /// Whichever generation it is, the plan shows it under the group's name.
@@ -94,6 +94,12 @@ impl Edit<'_, '_> {
             return Some(None);
         }
         retire::require_kubernetes(cx, live, self.origin)?;
+        if live.is_behind_load_balancers() {
+            let message =
+                format!("each old node of {} leaves its load balancers before its successor is Ready", live.group);
+            let remedy = "to keep their capacity, make the change in the cluster's file, which replaces the group";
+            cx.report(Finding::warning(message).at(self.origin.clone()).remedy(remedy));
+        }
         let names = disruption::check(cx, &live.nodes(), &self.zones, self.origin)?;
 
         let count = u32::try_from(ids.len()).unwrap_or(u32::MAX);

@@ -156,6 +156,11 @@ impl<'a> Generation<'a> {
         }
     }
 
+    /// Its Auto Scaling group registers instances with load balancers.
+    pub(super) fn is_behind_load_balancers(&self) -> bool {
+        matches!(self.compute, Compute::SelfManaged(live) if live.spec.load_balancers.len() + live.spec.target_groups.len() > 0)
+    }
+
     pub fn instance_types(&self) -> Vec<String> {
         let several = match self.compute {
             Compute::Managed(live) => Some(&live.spec.instance_types),

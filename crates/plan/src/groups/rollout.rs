@@ -12,7 +12,7 @@ use super::image::Source;
 use super::{Generation, Group, basis, fittings, generation, role};
 use crate::network::Network;
 use crate::pods::Cni;
-use crate::{Planner, disruption};
+use crate::{Kubernetes, Planner, disruption};
 
 /// What is planned for one group of the file.
 pub(super) struct Rollout<'g, 'a> {
@@ -65,19 +65,40 @@ pub(super) fn expand<'g, 'a>(
     let is_successor = live.is_none() && !leaving.is_empty();
     let key = want(cx, group, &parts, &blueprint, is_successor);
     let grows = live.is_none_or(|live| live.size() < blueprint.size);
-    let mut steps = vec![key.clone()];
+    let (mut steps, mut launches) = (vec![key.clone()], grows);
     if let Some(live) = live {
         let edit = Edit { live, wanted: &blueprint.wanted, key: &key, zones: group.zones(), origin: &group.path };
         edit.warn_of_shrinking(cx);
         let restored = disruption::restore(cx, &live.nodes());
+        let starting = is_starting(cx, group, live);
         let roll = restored.and(edit.roll(cx, &group.spec.update_config.clone().unwrap_or_default()))?;
+        launches |= starting?;
         if grows || roll.is_some() {
             require_launching(cx, group)?;
         }
         steps.extend(roll);
     }
-    let launches = grows || live.is_some_and(|live| matches!(live.status(), Status::Pending(_)));
     Some(Rollout { group, blueprint, role: parts.role.arn, steps, launches, leaving })
+}
+
+/// Whether an earlier run left the generation without its nodes. It also reports a generation that is unwell.
+fn is_starting(cx: &mut Planner<'_>, group: &Group<'_>, live: &Generation<'_>) -> Option<bool> {
+    let name = &live.name;
+    match live.status() {
+        Status::Pending(_) => return Some(true),
+        Status::Degraded(issues) => {
+            cx.report(Finding::warning(format!("EKS reports {name} as {issues}")).at(group.path.clone()))
+        }
+        _ => {}
+    }
+    // Auto Scaling does not know whether its instances have joined.
+    let is_checked = !live.is_managed() && live.size() > 0 && cx.kubernetes() == Kubernetes::Up;
+    let none_joined = is_checked && cx.objects(live.nodes().list())?.is_empty();
+    if none_joined {
+        let finding = Finding::warning(format!("no node of {name} has joined the cluster")).at(group.path.clone());
+        cx.report(finding.remedy("apply waits for them, and says why if they do not come"));
+    }
+    Some(none_joined)
 }
 
 /// The other changes that a successor brings, to show beside those that force it.
