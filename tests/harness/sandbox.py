@@ -121,6 +121,18 @@ class Sandbox:
         except urllib.error.HTTPError as error:
             raise AssertionError(f"{name}: {error.code} {error.read().decode()}") from None
 
+    @contextmanager
+    def hold(self, write: int, when: str) -> Iterator[Callable[[], dict[str, Any] | None]]:
+        """Holds that write, counted from now, "before" or "after" it takes effect, and every later write before.
+
+        Gives a function that returns the held call, once there is one. On leaving, held connections are broken.
+        """
+        self.control("hold", write=write, when=when)
+        try:
+            yield lambda: self.control("held")
+        finally:
+            self.control("release")
+
     def stop(self) -> None:
         """Stops the sandbox, and fails if anything in it panicked."""
         self.run("stop")

@@ -1,4 +1,5 @@
 import base64
+import ipaddress
 import struct
 
 import pytest
@@ -87,6 +88,7 @@ def test_a_launch_checks_all_that_it_names_and_leaves_nothing_if_it_fails(sandbo
         ("InvalidPlacementGroup.Unknown", {"Placement": {"GroupName": "absent"}}),
         ("InvalidBlockDeviceMapping", disk(VolumeSize=10)),
         ("InvalidParameterCombination", disk(VolumeType="gp2", Throughput=125)),
+        ("InvalidKMSKey.InvalidState", disk(Encrypted=True, KmsKeyId="alias/absent")),
         ("InsufficientFreeAddressesInSubnet", {"SubnetId": tiny, "MinCount": 12, "MaxCount": 12}),
     ]:
         with refused(code):
@@ -219,3 +221,28 @@ def test_keys_placement_groups_templates_and_volumes_come_and_go(sandbox, ec2, r
     ec2.delete_launch_template(**template)
     ec2.delete_key_pair(KeyName="key")
     assert sandbox.inventory() == before
+
+
+def test_a_subnet_can_give_instances_ipv6_addresses_and_resource_names(ec2, two_subnets, run):
+    subnet, on = {"SubnetId": two_subnets.first}, {"Value": True}
+    with refused("InvalidParameterValue", "no IPv6 block"):
+        ec2.modify_subnet_attribute(AssignIpv6AddressOnCreation=on, **subnet)
+    block = ec2.associate_vpc_cidr_block(VpcId=two_subnets.vpc, AmazonProvidedIpv6CidrBlock=True)[
+        "Ipv6CidrBlockAssociation"
+    ]
+    eventually(lambda: "associating" not in str(ec2.describe_vpcs()["Vpcs"]))
+    assert "::/0" in str(ec2.describe_security_groups()["SecurityGroups"][0]["IpPermissionsEgress"])
+    part = block["Ipv6CidrBlock"].replace("/56", "/64")
+    association = ec2.associate_subnet_cidr_block(Ipv6CidrBlock=part, **subnet)["Ipv6CidrBlockAssociation"]
+    ec2.modify_subnet_attribute(AssignIpv6AddressOnCreation=on, **subnet)
+    ec2.modify_subnet_attribute(EnableDns64=on, **subnet)
+    ec2.modify_subnet_attribute(PrivateDnsHostnameTypeOnLaunch="resource-name", **subnet)
+    assert ec2.describe_subnets(SubnetIds=[two_subnets.first])["Subnets"][0]["EnableDns64"]
+
+    instance = described(ec2, run())
+    assert instance["PrivateDnsName"] == f"{instance['InstanceId']}.us-west-2.compute.internal"
+    assert ipaddress.ip_address(instance["Ipv6Address"]) in ipaddress.ip_network(part)
+    with refused("InvalidCidrBlock.InUse"):
+        ec2.disassociate_subnet_cidr_block(AssociationId=association["AssociationId"])
+    with refused("InvalidCidrBlock.InUse"):
+        ec2.disassociate_vpc_cidr_block(AssociationId=block["AssociationId"])

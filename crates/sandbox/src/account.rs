@@ -6,10 +6,12 @@ use jiff::Timestamp;
 
 use crate::cloud::{Cloud, Entry, Latency, Timers};
 use crate::faults::Faults;
+use crate::floor::Waits;
+use crate::hold::Hold;
 use crate::ids::Ids;
 use crate::region::Region;
 use crate::token::Tokens;
-use crate::{autoscaling, ec2, eks, elb, iam, logs, ssm};
+use crate::{autoscaling, cloudformation, ec2, eks, elb, iam, kms, logs, ssm};
 
 #[derive(Default)]
 struct Regional {
@@ -17,10 +19,13 @@ struct Regional {
     tokens: Tokens,
     ec2: ec2::State,
     ec2_history: ec2::History,
+    ec2_buckets: ec2::Buckets,
     ssm: ssm::State,
     autoscaling: autoscaling::State,
     elb: elb::State,
     logs: logs::State,
+    kms: kms::State,
+    cloudformation: cloudformation::State,
     eks: eks::State,
 }
 
@@ -38,6 +43,8 @@ pub struct Account {
     pub chance: fastrand::Rng,
     /// One JSON line for each call that came over the wire.
     pub calls: String,
+    pub waits: Waits,
+    pub hold: Option<Hold>,
     latency: Latency,
     kubernetes: bool,
     ids: Ids,
@@ -53,6 +60,8 @@ impl Account {
             faults,
             chance: fastrand::Rng::with_seed(!seed),
             calls: String::new(),
+            waits: Waits::default(),
+            hold: None,
             latency,
             kubernetes,
             ids: Ids::new(seed),
@@ -92,6 +101,7 @@ impl Account {
             latency: self.latency,
             kubernetes: self.kubernetes,
             faults: &self.faults,
+            waits: &self.waits,
             ids: &mut self.ids,
             timers: &mut regional.timers,
             tokens: &mut regional.tokens,
@@ -101,8 +111,15 @@ impl Account {
             autoscaling: &mut regional.autoscaling,
             elb: &mut regional.elb,
             logs: &mut regional.logs,
+            kms: &mut regional.kms,
+            cloudformation: &mut regional.cloudformation,
             eks: &mut regional.eks,
         }
+    }
+
+    /// Whether EC2's rate limit lets this call through.
+    pub fn ec2_admits(&mut self, region: &'static Region, operation: &'static str) -> bool {
+        self.regions.entry(region.name).or_default().ec2_buckets.admit(operation, self.latency, Timestamp::now())
     }
 
     pub fn tick(&mut self) {
@@ -110,6 +127,7 @@ impl Account {
             let mut cloud = self.cloud(region);
             autoscaling::tick(&mut cloud);
             eks::tick(&mut cloud);
+            cloudformation::tick(&mut cloud);
         }
     }
 
@@ -121,6 +139,8 @@ impl Account {
             entries.extend(regional.autoscaling.inventory());
             entries.extend(regional.elb.inventory());
             entries.extend(regional.logs.inventory());
+            entries.extend(regional.kms.inventory());
+            entries.extend(regional.cloudformation.inventory());
             entries.extend(eks::inventory(&regional.eks));
         }
         entries

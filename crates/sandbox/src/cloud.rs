@@ -6,10 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::faults::Faults;
+use crate::floor::Waits;
 use crate::ids::Ids;
 use crate::region::Region;
 use crate::token::Tokens;
-use crate::{autoscaling, ec2, eks, elb, iam, logs, ssm};
+use crate::{autoscaling, cloudformation, ec2, eks, elb, iam, kms, logs, ssm};
 
 /// The account number that AWS's documentation uses in examples.
 pub const ACCOUNT_ID: &str = "111122223333";
@@ -53,6 +54,7 @@ pub struct Cloud<'a> {
     pub latency: Latency,
     pub kubernetes: bool,
     pub faults: &'a Faults,
+    pub waits: &'a Waits,
     pub ids: &'a mut Ids,
     pub timers: &'a mut Timers,
     pub tokens: &'a mut Tokens,
@@ -62,10 +64,37 @@ pub struct Cloud<'a> {
     pub autoscaling: &'a mut autoscaling::State,
     pub elb: &'a mut elb::State,
     pub logs: &'a mut logs::State,
+    pub kms: &'a mut kms::State,
+    pub cloudformation: &'a mut cloudformation::State,
     pub eks: &'a mut eks::State,
 }
 
 impl Cloud<'_> {
+    /// The same view, for a shorter time.
+    pub fn lend(&mut self) -> Cloud<'_> {
+        let Self { ids, timers, tokens, iam, ec2, ssm, autoscaling, elb, logs, kms, cloudformation, eks, .. } = self;
+        Cloud {
+            now: self.now,
+            region: self.region,
+            latency: self.latency,
+            kubernetes: self.kubernetes,
+            faults: self.faults,
+            waits: self.waits,
+            ids,
+            timers,
+            tokens,
+            iam,
+            ec2,
+            ssm,
+            autoscaling,
+            elb,
+            logs,
+            kms,
+            cloudformation,
+            eks,
+        }
+    }
+
     pub fn arn(&self, service: &str, resource: &str) -> String {
         format!("arn:{}:{service}:{}:{ACCOUNT_ID}:{resource}", self.region.partition, self.region.name)
     }
@@ -76,7 +105,9 @@ impl Cloud<'_> {
             Latency::Real => real_seconds,
             Latency::Fast => (0.03 + real_seconds.sqrt() / 45.0).min(0.6),
         };
-        self.faults.slow.get(action).copied().unwrap_or(Duration::from_secs_f64(seconds))
+        let delay = self.faults.slow.get(action).copied().unwrap_or(Duration::from_secs_f64(seconds));
+        self.waits.note(action, delay);
+        delay
     }
 
     pub fn deadline(&self, action: &str, real_seconds: f64) -> Timestamp {

@@ -10,6 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::cloud::Entry;
+use crate::cloudformation::{self, NewStack};
+use crate::hold::{Hold, Moment};
 use crate::region::Region;
 use crate::shared::Shared;
 
@@ -23,6 +25,13 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/_sandbox/fault", post(fault))
         .route("/_sandbox/stop", post(stop))
         .route("/_sandbox/seed", post(seed))
+        .route("/_sandbox/hold", post(hold))
+        .route("/_sandbox/held", post(held))
+        .route("/_sandbox/release", post(release))
+        .route("/_sandbox/floor", get(floor).post(floor))
+        .route("/_sandbox/reset-floor", post(reset_floor))
+        .route("/_sandbox/plant-roles", post(plant_roles))
+        .route("/_sandbox/plant-stack", post(plant_stack))
         .route("/_sandbox/publish-images", post(publish_images))
         .route("/_sandbox/quota", post(quota))
         .route("/_sandbox/plant-interface", post(plant_interface))
@@ -60,6 +69,56 @@ struct Seed {
 
 async fn seed(State(shared): Sandbox, Json(request): Json<Seed>) -> Outcome {
     shared.lock().reseed(request.value).map(|()| Json(json!({}))).map_err(refused)
+}
+
+#[derive(Deserialize)]
+struct HeldWrite {
+    write: std::num::NonZeroUsize,
+    when: Moment,
+}
+
+async fn hold(State(shared): Sandbox, Json(request): Json<HeldWrite>) {
+    shared.lock().hold = Some(Hold::at(request.write, request.when));
+}
+
+async fn held(State(shared): Sandbox) -> Json<Option<Value>> {
+    Json(shared.lock().hold.as_ref().and_then(|hold| hold.caught.clone()))
+}
+
+async fn release(State(shared): Sandbox) {
+    shared.lock().hold = None;
+}
+
+async fn floor(State(shared): Sandbox) -> Json<Value> {
+    Json(shared.lock().waits.floors())
+}
+
+async fn reset_floor(State(shared): Sandbox) {
+    shared.lock().waits = Default::default();
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlantedRoles {
+    region: String,
+    count: u16,
+}
+
+async fn plant_roles(State(shared): Sandbox, Json(request): Json<PlantedRoles>) -> Outcome {
+    shared.with_cloud(region(&request.region)?, |cloud| (0..request.count).for_each(|_| crate::iam::plant_role(cloud)));
+    Ok(Json(json!({})))
+}
+
+#[derive(Deserialize)]
+struct PlantedStack {
+    region: String,
+    #[serde(flatten)]
+    stack: NewStack,
+}
+
+async fn plant_stack(State(shared): Sandbox, Json(request): Json<PlantedStack>) -> Outcome {
+    let id = shared.with_cloud(region(&request.region)?, |cloud| cloudformation::plant(cloud, request.stack));
+    Ok(Json(json!({"id": id.map_err(refused)?})))
 }
 
 #[derive(Deserialize)]

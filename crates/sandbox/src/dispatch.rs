@@ -5,21 +5,25 @@ use std::time::Duration;
 use axum::response::Response;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use crate::account::{Account, View};
 use crate::error::{AwsError, AwsResult};
+use crate::hold::Moment;
 use crate::operation::{Call, Effect, Service};
 use crate::region::Region;
 use crate::signature::Signature;
 use crate::sts::{self, Caller};
 use crate::wire::{Protocol, Reply, Request, Routed};
-use crate::{ec2, wire};
+use crate::{dependent_actions, ec2, wire};
 
 pub struct Answer {
     /// `None` if the reply is to be lost.
     pub response: Option<Response>,
     pub delay: Duration,
+    /// If the call is held, what ends that.
+    pub held_until: Option<CancellationToken>,
 }
 
 /// One line of the call log.
@@ -31,6 +35,9 @@ struct Record {
     error: Option<String>,
     time: Value,
     action: String,
+    /// Other actions that the call needed permission for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    needs: Vec<String>,
     region: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
@@ -45,23 +52,30 @@ struct Exchange<'a> {
     protocol: Protocol,
     record: Record,
     delay: Duration,
+    held: Option<Moment>,
 }
 
 pub fn dispatch(account: &mut Account, request: &Request) -> Answer {
     let record = Record { time: wire::epoch(Timestamp::now()), ..Record::default() };
-    let mut exchange = Exchange { account, request, protocol: Protocol::Query, record, delay: Duration::ZERO };
+    let mut exchange =
+        Exchange { account, request, protocol: Protocol::Query, record, delay: Duration::ZERO, held: None };
     let outcome = exchange.run();
-    let Exchange { account, protocol, mut record, delay, .. } = exchange;
+    let Exchange { account, protocol, mut record, delay, held, .. } = exchange;
+    let held_until = held.and(account.hold.as_ref()).map(|hold| hold.released.clone());
+    if held == Some(Moment::Before) {
+        // It never reached AWS, so it is not in the log.
+        return Answer { response: None, delay, held_until };
+    }
     if let Err(error) = &outcome {
         (record.error, record.message) = (Some(error.code.clone()), Some(error.message.clone()));
     }
-    record.lost = account.chance.f64() < account.faults.lost_reply;
+    record.lost = account.chance.f64() < account.faults.lost_reply || held.is_some();
     if let Ok(line) = serde_json::to_string(&record) {
         account.calls.extend([&line, "\n"]);
     }
     let request_id = uuid::Uuid::from_u128(account.chance.u128(..)).to_string();
     let reply = Reply { protocol, operation: &record.operation, request_id };
-    Answer { response: (!record.lost).then(|| reply.encode(outcome)), delay }
+    Answer { response: (!record.lost).then(|| reply.encode(outcome)), delay, held_until }
 }
 
 impl Exchange<'_> {
@@ -92,6 +106,14 @@ impl Exchange<'_> {
         });
         let region = region.map_err(|error| in_words_of(service, error))?;
         let caller = self.admit(region, &signature, &action).map_err(|error| in_words_of(service, error))?;
+        if service.protocol == Protocol::Ec2 && !self.account.ec2_admits(region, operation.name) {
+            return Err(in_words_of(service, throttled()));
+        }
+        let hold = self.account.hold.as_mut().filter(|_| self.record.write);
+        self.held = hold.and_then(|hold| hold.catches(|| json!(self.record)));
+        if self.held == Some(Moment::Before) {
+            return Ok(Value::Null);
+        }
         if operation.effect != Effect::Transition {
             self.delay = self.account.faults.slow.get(&action).copied().unwrap_or_default();
         }
@@ -105,20 +127,27 @@ impl Exchange<'_> {
     }
 
     fn admit(&mut self, region: &'static Region, signature: &Signature, action: &str) -> AwsResult<Caller> {
-        let throttled = self.account.chance.f64() < self.account.faults.throttle;
+        let is_throttled = self.account.chance.f64() < self.account.faults.throttle;
         let cloud = self.account.cloud(region);
         let caller = sts::authenticate(&cloud, signature, self.request)?;
-        if throttled {
-            return Err(AwsError::bad("Throttling", "Rate exceeded"));
+        if is_throttled {
+            return Err(throttled());
         }
+        self.record.needs = dependent_actions::of(action, &self.record.parameters, cloud.iam);
         // This one call needs no permission (sts:GetCallerIdentity).
-        let allowed = action == "sts:GetCallerIdentity" || cloud.iam.principal_allows(&caller.principal_id, action);
-        if !allowed || cloud.faults.denies(action) {
+        let allows =
+            |action| action == "sts:GetCallerIdentity" || cloud.iam.principal_allows(&caller.principal_id, action);
+        let mut needed = [action].into_iter().chain(self.record.needs.iter().map(String::as_str));
+        if let Some(action) = needed.find(|action| !allows(*action) || cloud.faults.denies(action)) {
             let message = format!("User: {} is not authorized to perform: {action}", caller.arn);
             return Err(AwsError::new(403, "AccessDenied", message));
         }
         Ok(caller)
     }
+}
+
+fn throttled() -> AwsError {
+    AwsError::bad("Throttling", "Rate exceeded")
 }
 
 /// Each protocol has its own codes for the same refusals (the "Common errors" page of each API reference).

@@ -6,7 +6,7 @@ use crate::cloud::Cloud;
 use crate::error::{AwsError, AwsResult};
 use crate::sts::Caller;
 use crate::wire::{Params, Protocol};
-use crate::{autoscaling, ec2, eks, elb, iam, logs, ssm, sts};
+use crate::{autoscaling, cloudformation, dependent_actions, ec2, eks, elb, iam, kms, logs, quotas, ssm, sts};
 
 pub type Handler = fn(Call<'_>) -> AwsResult<Value>;
 
@@ -96,19 +96,37 @@ const fn service(
 
 pub static SERVICES: &[Service] = &[
     service(("autoscaling", "autoscaling"), Protocol::Query, "2011-01-01", autoscaling::OPERATIONS),
+    service(("cloudformation", "cloudformation"), Protocol::Query, "2010-05-15", cloudformation::OPERATIONS),
     service(("ec2", "ec2"), Protocol::Ec2, "2016-11-15", ec2::OPERATIONS),
     service(("eks", "eks"), Protocol::RestJson, "", &[eks::OPERATIONS]),
     service(("elb", "elasticloadbalancing"), Protocol::Query, "2012-06-01", elb::CLASSIC_OPERATIONS),
     service(("elbv2", "elasticloadbalancing"), Protocol::Query, "2015-12-01", elb::V2_OPERATIONS),
     service(("iam", "iam"), Protocol::Query, "2010-05-08", iam::OPERATIONS),
+    service(("kms", "kms"), Protocol::Json, "TrentService", &[kms::OPERATIONS]),
     service(("logs", "logs"), Protocol::Json, "Logs_20140328", &[logs::OPERATIONS]),
+    service(("service-quotas", "servicequotas"), Protocol::Json, "ServiceQuotasV20190624", &[quotas::OPERATIONS]),
     service(("ssm", "ssm"), Protocol::Json, "AmazonSSM", &[ssm::OPERATIONS]),
     service(("sts", "sts"), Protocol::Query, "2011-06-15", &[sts::OPERATIONS]),
 ];
 
-/// The IAM action of every operation.
-pub fn actions() -> impl Iterator<Item = String> {
+/// Every operation, with its IAM action.
+fn all() -> impl Iterator<Item = (String, &'static Service, &'static Operation)> {
     SERVICES.iter().flat_map(|service| {
-        service.operations().map(|operation| format!("{}:{}", service.signing_name, operation.name))
+        service
+            .operations()
+            .map(move |operation| (format!("{}:{}", service.signing_name, operation.name), service, operation))
     })
+}
+
+/// Every IAM action that the sandbox checks.
+pub fn actions() -> impl Iterator<Item = String> {
+    all().map(|(action, ..)| action).chain(dependent_actions::WITHOUT_OPERATION.map(str::to_owned))
+}
+
+/// Calls one service on behalf of another: with no faults, no permissions and no line in the log.
+pub fn invoke(cloud: &mut Cloud, caller: &Caller, action: &str, parameters: Value) -> AwsResult<Value> {
+    let found = all().find(|(known, ..)| known == action);
+    let (_, service, operation) = found.ok_or_else(|| AwsError::bad("InvalidAction", action))?;
+    let params = Params::new(service.protocol, Value::Null, parameters);
+    (operation.handler)(Call::new(operation.name, params, caller.clone(), false, cloud.lend()))
 }

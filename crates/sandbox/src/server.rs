@@ -49,6 +49,9 @@ async fn answer(
     let query = uri.query().unwrap_or_default();
     let request = Request { method: method.as_str(), path: uri.path(), query, headers: &headers, body: &body };
     let answer = dispatch(&mut shared.lock(), &request);
+    if let Some(released) = &answer.held_until {
+        released.cancelled().await;
+    }
     if !answer.delay.is_zero() {
         tokio::time::sleep(answer.delay).await;
     }

@@ -41,6 +41,7 @@ pub struct Endpoint {
     subnets: BTreeSet<String>,
     groups: BTreeSet<String>,
     private_dns: bool,
+    dual_stack: bool,
     policy: Option<String>,
     state: &'static str,
     created_at: Timestamp,
@@ -114,6 +115,9 @@ impl Endpoint {
         if subnets.iter().map(|subnet| &subnet.zone).collect::<BTreeSet<_>>().len() < subnets.len() {
             refuse!("DuplicateSubnetsInSameZone", "Found another VPC endpoint subnet in the same availability zone.");
         }
+        if self.dual_stack && subnets.iter().any(|subnet| subnet.ipv6.is_none()) {
+            refuse!("InvalidParameter", "A dualstack endpoint needs an IPv6 block in each of its subnets.");
+        }
         if let Some(full) = subnets.iter().find(|subnet| ec2.free_addresses(&subnet.id) == 0) {
             refuse!(
                 "InsufficientFreeAddressesInSubnet",
@@ -132,6 +136,7 @@ impl Endpoint {
                 subnet_id,
                 groups: Vec::from_iter(self.groups.clone()),
                 description: self.interface_description(),
+                ipv6: Some(self.dual_stack),
                 kind: "vpc_endpoint".to_owned(),
                 requester: Some("amazon-vpce".to_owned()),
                 ..NewInterface::default()
@@ -181,7 +186,7 @@ impl Described for Endpoint {
             "networkInterfaceIdSet": self.interfaces(cloud.ec2),
             "privateDnsEnabled": self.private_dns,
             "policyDocument": self.policy,
-            "ipAddressType": "ipv4",
+            "ipAddressType": if self.dual_stack { "dualstack" } else { "ipv4" },
             "requesterManaged": false,
             "creationTimestamp": iso(self.created_at),
         })
@@ -200,7 +205,7 @@ fn create(call: Call) -> AwsResult<Value> {
     let (route_tables, subnets) = (read_set(params, "RouteTableId")?, read_set(params, "SubnetId")?);
     let (groups, policy) = (read_set(params, "SecurityGroupId")?, params.get("PolicyDocument")?);
     let private_dns = params.get("PrivateDnsEnabled")?.unwrap_or(!is_gateway);
-    params.choice("IpAddressType", &["ipv4"])?;
+    let dual_stack = params.choice("IpAddressType", &["ipv4", "dualstack"])?.as_deref() == Some("dualstack");
     let tags = tags_for::<Endpoint>(params)?;
     let cloud = &mut call.open()?;
     let id = token.once(cloud, |cloud| {
@@ -219,6 +224,7 @@ fn create(call: Call) -> AwsResult<Value> {
             subnets,
             groups,
             private_dns,
+            dual_stack,
             policy,
             state,
             created_at,

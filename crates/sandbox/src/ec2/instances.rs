@@ -155,6 +155,7 @@ impl Described for Instance {
             "vpcId": networked.map(|it| &it.vpc_id),
             "privateIpAddress": networked.map(|it| it.address),
             "privateDnsName": networked.map_or("", |it| &it.private_dns_name),
+            "ipv6Address": ec2.interfaces.get(&self.primary_interface).and_then(|primary| primary.ipv6),
             "ipAddress": networked.and_then(|it| it.public_address),
             "groupSet": ec2.group_set(ec2.interfaces.get(&self.primary_interface).map_or(&[], |it| &it.groups)),
             "networkInterfaceSet": interfaces.iter().filter_map(|id| render_interface(cloud, id)).collect::<Value>(),

@@ -1,6 +1,6 @@
 //! Network interfaces.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use ipnet::Ipv4Net;
 use serde_json::{Value, json};
@@ -39,6 +39,7 @@ pub struct Interface {
     pub requester: Option<String>,
     pub address: Ipv4Addr,
     pub public_address: Option<Ipv4Addr>,
+    pub ipv6: Option<Ipv6Addr>,
     pub secondary: Vec<Ipv4Addr>,
     pub prefixes: Vec<Ipv4Net>,
     pub attachment: Option<Attachment>,
@@ -63,6 +64,8 @@ pub struct NewInterface {
     pub requester: Option<String>,
     pub address: Option<Ipv4Addr>,
     pub public: bool,
+    /// Whether it gets an IPv6 address; `None` leaves that to the subnet.
+    pub ipv6: Option<bool>,
     pub tags: Tags,
 }
 
@@ -155,7 +158,7 @@ impl Described for Interface {
             "privateDnsName": private_dns_name(cloud, self.address),
             "privateIpAddressesSet": addresses.collect::<Value>(),
             "ipv4PrefixSet": (!self.prefixes.is_empty()).then(|| prefix_set(&self.prefixes)),
-            "ipv6AddressesSet": [],
+            "ipv6AddressesSet": self.ipv6.iter().map(|address| json!({"ipv6Address": address})).collect::<Value>(),
             "association": self.public_address.map(|address| json!({"publicIp": address, "ipOwnerId": "amazon"})),
             "attachment": attachment,
         })
@@ -167,10 +170,13 @@ fn prefix_set(prefixes: &[Ipv4Net]) -> Value {
 }
 
 pub fn create_interface(cloud: &mut Cloud, new: NewInterface) -> AwsResult<String> {
-    let NewInterface { subnet_id, groups, description, kind, requester, address, public, tags } = new;
-    let vpc_id = cloud.ec2.find::<Subnet>(&subnet_id)?.vpc_id.clone();
+    let NewInterface { subnet_id, groups, description, kind, requester, address, public, ipv6, tags } = new;
+    let Subnet { vpc_id, ipv6: block, assigns_ipv6, .. } = cloud.ec2.find::<Subnet>(&subnet_id)?.clone();
     let groups = cloud.ec2.groups_for(&vpc_id, &groups)?;
     let address = Space::of(cloud.ec2, &subnet_id)?.take_address(cloud, address)?;
+    // Made from the IPv4 address, so it is unique too.
+    let block = block.filter(|_| ipv6.unwrap_or(assigns_ipv6));
+    let ipv6 = block.map(|block| (block.cidr.network().to_bits() | u128::from(address.to_bits())).into());
     let public_address = public.then(|| public_address(cloud));
     Ok(add(cloud, tags, |id| Interface {
         id,
@@ -182,6 +188,7 @@ pub fn create_interface(cloud: &mut Cloud, new: NewInterface) -> AwsResult<Strin
         requester,
         address,
         public_address,
+        ipv6,
         secondary: Vec::new(),
         prefixes: Vec::new(),
         attachment: None,

@@ -145,12 +145,17 @@ impl Launch {
             );
         }
         let new = specs.iter().map(|spec| {
+            let ipv6 = spec.other.get("ipv6AddressCount").map(|count| *count != 0);
+            if ipv6 == Some(true) && subnet.ipv6.is_none() {
+                refuse!("InvalidParameterValue", "The subnet {} has no IPv6 block.", subnet.id);
+            }
             Ok(NewInterface {
                 subnet_id: subnet.id.clone(),
                 groups: cloud.ec2.groups_for(&subnet.vpc_id, &spec.groups)?,
                 description: text(spec, "description"),
                 kind: text(spec, "interfaceType"),
                 public: specs.len() == 1 && spec.public_ip.unwrap_or(subnet.public_ips),
+                ipv6,
                 tags: self.tags("network-interface"),
                 ..NewInterface::default()
             })
@@ -163,7 +168,7 @@ impl Launch {
     }
 }
 
-fn check_capacity(cloud: &Cloud, checked: &Checked) -> AwsResult<()> {
+fn check_capacity(cloud: &Cloud, checked: &Checked, spot: bool) -> AwsResult<()> {
     let Checked { instance_type, subnet, .. } = checked;
     if !instance_type.is_offered_in(&subnet.zone_id) {
         refuse!(
@@ -173,7 +178,12 @@ fn check_capacity(cloud: &Cloud, checked: &Checked) -> AwsResult<()> {
             subnet.zone
         );
     }
+    // EC2 User Guide, "On-Demand Instance quotas": each class of types has a quota, and Spot has its own.
+    let pool = |kind: &InstanceType, spot| {
+        (["g", "p", "inf", "trn", "hpc"].iter().find(|it| kind.name.starts_with(*it)), spot)
+    };
     let live = cloud.ec2.instances.values().filter(|instance| instance.state.is_live());
+    let live = live.filter(|instance| pool(instance.instance_type, instance.spot) == pool(instance_type, spot));
     let vcpus = live.map(|instance| instance.instance_type.vcpus).sum::<u32>() + instance_type.vcpus;
     if vcpus as usize > cloud.ec2.quotas.vcpus {
         refuse!(
@@ -187,7 +197,13 @@ fn check_capacity(cloud: &Cloud, checked: &Checked) -> AwsResult<()> {
 
 pub fn launch(cloud: &mut Cloud, request: &Launch) -> AwsResult<String> {
     let checked = request.check(cloud)?;
-    check_capacity(cloud, &checked)?;
+    let spot = request.spot || request.data.setting("instanceMarketOptions")["marketType"] == "spot";
+    check_capacity(cloud, &checked, spot)?;
+    // A dry run does not find this (Auto Scaling User Guide, "Required AWS KMS key policy for use with encrypted volumes").
+    let mut keys =
+        checked.disks.values().filter_map(|disk| disk.key.as_ref()).filter(|key| !key.ends_with("alias/aws/ebs"));
+    keys.try_for_each(|key| cloud.kms.check_key(key))
+        .map_err(|why| AwsError::bad("InvalidKMSKey.InvalidState", why))?;
     let Checked { image, instance_type, subnet, profile, disks, mut interfaces } = checked;
     let mut space = Space::of(cloud.ec2, &subnet.id)?;
     for interface in &mut interfaces {
@@ -201,8 +217,12 @@ pub fn launch(cloud: &mut Cloud, request: &Launch) -> AwsResult<String> {
         tags.insert("aws:ec2launchtemplate:id".to_owned(), id.clone());
         tags.insert("aws:ec2launchtemplate:version".to_owned(), version.to_string());
     }
-    let (private_dns_name, launched_at) = (private_dns_name(cloud, primary.address), cloud.now);
+    let (named_by_address, domain, launched_at) =
+        (private_dns_name(cloud, primary.address), cloud.region.private_domain(), cloud.now);
+    let hostname_type = request.data.setting("privateDnsNameOptions")["hostnameType"].as_str();
+    let is_named_by_id = hostname_type.map_or(subnet.resource_names, |kind| kind == "resource-name");
     let id = add(cloud, tags, |id| Instance {
+        private_dns_name: if is_named_by_id { format!("{id}.{domain}") } else { named_by_address },
         id,
         state: InstanceState::Pending,
         instance_type,
@@ -211,7 +231,6 @@ pub fn launch(cloud: &mut Cloud, request: &Launch) -> AwsResult<String> {
         vpc_id: subnet.vpc_id,
         zone: subnet.zone.clone(),
         address: primary.address,
-        private_dns_name,
         public_address: primary.public_address,
         primary_interface: primary.id,
         groups: primary.groups,
@@ -219,7 +238,7 @@ pub fn launch(cloud: &mut Cloud, request: &Launch) -> AwsResult<String> {
         instance_profile: profile,
         key_name: request.data.key_name.clone(),
         settings: request.data.other.clone(),
-        spot: request.spot || request.data.setting("instanceMarketOptions")["marketType"] == "spot",
+        spot,
         template: request.template.clone(),
         launched_at,
         console: String::new(),

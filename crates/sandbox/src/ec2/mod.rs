@@ -16,6 +16,7 @@ mod launch_data;
 mod launch_templates;
 mod nat_gateways;
 mod placement_groups;
+mod rate_limits;
 mod reservations;
 mod routes;
 mod rules;
@@ -37,6 +38,7 @@ pub use launch_data::{InterfaceSpec, LaunchData};
 pub use launch_templates::{
     LaunchTemplate, add_template_version, create_template, read_template_reference, remove_template,
 };
+pub use rate_limits::Buckets;
 pub use rules::{allow_from_group, revoke_from_group};
 pub use security_groups::{SecurityGroup, create_security_group, delete_security_group};
 pub use state::State;

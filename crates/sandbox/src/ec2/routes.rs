@@ -193,6 +193,13 @@ impl State {
         target.is_in(self, &table.vpc_id)?.then_some(target)
     }
 
+    pub fn has_ipv6_route_out(&self, subnet_id: &str) -> bool {
+        self.route_table_of(subnet_id).is_some_and(|table| {
+            let target = table.routes.get(&Destination::Ipv6(Ipv6Net::default()));
+            target.is_some_and(|target| target.is_in(self, &table.vpc_id) == Some(true))
+        })
+    }
+
     /// What lies behind a transit gateway or an appliance is taken to work.
     pub fn has_route_out(&self, subnet_id: &str, has_public_ip: bool) -> bool {
         self.default_route(subnet_id).is_some_and(|target| match target.via {
@@ -299,6 +306,10 @@ fn put_route(call: Call) -> AwsResult<Value> {
             target.id
         ),
         Some(true) => {}
+    }
+    // Amazon VPC User Guide, "DNS64 and NAT64": a NAT gateway takes IPv6 only at the well-known prefix.
+    if target.via == Via::Nat && matches!(destination, Destination::Ipv6(cidr) if cidr.to_string() != "64:ff9b::/96") {
+        refuse!("InvalidParameterValue", "A NAT gateway can be the target of no IPv6 destination but 64:ff9b::/96");
     }
     // Amazon VPC User Guide, "Route tables": only an appliance may take traffic within the VPC.
     if let Destination::Ipv4(cidr) = destination

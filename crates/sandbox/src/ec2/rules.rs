@@ -109,6 +109,15 @@ pub fn add_implicit(cloud: &mut Cloud, group_id: &str, egress: bool, peer: Peer)
     }
 }
 
+/// A group that still lets all IPv4 out gets the same for IPv6 (Amazon VPC User Guide, "Add IPv6 support for your VPC").
+pub fn open_ipv6_egress(cloud: &mut Cloud, vpc_id: &str) {
+    for id in cloud.ec2.ids_where(|group: &SecurityGroup| group.vpc_id == vpc_id) {
+        if cloud.ec2.any(|rule: &Rule| rule.group_id == id && rule.implicit && rule.traffic.egress) {
+            add_implicit(cloud, &id, true, Peer::Ipv6(Ipv6Net::default()));
+        }
+    }
+}
+
 /// Admits all traffic from another group, or from the group itself.
 pub fn allow_from_group(cloud: &mut Cloud, group_id: &str, source_group_id: &str) {
     add_implicit(cloud, group_id, false, Peer::Group(source_group_id.to_owned()));

@@ -1,5 +1,7 @@
 //! Subnets.
 
+use std::collections::BTreeSet;
+
 use ipnet::{Ipv4Net, Ipv6Net};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -22,7 +24,12 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::read("DescribeSubnets", describe::<Subnet>),
     Operation::write("ModifySubnetAttribute", modify_attribute),
     Operation::write("AssociateSubnetCidrBlock", associate_block),
+    Operation::write("DisassociateSubnetCidrBlock", disassociate_block),
 ];
+
+const DNS_SWITCHES: [&str; 3] =
+    ["EnableDns64", "EnableResourceNameDnsARecordOnLaunch", "EnableResourceNameDnsAAAARecordOnLaunch"];
+const HOSTNAME_TYPE: &str = "PrivateDnsHostnameTypeOnLaunch";
 
 #[derive(Clone)]
 pub struct Subnet {
@@ -34,6 +41,10 @@ pub struct Subnet {
     pub public_ips: bool,
     pub ipv6: Option<Block<Ipv6Net>>,
     pub assigns_ipv6: bool,
+    /// Instances are named for their ID, not their address.
+    pub resource_names: bool,
+    /// Those of `DNS_SWITCHES` that are on.
+    dns_switches: BTreeSet<&'static str>,
     ready_at: Timestamp,
 }
 
@@ -62,6 +73,7 @@ impl Described for Subnet {
     };
 
     fn render(&self, cloud: &Cloud) -> Value {
+        let [dns64, a_record, aaaa_record] = DNS_SWITCHES.map(|name| self.dns_switches.contains(name));
         json!({
             "subnetArn": cloud.arn("ec2", &format!("subnet/{}", self.id)),
             "ownerId": ACCOUNT_ID,
@@ -77,9 +89,11 @@ impl Described for Subnet {
             "assignIpv6AddressOnCreation": self.assigns_ipv6,
             "ipv6CidrBlockAssociationSet": self.ipv6.iter().map(|block| block.render(cloud.now)).collect::<Value>(),
             "ipv6Native": false,
-            "enableDns64": false,
+            "enableDns64": dns64,
             "privateDnsNameOptionsOnLaunch": {
-                "hostnameType": "ip-name", "enableResourceNameDnsARecord": false, "enableResourceNameDnsAAAARecord": false,
+                "hostnameType": if self.resource_names { "resource-name" } else { "ip-name" },
+                "enableResourceNameDnsARecord": a_record,
+                "enableResourceNameDnsAAAARecord": aaaa_record,
             },
         })
     }
@@ -148,9 +162,20 @@ fn create(call: Call) -> AwsResult<Value> {
     }
     let ipv6 = ipv6.map(|cidr| ipv6_block(cloud, &vpc_id, cidr)).transpose()?;
     let ready_at = cloud.deadline("ec2:CreateSubnet", 2.0);
-    let (public_ips, assigns_ipv6) = (false, false);
-    let id =
-        add(cloud, tags, |id| Subnet { id, vpc_id, zone, zone_id, cidr, public_ips, ipv6, assigns_ipv6, ready_at });
+    let (public_ips, assigns_ipv6, resource_names, dns_switches) = (false, false, false, BTreeSet::new());
+    let id = add(cloud, tags, |id| Subnet {
+        id,
+        vpc_id,
+        zone,
+        zone_id,
+        cidr,
+        public_ips,
+        ipv6,
+        assigns_ipv6,
+        resource_names,
+        dns_switches,
+        ready_at,
+    });
     Ok(json!({"subnet": show::<Subnet>(cloud, &id)?}))
 }
 
@@ -171,15 +196,39 @@ fn delete(call: Call) -> AwsResult<Value> {
 
 fn modify_attribute(call: Call) -> AwsResult<Value> {
     let id: String = call.params.need("SubnetId")?;
-    let name = one_attribute(&call.params, &["MapPublicIpOnLaunch", "AssignIpv6AddressOnCreation"])?;
-    let value = call.params.need::<Params>(name)?.need("Value")?;
+    let names = [["MapPublicIpOnLaunch", "AssignIpv6AddressOnCreation", HOSTNAME_TYPE], DNS_SWITCHES].concat();
+    let name = one_attribute(&call.params, &names)?;
+    let value = match call.params.choice(HOSTNAME_TYPE, &["ip-name", "resource-name"])? {
+        Some(kind) => kind == "resource-name",
+        None => call.params.need::<Params>(name)?.need("Value")?,
+    };
     let subnet = call.open()?.ec2.find_mut::<Subnet>(&id)?;
     match name {
         "MapPublicIpOnLaunch" => subnet.public_ips = value,
-        _ if value && subnet.ipv6.is_none() => refuse!("InvalidParameterValue", "The subnet {id} has no IPv6 block."),
-        _ => subnet.assigns_ipv6 = value,
+        HOSTNAME_TYPE => subnet.resource_names = value,
+        _ if value && subnet.ipv6.is_none() && !name.contains("DnsARecord") => {
+            refuse!("InvalidParameterValue", "The subnet {id} has no IPv6 block.")
+        }
+        "AssignIpv6AddressOnCreation" => subnet.assigns_ipv6 = value,
+        _ if value => drop(subnet.dns_switches.insert(name)),
+        _ => drop(subnet.dns_switches.remove(name)),
     }
     done()
+}
+
+fn disassociate_block(call: Call) -> AwsResult<Value> {
+    let association: String = call.params.need("AssociationId")?;
+    let ec2 = call.open()?.ec2;
+    let Some(id) =
+        ec2.ids_where(|it: &Subnet| it.ipv6.as_ref().is_some_and(|block| block.association == association)).pop()
+    else {
+        refuse!("InvalidSubnetCidrBlockAssociationID.NotFound", "The association ID '{association}' does not exist");
+    };
+    if ec2.find::<Subnet>(&id)?.assigns_ipv6 || ec2.any(|it: &Interface| it.subnet_id == id && it.ipv6.is_some()) {
+        refuse!("InvalidCidrBlock.InUse", "The subnet {id} assigns or has addresses from its IPv6 block.");
+    }
+    ec2.find_mut::<Subnet>(&id)?.ipv6 = None;
+    Ok(json!({"subnetId": id}))
 }
 
 fn associate_block(call: Call) -> AwsResult<Value> {

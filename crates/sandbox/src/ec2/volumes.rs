@@ -41,7 +41,7 @@ pub struct Disk {
     iops: Option<i64>,
     throughput: Option<i64>,
     encrypted: bool,
-    key: Option<String>,
+    pub key: Option<String>,
 }
 
 impl Disk {

@@ -239,6 +239,7 @@ fn associate_block(call: Call) -> AwsResult<Value> {
         let block = amazon_ipv6_block(cloud, "ec2:AssociateVpcCidrBlock");
         let reply = json!({"vpcId": id, "ipv6CidrBlockAssociation": block.render(cloud.now)});
         cloud.ec2.find_mut::<Vpc>(&id)?.ipv6 = Some(block);
+        super::rules::open_ipv6_egress(cloud, &id);
         return Ok(reply);
     };
     check_range(cidr)?;
@@ -269,6 +270,13 @@ fn disassociate_block(call: Call) -> AwsResult<Value> {
     let association: String = call.params.need("AssociationId")?;
     let cloud = call.open()?;
     let ec2 = cloud.ec2;
+    if let Some(id) = ec2.ids_where(|it: &Vpc| it.ipv6.as_ref().is_some_and(|it| it.association == association)).pop() {
+        if ec2.any(|subnet: &Subnet| subnet.vpc_id == id && subnet.ipv6.is_some()) {
+            refuse!("InvalidCidrBlock.InUse", "The vpc {id} currently has a subnet within its IPv6 block");
+        }
+        ec2.find_mut::<Vpc>(&id)?.ipv6 = None;
+        return Ok(json!({"vpcId": id}));
+    }
     let found = ec2.vpcs.values().find_map(|vpc| {
         let (position, block) = vpc.blocks.iter().enumerate().find(|(_, block)| block.association == association)?;
         Some((vpc.id.clone(), position, block.clone()))

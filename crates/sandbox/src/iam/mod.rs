@@ -7,13 +7,15 @@ mod permissions;
 mod policies;
 mod principals;
 mod profiles;
+mod service_roles;
 mod tags;
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-pub use principals::{Principal, ensure_service_linked_role};
+pub use principals::Principal;
 pub use profiles::{create_profile_for, remove_profile};
+pub use service_roles::{ensure_service_linked_role, plant_role};
 
 use crate::cloud::{ACCOUNT_ID, Entry};
 use crate::operation::Operation;
@@ -25,6 +27,7 @@ pub const OPERATIONS: &[&[Operation]] = &[
     policies::OPERATIONS,
     principals::OPERATIONS,
     profiles::OPERATIONS,
+    service_roles::OPERATIONS,
     tags::OPERATIONS,
 ];
 
@@ -79,6 +82,17 @@ impl State {
 
     fn arn(&self, kind: &str, path: &str, name: &str) -> String {
         format!("arn:{}:iam::{ACCOUNT_ID}:{kind}{path}{name}", self.partition)
+    }
+
+    /// Undoes the links that CloudFormation keeps as part of a `Role`, `InstanceProfile` or `ManagedPolicy`.
+    pub fn unlink(&mut self, kind: &str, id: &str) {
+        if let ("Role", Ok(role)) = (kind, self.role_mut(id)) {
+            (role.attached, role.inline) = Default::default();
+        }
+        if let ("InstanceProfile", Ok(profile)) = (kind, self.profile_mut(id)) {
+            profile.role = None;
+        }
+        self.roles.values_mut().for_each(|role| role.attached.retain(|arn| arn != id));
     }
 
     pub fn inventory(&self) -> Vec<Entry> {

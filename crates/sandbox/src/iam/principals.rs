@@ -9,7 +9,7 @@ use super::document::{self, names_principal};
 use super::forms::{self, Listing, delete_conflict, key_of, named, read_latin, read_name};
 use super::{PROPAGATION, Role, State, tags};
 use crate::cloud::{ACCOUNT_ID, Cloud, Tags};
-use crate::error::{AwsError, AwsResult, refuse};
+use crate::error::{AwsResult, refuse};
 use crate::operation::{Call, Operation};
 use crate::sts::{AccessKey, Caller};
 use crate::wire::{iso, tag_list};
@@ -17,7 +17,6 @@ use crate::wire::{iso, tag_list};
 pub const OPERATIONS: &[Operation] = &[
     Operation::transition("CreateRole", create),
     Operation::transition("CreateUser", create),
-    Operation::write("CreateServiceLinkedRole", create_service_linked),
     Operation::read("GetRole", get),
     Operation::read("GetUser", get),
     Operation::read("ListRoles", list),
@@ -166,7 +165,7 @@ impl State {
     }
 }
 
-fn add(cloud: &mut Cloud, kind: &str, mut principal: Principal) -> Value {
+pub fn add(cloud: &mut Cloud, kind: &str, mut principal: Principal) -> Value {
     principal.id = format!("{}{}", if kind == "Role" { "AROA" } else { "AIDA" }, cloud.ids.upper(17));
     principal.arn = cloud.iam.arn(&kind.to_lowercase(), &principal.path, &principal.name);
     principal.created_at = cloud.now;
@@ -204,51 +203,6 @@ fn create(call: Call) -> AwsResult<Value> {
     }
     principal.usable_at = cloud.deadline(&format!("iam:Create{kind}"), PROPAGATION);
     Ok(add(cloud, kind, principal))
-}
-
-/// From each service's guide, "Using service-linked roles".
-fn service_linked_name(service: &str) -> Option<&'static str> {
-    Some(match service {
-        "autoscaling.amazonaws.com" => "AWSServiceRoleForAutoScaling",
-        "eks.amazonaws.com" => "AWSServiceRoleForAmazonEKS",
-        "eks-fargate.amazonaws.com" => "AWSServiceRoleForAmazonEKSForFargate",
-        "eks-nodegroup.amazonaws.com" => "AWSServiceRoleForAmazonEKSNodegroup",
-        "elasticloadbalancing.amazonaws.com" => "AWSServiceRoleForElasticLoadBalancing",
-        "spot.amazonaws.com" => "AWSServiceRoleForEC2Spot",
-        _ => return None,
-    })
-}
-
-/// `None` if the role is there already, or the service has none.
-fn add_service_linked(cloud: &mut Cloud, service: &str) -> Option<Value> {
-    let name = service_linked_name(service).filter(|name| !cloud.iam.roles.contains_key(&name.to_lowercase()))?;
-    let statement = json!({"Effect": "Allow", "Principal": {"Service": service}, "Action": "sts:AssumeRole"});
-    let role = Principal {
-        name: name.to_owned(),
-        path: format!("/aws-service-role/{service}/"),
-        trust: json!({"Version": "2012-10-17", "Statement": [statement]}).to_string(),
-        longest_session: 3600,
-        service_linked: true,
-        ..Principal::default()
-    };
-    Some(add(cloud, "Role", role))
-}
-
-pub fn ensure_service_linked_role(cloud: &mut Cloud, service: &str) {
-    add_service_linked(cloud, service);
-}
-
-fn create_service_linked(call: Call) -> AwsResult<Value> {
-    let service: String = call.params.need("AWSServiceName")?;
-    add_service_linked(&mut call.open()?, &service).ok_or_else(|| {
-        let message = match service_linked_name(&service) {
-            Some(name) => {
-                format!("Service role name {name} has been taken in this account, please try a different suffix.")
-            }
-            None => format!("Cannot find Service Linked Role template for {service}"),
-        };
-        AwsError::bad("InvalidInput", message)
-    })
 }
 
 /// With no user named, a call is about the user who makes it.

@@ -31,7 +31,7 @@ pub(super) enum Content {
 
 impl Params {
     /// `texts` has the values that came as text, and `typed` those that came as JSON.
-    pub(super) fn new(protocol: Protocol, texts: Value, typed: Value) -> Self {
+    pub fn new(protocol: Protocol, texts: Value, typed: Value) -> Self {
         let mut members = BTreeMap::new();
         for (source, is_text) in [(typed, false), (texts, true)] {
             let Value::Object(source) = source else { continue };
