@@ -180,7 +180,7 @@ def test_a_second_interface_detaches_late_or_goes_with_the_instance_if_marked(sa
     ec2.detach_network_interface(AttachmentId=loose_attachment)
     eventually(lambda: len(described(ec2, instance)["NetworkInterfaces"]) == 2)
     ec2.delete_network_interface(**loose)
-    assert "Output" not in ec2.get_console_output(InstanceId=instance, Latest=True)
+    eventually(lambda: ec2.get_console_output(InstanceId=instance, Latest=True).get("Output"))
     ec2.terminate_instances(InstanceIds=[instance])
     eventually(lambda: marked["NetworkInterfaceId"] not in str(sandbox.inventory()))
 
