@@ -15,6 +15,8 @@ use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
 use eksact_model::{Fault, FaultClass};
 
+use crate::credentials::{self, Remembered};
+
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     /// If `None`, it is found as the AWS CLI finds it.
@@ -73,22 +75,7 @@ impl Aws {
             .build();
         let mut config = match &settings.environment {
             Some(environment) => from_environment(environment, settings.region)?,
-            None => {
-                let mut loader = aws_config::defaults(BehaviorVersion::latest());
-                // The SDK's own search ends at the instance metadata service, which off EC2 costs seconds.
-                let mut from_profile = ProfileFileRegionProvider::builder();
-                if let Some(profile) = &settings.profile {
-                    from_profile = from_profile.profile_name(profile);
-                }
-                let regions = RegionProviderChain::first_try(settings.region.map(Region::new))
-                    .or_else(EnvironmentVariableRegionProvider::new())
-                    .or_else(from_profile.build());
-                loader = loader.region(regions);
-                if let Some(profile) = settings.profile {
-                    loader = loader.profile_name(profile);
-                }
-                loader.load().await
-            }
+            None => from_process(settings.region, settings.profile).await,
         }
         .into_builder();
         config.set_app_name(AppName::new(concat!("eksact-", env!("CARGO_PKG_VERSION"))).ok());
@@ -110,8 +97,29 @@ impl Aws {
     }
 }
 
+async fn from_process(region: Option<String>, profile: Option<String>) -> SdkConfig {
+    let mut loader = aws_config::defaults(BehaviorVersion::latest());
+    let mut from_profile = ProfileFileRegionProvider::builder();
+    if let Some(profile) = &profile {
+        loader = loader.profile_name(profile);
+        from_profile = from_profile.profile_name(profile);
+    }
+    // The SDK's own search ends at the instance metadata service, which off EC2 costs seconds.
+    let regions = RegionProviderChain::first_try(region.map(Region::new))
+        .or_else(EnvironmentVariableRegionProvider::new())
+        .or_else(from_profile.build());
+    let config = loader.region(regions).load().await;
+
+    let source = profile.map(|profile| credentials::of_profile(&profile, config.region().cloned()));
+    let source = source.or_else(|| config.credentials_provider());
+    let mut config = config.into_builder();
+    config.set_credentials_provider(source.map(|source| SharedCredentialsProvider::new(Remembered::new(source))));
+    // `Remembered` is the cache. The SDK's gives a source only five seconds, too few for one that prompts.
+    config.identity_cache(IdentityCache::no_cache()).build()
+}
+
 fn from_environment(environment: &BTreeMap<String, String>, region: Option<String>) -> Result<SdkConfig, Fault> {
-    let variable = |name: &str| environment.get(name).cloned();
+    let variable = |name: &str| environment.get(name).filter(|value| !value.is_empty()).cloned();
     let required = |name: &str| {
         variable(name).ok_or_else(|| Fault::new(FaultClass::Credentials, "credentials", format!("{name} is not given")))
     };

@@ -4,6 +4,7 @@ mod account;
 mod addons;
 mod client;
 mod cluster;
+mod credentials;
 pub mod fault;
 mod iam;
 mod instances;

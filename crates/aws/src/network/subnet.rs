@@ -2,19 +2,21 @@ use async_trait::async_trait;
 use aws_sdk_ec2::types::{self, AttributeBooleanValue, Filter, ResourceType, SubnetState};
 use eksact_model::resources::network::{ListSubnets, Subnet, SubnetEdit, SubnetUsage};
 use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, Tolerate};
+use futures::future::try_join_all;
 
 use crate::Aws;
 use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    /// `tables` must select the route tables that these subnets may be associated with.
-    async fn subnets(&self, subnets: Filter, tables: Filter) -> Result<Vec<Live<Subnet>>, Fault> {
-        let describe = async {
-            let pages = self.ec2().describe_subnets().filters(subnets).into_paginator();
-            pages.items().send().try_collect().await.called("ec2:DescribeSubnets")
-        };
-        let (subnets, tables) = futures::try_join!(describe, self.route_tables(tables))?;
+    async fn subnets(&self, filter: Filter) -> Result<Vec<types::Subnet>, Fault> {
+        let pages = self.ec2().describe_subnets().filters(filter).into_paginator();
+        pages.items().send().try_collect().await.called("ec2:DescribeSubnets")
+    }
+
+    /// `tables` selects the route tables that these subnets are likely to be associated with.
+    async fn live_subnets(&self, subnets: Filter, tables: Filter) -> Result<Vec<Live<Subnet>>, Fault> {
+        let (subnets, tables) = futures::try_join!(self.subnets(subnets), self.route_tables(tables))?;
         Ok(subnets.iter().filter_map(|subnet| read(subnet, &tables)).collect())
     }
 }
@@ -59,11 +61,19 @@ fn holds(association: &types::RouteTableAssociation) -> bool {
 #[async_trait]
 impl Driver<Subnet> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<Subnet>>, Fault> {
-        self.subnets(of_cluster(scope), of_cluster(scope)).await
+        let subnets = self.live_subnets(of_cluster(scope), of_cluster(scope)).await?;
+        // One of ours may use a table of the user's.
+        let complete = |subnet: Live<Subnet>| async move {
+            match subnet.spec.route_table {
+                Some(_) => Ok(Some(subnet)),
+                None => Driver::<Subnet>::get(self, scope, &subnet.id).await,
+            }
+        };
+        Ok(try_join_all(subnets.into_iter().map(complete)).await?.into_iter().flatten().collect())
     }
 
     async fn get(&self, _: &Scope, id: &str) -> Result<Option<Live<Subnet>>, Fault> {
-        Ok(self.subnets(filter("subnet-id", id), filter("association.subnet-id", id)).await?.pop())
+        Ok(self.live_subnets(filter("subnet-id", id), filter("association.subnet-id", id)).await?.pop())
     }
 
     async fn create(&self, call: &Call, wanted: &Subnet) -> Result<String, Fault> {
@@ -114,6 +124,6 @@ impl Driver<Subnet> for Aws {
 #[async_trait]
 impl Handler<ListSubnets> for Aws {
     async fn handle(&self, _: &Scope, request: &ListSubnets) -> Result<Vec<Live<Subnet>>, Fault> {
-        self.subnets(filter("vpc-id", &request.vpc), filter("vpc-id", &request.vpc)).await
+        self.live_subnets(filter("vpc-id", &request.vpc), filter("vpc-id", &request.vpc)).await
     }
 }
