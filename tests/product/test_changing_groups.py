@@ -173,6 +173,11 @@ def test_drift_is_shown_and_mended_without_a_roll(eksact, groups, site):
     assert groups.instance_ids("drifted") == nodes
 
 
+@pytest.fixture(scope="module")
+def fixed_groups(eksact):
+    eksact.apply(managed({"name": "fixed", **EMPTY}, nodeGroups=[{"name": "own-fixed", **EMPTY}]))
+
+
 @pytest.mark.parametrize(
     ("config", "edit"),
     [
@@ -186,10 +191,8 @@ def test_drift_is_shown_and_mended_without_a_roll(eksact, groups, site):
         (self_managed, {"instancesDistribution": {"instanceTypes": ["m5.large", "m6i.large"]}}),
     ],
 )
-def test_what_cannot_be_edited_is_one_replacement(eksact, config, edit):
+def test_what_cannot_be_edited_is_one_replacement(eksact, fixed_groups, config, edit):
     group = {"name": "fixed" if config is managed else "own-fixed", **EMPTY}
-    if eksact.changes(config(group)):
-        eksact.apply(config(group))
     changes = [it for it in eksact.plan(config({**group, **edit}))["changes"] if it["kind"] != "role"]
     assert [(it["action"], it["name"]) for it in changes] == [("replace", group["name"])]
     assert changes[0]["fields"]

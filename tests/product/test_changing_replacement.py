@@ -150,6 +150,14 @@ def test_a_self_managed_group_rolls_once_and_resumes_after_a_kill(eksact, kubect
     assert {it["tier"] for it in hosts(kubectl, "jobs", 2)} == {"b"}
 
 
+def test_a_group_behind_a_load_balancer_is_replaced_rather_than_rolled(eksact, groups):
+    vpc = groups.eks.describe_cluster(name="test")["cluster"]["resourcesVpcConfig"]["vpcId"]
+    targets = eksact.sandbox.client("elbv2").create_target_group(Name="front", Protocol="HTTP", Port=80, VpcId=vpc)
+    group = {"name": "front", "desiredCapacity": 1, "targetGroupARNs": [targets["TargetGroups"][0]["TargetGroupArn"]]}
+    eksact.apply(self_managed(group))
+    assert eksact.changes(self_managed({**group, "volumeSize": 90})) == [("replace", "auto-scaling-group", "front")]
+
+
 def test_a_managed_roll_that_could_not_evict_is_planned_again(eksact, kubectl, groups):
     group = {"name": "db", "desiredCapacity": 1, "labels": {"pool": "db"}}
     edited = managed({**group, "volumeSize": 100})

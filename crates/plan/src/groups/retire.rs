@@ -58,7 +58,8 @@ pub(super) fn expand(
             let entry = cx.entry(&key)?;
             if position == 0 {
                 entry.shown_as(Action::Replace, &live.group_key(), why.clone());
-                entry.note(format!("{new} takes over from {old}, and first has {size} Ready"));
+                let once = if blueprint.size > 0 { format!(" once it has {size} Ready") } else { String::new() };
+                entry.note(format!("{new} takes over from {old}{once}"));
             }
             entry.note(format!("{old} is then deleted{nodes}"));
             deletions.push(Some((*live, key)));
