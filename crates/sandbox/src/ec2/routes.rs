@@ -193,13 +193,6 @@ impl State {
         target.is_in(self, &table.vpc_id)?.then_some(target)
     }
 
-    pub fn has_ipv6_route_out(&self, subnet_id: &str) -> bool {
-        self.route_table_of(subnet_id).is_some_and(|table| {
-            let target = table.routes.get(&Destination::Ipv6(Ipv6Net::default()));
-            target.is_some_and(|target| target.is_in(self, &table.vpc_id) == Some(true))
-        })
-    }
-
     /// What lies behind a transit gateway or an appliance is taken to work.
     pub fn has_route_out(&self, subnet_id: &str, has_public_ip: bool) -> bool {
         self.default_route(subnet_id).is_some_and(|target| match target.via {
