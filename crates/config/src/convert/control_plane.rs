@@ -65,9 +65,11 @@ pub(super) fn translate(cx: &mut Context<'_>, file: &mut Draft) {
     file.put("upgradePolicy.supportType", upper_case(&spec, "upgradePolicy"));
     file.put("accessConfig.authenticationMode", upper_case(&spec, "accessConfig.authenticationMode"));
     file.put_list("accessConfig.accessEntries", spec.items("accessEntries").iter().map(access_entry));
+    identities(&spec, file);
+    encryption(&spec, file);
     addons(&spec, file);
     cni_variables(cx, &spec, file);
-    network::translate(cx, &spec, file);
+    network::translate(&spec, file);
     controller_settings(cx, &spec);
 }
 
@@ -89,6 +91,35 @@ fn access_entry(entry: &Part<'_>) -> Node {
     });
     draft.put_list("accessPolicies", policies);
     draft.finish()
+}
+
+fn identities(spec: &Part<'_>, file: &mut Draft) {
+    if spec.flag("associateOIDCProvider") == Some(true) {
+        file.put("iam.withOIDC", spec.take_at("associateOIDCProvider"));
+    }
+    let mappings =
+        ["mapRoles", "mapUsers"].into_iter().flat_map(|list| spec.items(&format!("iamAuthenticatorConfig.{list}")));
+    let fields = [("rolearn", "arn"), ("userarn", "arn"), ("username", "username"), ("groups", "groups")];
+    file.put_list("iamIdentityMappings", mappings.map(|mapping| Draft::of(&mapping, &fields).finish()));
+
+    let provider =
+        spec.get("oidcIdentityProviderConfig").filter(|provider| !provider.node.is_blank()).map(|provider| {
+            let renamed =
+                [("identityProviderConfigName", "name"), ("issuerUrl", "issuerURL"), ("clientId", "clientID")];
+            let same = ["usernameClaim", "usernamePrefix", "groupsClaim", "groupsPrefix", "requiredClaims", "tags"];
+            let mut draft = Draft::of(&provider, &renamed);
+            draft.copy(&provider, &same.map(|name| (name, name)));
+            draft.put_text("type", "oidc");
+            draft.finish()
+        });
+    file.put_list("identityProviders", provider);
+}
+
+fn encryption(spec: &Part<'_>, file: &mut Draft) {
+    file.put("secretsEncryption.keyARN", spec.take_at("encryptionConfig.provider"));
+    for resource in spec.items("encryptionConfig.resources").iter().filter(|item| item.node.text() == Some("secrets")) {
+        resource.take();
+    }
 }
 
 fn addons(spec: &Part<'_>, file: &mut Draft) {

@@ -27,7 +27,6 @@ const BOOKKEEPING: &[&str] = &[
 /// Values that ask for nothing, or for what eksact does anyway. Most are defaults that the API server fills in.
 const NOTHING_ASKED: &[(&str, &str)] = &[
     ("addons.preserveOnDelete", "false"),
-    ("associateOIDCProvider", "false"),
     ("awsLaunchTemplate.enclaveOptions.enabled", "false"),
     ("awsLaunchTemplate.instanceMetadataOptions.httpEndpoint", "enabled"),
     ("awsLaunchTemplate.instanceMetadataOptions.httpProtocolIpv6", "disabled"),
@@ -41,7 +40,6 @@ const NOTHING_ASKED: &[(&str, &str)] = &[
     ("defaultInstanceWarmup", "5m0s"),
     ("minReadySeconds", "0"),
     ("mixedInstancesPolicy.instancesDistribution.onDemandAllocationStrategy", "prioritized"),
-    ("network.subnets.isIpv6", "false"),
     ("network.subnets.zoneType", "availability-zone"),
     ("network.vpc.availabilityZoneSelection", "Ordered"),
     ("network.vpc.availabilityZoneUsageLimit", "3"),
@@ -60,9 +58,9 @@ const INSTEAD: &[(&str, &str)] = &[
         "boostrapCommandOverride",
         "remove it, and write the whole command in the node group's `overrideBootstrapCommand`",
     ),
+    ("awsLaunchTemplate.enclaveOptions", "remove it, or use a self-managed group"),
     ("diskSetup", IN_COMMANDS),
     ("files", IN_COMMANDS),
-    ("iamAuthenticatorConfig", "remove it, and list the principals under `accessConfig.accessEntries`"),
     ("mounts", IN_COMMANDS),
     ("network.subnets", "remove it to have subnets laid out, or name an existing VPC in `network.vpc.id`"),
     ("ntp", IN_COMMANDS),

@@ -4,13 +4,19 @@ use super::Context;
 use super::draft::Draft;
 use super::manifest::Part;
 
-pub(super) fn translate(cx: &mut Context<'_>, spec: &Part<'_>, file: &mut Draft) {
+pub(super) fn translate(spec: &Part<'_>, file: &mut Draft) {
     let network = of(spec);
     let field = |dotted: &str| network.as_ref().and_then(|network| network.get(dotted));
     // Even when it is empty, it turns IPv6 on.
     if let Some(ipv6) = field("vpc.ipv6") {
-        cx.refuse(&ipv6, "eksact makes IPv4 clusters only");
+        file.put("kubernetesNetworkConfig.ipFamily", ipv6.scalar("IPv6"));
+        // With no pool, these two are what Cluster API was given by AWS and wrote back.
+        let (range, pool) = (ipv6.take_at("cidrBlock"), ipv6.take_at("poolId"));
+        ipv6.take_at("egressOnlyInternetGatewayId");
+        file.put("vpc.ipv6Cidr", range.filter(|_| pool.is_some()));
+        file.put("vpc.ipv6Pool", pool);
     }
+    file.put("vpc.hostnameType", field("vpc.privateDnsHostnameTypeOnLaunch").map(|kind| kind.take()));
     // These open ports between nodes, which EKS's cluster security group leaves open anyway.
     field("cni.cniIngressRules").inspect(|rules| drop(rules.take()));
 
@@ -31,7 +37,7 @@ pub(super) fn translate(cx: &mut Context<'_>, spec: &Part<'_>, file: &mut Draft)
         let Some(id) = subnet_id(&subnet) else { continue };
         let mut draft = Draft::of(&subnet, &[("availabilityZone", "az"), ("cidrBlock", "cidr")]);
         draft.put("id", subnet.scalar(id));
-        for found in ["id", "routeTableId", "natGatewayId", "tags"] {
+        for found in ["id", "routeTableId", "natGatewayId", "tags", "isIpv6", "ipv6CidrBlock"] {
             subnet.take_at(found);
         }
         let side = if subnet.flag("isPublic") == Some(true) { &mut public } else { &mut private };

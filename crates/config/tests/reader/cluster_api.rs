@@ -1,11 +1,11 @@
 //! Converting Cluster API AWS manifests.
 
-use eksact_config::{Conversion, convert};
+use eksact_config::{Conversion, Document, convert};
 use eksact_model::spec::ClusterConfig;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{accepted, assert_findings, read};
+use crate::{accepted, assert_findings, read, read_body};
 
 const WHOLE_CLUSTER: &str = include_str!("cluster_api.yaml");
 
@@ -98,6 +98,40 @@ fn a_new_vpc_keeps_cluster_apis_defaults() {
 }
 
 #[test]
+fn identities_encryption_and_ipv6_carry_over_or_are_refused_as_in_any_file() {
+    let role = "'arn:aws:iam::111122223333:role/a'";
+    let key = "'arn:aws:kms:us-west-2:111122223333:key/a'";
+    let pairs = [
+        ("associateOIDCProvider: true".to_owned(), "iam: {withOIDC: true}".to_owned()),
+        ("network: {vpc: {ipv6: {}}}".into(), "kubernetesNetworkConfig: {ipFamily: IPv6}".into()),
+        (
+            format!("encryptionConfig: {{provider: {key}, resources: [secrets]}}"),
+            format!("secretsEncryption: {{keyARN: {key}}}"),
+        ),
+        (
+            format!("iamAuthenticatorConfig: {{mapRoles: [{{rolearn: {role}, username: a, groups: [b]}}]}}"),
+            format!("iamIdentityMappings: [{{arn: {role}, username: a, groups: [b]}}]"),
+        ),
+        (
+            "oidcIdentityProviderConfig: {identityProviderConfigName: a, issuerUrl: 'https://b', clientId: c}".into(),
+            "identityProviders: [{type: oidc, name: a, issuerURL: 'https://b', clientID: c}]".into(),
+        ),
+    ];
+    let head = "apiVersion: controlplane.cluster.x-k8s.io/v1beta2\nkind: AWSManagedControlPlane\nmetadata: {name: a}";
+    let outcome = |document: &Document| {
+        (
+            document.spec().cloned(),
+            document.findings().iter().map(|finding| finding.message.clone()).collect::<Vec<_>>(),
+        )
+    };
+    for (theirs, ours) in pairs {
+        let conversion = run(&format!("{head}\nspec: {{eksClusterName: shop, {theirs}}}"));
+        let file = read_body(&format!("vpc: {{cidr: 10.0.0.0/16, nat: {{gateway: HighlyAvailable}}}}\n{ours}"));
+        assert_eq!(outcome(conversion.document()), outcome(&file));
+    }
+}
+
+#[test]
 fn the_region_must_be_stated_once() {
     let errors = |text: &str, region| {
         let conversion = convert("-", text.as_bytes(), region);
@@ -111,10 +145,10 @@ fn the_region_must_be_stated_once() {
 #[test]
 fn whatever_cannot_carry_over_is_an_error_by_name_and_line() {
     let table = "
-        associateOIDCProvider: false -> associateOIDCProvider: true => line 23…`spec.associateOIDCProvider` of AWSManagedControlPlane
+        associateOIDCProvider: false -> restrictPrivateSubnets: true => line 23…`spec.restrictPrivateSubnets` of AWSManagedControlPlane
         enabled: false -> enabled: true => line 24…`spec.bastion`…enableSsm
-        upgradePolicy: standard -> encryptionConfig: {provider: a} => line 28…`spec.encryptionConfig`
-        availabilityZoneUsageLimit: 3 -> ipv6: {} => line 42…IPv4
+        upgradePolicy: standard -> encryptionConfig: {resources: [pods]} => line 28…`spec.encryptionConfig`
+        availabilityZoneUsageLimit: 3 -> ipamPool: {name: a} => line 42…`spec.network.vpc.ipamPool`
         value: \"5\" -> valueFrom: {fieldRef: {fieldPath: a}} => line 38…`spec.vpcCni.env[0].valueFrom`
         diskSize: 50 -> disksize: 50 => line 66…`spec.disksize`…spelling
         diskSize: 50 -> diskSize: big => line 66…whole number
