@@ -1,0 +1,127 @@
+"""`beforeNodes`, on a cluster whose CNI those steps install."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from harness.eksact import cluster
+from harness.kubernetes import Kubectl, deployment, kubectl_path
+from harness.pods import SYSTEM, pod_addresses, unwrapped
+
+OWN_CNI = {"addonsConfig": {"disableDefaultAddons": True}, "addons": [{"name": "kube-proxy"}, {"name": "coredns"}]}
+GROUPS = [
+    {"name": "web", "desiredCapacity": 1},
+    {"name": "win", "amiFamily": "WindowsServer2022CoreContainer", "desiredCapacity": 0, "maxSize": 1},
+]
+
+
+def named(kind, name, namespace=None, api="v1", **fields):
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": api, "kind": kind, "metadata": metadata, **fields}
+
+
+def objects():
+    """The namespace comes last, and several values are not in the server's spelling."""
+    volumes = [{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}]
+    resources = {"requests": {"cpu": 0.1, "memory": "1024Mi"}}
+    pod = {"containers": [{"name": "agent", "image": "agent", "resources": resources, "args": []}], "volumes": volumes}
+    cni = deployment("other-cni", namespace="net", hostNetwork=True, tolerations=[{"operator": "Exists"}], **pod)
+    del cni["spec"]["replicas"]
+    return [
+        cni | {"kind": "DaemonSet"},
+        named("Secret", "key", "net", stringData={"key": "hunter2"}),
+        named("ConfigMap", "settings", data={"mode": "a", "extra": "1"}),
+        named("ConfigMap", "amazon-vpc-cni", "kube-system", data={"theirs": "kept"}),
+        named("Namespace", "net"),
+    ]
+
+
+def file_with(eksact, manifest, *more_steps):
+    eksact.file(yaml.safe_dump_all(manifest), "cni.yaml")
+    script = f'echo "$KUBECONFIG" >> runs; {kubectl_path()} get nodes,daemonsets -n net -o name > seen'
+    steps = [{"manifest": "cni.yaml"}, {"name": "look", "command": ["sh", "-c", script]}, *more_steps]
+    return cluster(beforeNodes=steps, managedNodeGroups=GROUPS, **OWN_CNI)
+
+
+@pytest.fixture(scope="module")
+def live(start_module_sandbox, eksact_on):
+    sandbox = start_module_sandbox(kubernetes=True)
+    eksact = eksact_on(sandbox)
+    config = file_with(eksact, objects())
+    plan = eksact.plan(config)
+    unallowed = eksact.apply(config, code=1)
+    writes_before = sandbox.writes()
+    eksact.apply(config, "--allow-commands")
+    kubectl = Kubectl(sandbox, "test")
+    return SimpleNamespace(**locals())
+
+
+def test_a_command_needs_consent_and_runs_once_between_the_manifest_and_the_nodes(live):
+    assert "--allow-commands" in live.unallowed.stderr and live.writes_before == []
+    assert (live.eksact.directory / "seen").read_text().split() == ["daemonset.apps/other-cni"]
+    assert live.eksact.changes(file_with(live.eksact, objects())) == []
+    [kubeconfig] = (live.eksact.directory / "runs").read_text().split()
+    assert not Path(kubeconfig).exists()
+
+
+def test_pods_run_on_the_other_cni_and_windows_gets_its_one_key(live):
+    assert live.kubectl.get(*SYSTEM, "ds/aws-node") is None
+    assert len(pod_addresses(live.kubectl, *SYSTEM)) == 2
+    assert live.kubectl.get(*SYSTEM, "cm/amazon-vpc-cni")["data"] == {"theirs": "kept", "enable-windows-ipam": "true"}
+
+
+def test_a_plan_shows_no_secret(live):
+    changed = objects()
+    changed[1]["stringData"]["key"] = "hunter3"
+    update = live.eksact.plan(file_with(live.eksact, changed))
+    assert [it["name"] for it in update["changes"]] == ["Secret/net/key"]
+    assert not any(text in json.dumps([live.plan, update]) for text in ("hunter", "aHVudGVy"))
+
+
+def test_edits_in_the_cluster_are_undone_and_dropped_objects_are_pruned(live):
+    live.kubectl.run("patch", "cm/settings", "-p", '{"data": {"mode": "b"}}')
+    assert live.eksact.changes(file_with(live.eksact, objects())) == [
+        ("update", "kubernetes-object", "ConfigMap/settings")
+    ]
+
+    fewer = [it for it in objects() if it["kind"] not in ("Secret", "Namespace")]
+    del fewer[1]["data"]["extra"]
+    config = file_with(live.eksact, fewer)
+    assert [it["name"] for it in live.eksact.plan(config)["unlisted"]] == ["Secret/net/key"]
+    live.eksact.apply(config, "--prune")
+    assert live.kubectl.get("cm/settings")["data"] == {"mode": "a"}
+    assert live.kubectl.get("-n", "net", "secret/key") is None
+    live.eksact.apply(file_with(live.eksact, objects()))
+
+
+@pytest.mark.parametrize(
+    ("step", "saying"),
+    [
+        ({"command": ["sh", "-c", "echo no such chart; exit 3"]}, "exit status: 3 no such chart"),
+        ({"command": ["sleep", "600"], "timeout": "200ms"}, "stopped at its timeout"),
+        ({"command": ["no-such-program"]}, "cannot run `no-such-program`"),
+    ],
+)
+def test_a_failing_command_keeps_new_nodes_from_starting(live, step, saying):
+    config = file_with(live.eksact, objects(), step)
+    config["managedNodeGroups"] = [*GROUPS, {"name": "late"}]
+    since = len(live.sandbox.calls())
+    assert saying in unwrapped(live.eksact.apply(config, "--allow-commands", code=1).stderr)
+    assert "CreateNodegroup" not in [call["operation"] for call in live.sandbox.writes(since)]
+
+
+@pytest.mark.parametrize(
+    ("text", "saying"),
+    [
+        ("kind: [", "cannot use the manifest"),
+        ("kind: ConfigMap", "lacks apiVersion, kind or metadata.name"),
+        ("# nothing", "holds no object"),
+        (yaml.safe_dump_all([named("Namespace", "a")] * 2), "Namespace a is in the manifests twice"),
+    ],
+)
+def test_a_broken_manifest_is_refused(live, text, saying):
+    live.eksact.file(text, "broken.yaml")
+    assert saying in unwrapped(live.eksact.refusal(cluster(beforeNodes=[{"manifest": "broken.yaml"}])))
