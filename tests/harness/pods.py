@@ -12,7 +12,7 @@ SYSTEM = ("-n", "kube-system")
 
 def unwrapped(text: str) -> str:
     """A diagnostic on one line, however the terminal's width broke it."""
-    return " ".join(text.replace("│", " ").split())
+    return " ".join(text.replace("│", " ").replace("|", " ").split())
 
 
 def messages(plan: Object, severity: str) -> str:

@@ -7,6 +7,7 @@ from harness.eksact import cluster
 from harness.pods import addon, messages, unwrapped, values
 
 DEFAULTS = ["coredns", "kube-proxy", "metrics-server", "vpc-cni"]
+NODES = {"managedNodeGroups": [{"name": "web"}]}
 AGENT = "eks-pod-identity-agent"
 
 
@@ -64,7 +65,9 @@ def test_values_are_compared_by_meaning(eksact, sandbox):
     def config(text):
         return cluster(addons=[{"name": "coredns", "configurationValues": text}])
 
-    eksact.apply(config('{"replicaCount": 3}'))
+    eksact.apply(config('{"replicaCount": 2}'))
+    assert "its update may fail" in messages(eksact.plan(config("replicaCount: 3")), "warning")
+    eksact.apply(config('{"replicaCount": 3}') | NODES)
     Cluster(Site(sandbox), "test").update_addon("coredns", configurationValues="# three\nreplicaCount:   3\n")
     assert eksact.changes(config("replicaCount: 3")) == []
 
@@ -94,7 +97,8 @@ def test_a_partial_file_does_not_bring_back_the_default_add_ons(eksact, sandbox)
 
 
 def test_add_ons_catch_up_with_a_control_plane_that_is_ahead(eksact, sandbox):
-    eksact.apply(cluster(metadata={"version": "1.33"}, addons=[{"name": "aws-ebs-csi-driver", "version": "1.45"}]))
+    storage = {"name": "aws-ebs-csi-driver", "version": "1.45"}
+    eksact.apply(cluster(metadata={"version": "1.33"}, addons=[storage], **NODES))
     cni = version(sandbox, "vpc-cni")
     live = Cluster(Site(sandbox), "test")
     live.finish(live.eks.update_cluster_version(name="test", version="1.34"))

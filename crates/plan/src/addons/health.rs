@@ -4,7 +4,7 @@ use eksact_model::resources::addons::{Addon, AwaitAddons};
 use eksact_model::spec::TaintEffect;
 use eksact_model::{Finding, Key, Status, Task};
 
-use super::{BEFORE_NODES, COREDNS, live, wanted_names};
+use super::{BEFORE_NODES, COREDNS, live, origin, wanted_names};
 use crate::groups::{Group, Groups};
 use crate::pods::Cni;
 use crate::{Action, Planner, gates};
@@ -22,14 +22,25 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     let others = groups.unlisted.iter().any(|group| !group.windows && group.size > 0);
     let first_nodes = !others && linux.iter().all(|group| group.live_size == 0);
 
-    let mut names = wanted_names(cx);
-    names.retain(|name| {
-        let planned = cx.entry(&Key::of::<Addon>(name)).and_then(|entry| entry.action());
+    let mut names = Vec::new();
+    for name in wanted_names(cx).into_iter().filter(|name| !BEFORE_NODES.contains(&name.as_str())) {
         // An add-on that was unwell before this plan is no reason for the plan to fail.
-        let starting = live(cx, name).is_some_and(|live| first_nodes && live.status != Status::Ready);
-        !BEFORE_NODES.contains(&name.as_str())
-            && (starting || matches!(planned, Some(Action::Create | Action::Replace)))
-    });
+        let starting = first_nodes && live(cx, &name).is_some_and(|live| live.status != Status::Ready);
+        let Some(entry) = cx.entry(&Key::of::<Addon>(&name)) else { continue };
+        match entry.action() {
+            Some(Action::Create | Action::Replace) => names.push(name),
+            // EKS ends an update only once the add-on's pods run.
+            Some(_) if first_nodes && entry.fields().iter().any(|field| field.name != "tags") => {
+                entry.after(&gates::working());
+                if linux.is_empty() && starting {
+                    let finding = Finding::warning(format!("with no Linux node to run {name}, its update may fail"));
+                    cx.report(finding.at(origin(cx.spec, &name)).remedy("add a node group in the same file"));
+                }
+            }
+            _ if starting => names.push(name),
+            _ => {}
+        }
+    }
     if names.is_empty() {
         return;
     }
