@@ -123,5 +123,5 @@ def test_each_source_of_the_cni_values_stays_while_the_file_omits_it(eksact, san
 
     eksact.apply(cluster(addons=[{"name": "vpc-cni"}]))
     assert targets() == {"WARM_ENI_TARGET": "0"}
-    eksact.apply(cluster(vpcCni={}))
+    eksact.apply(cluster(vpcCni={"logLevel": "INFO"}))
     assert targets() == {}

@@ -113,8 +113,8 @@ def test_a_pod_range_is_added_to_a_borrowed_vpc_before_the_cluster_and_taken_bac
 def test_a_pod_range_that_the_vpc_had_already_is_left_there(eksact, site):
     site.ec2.associate_vpc_cidr_block(VpcId=site.vpc, CidrBlock="100.64.0.0/16")
     eksact.apply(within(site.subnets, vpcCni=CUSTOM))
-    eksact.apply(within(site.subnets, vpcCni={}))
-    assert eksact.changes(within(site.subnets, vpcCni={}), "--prune") == [
+    eksact.apply(within(site.subnets, vpcCni={"logLevel": "INFO"}))
+    assert eksact.changes(within(site.subnets, vpcCni={"logLevel": "INFO"}), "--prune") == [
         ("delete", "subnet", f"pods-{REGION}{zone}") for zone in "ab"
     ]
     eksact.destroy()

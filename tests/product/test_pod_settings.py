@@ -46,7 +46,6 @@ def findings(offline, sections, code):
         (cni(env={"NETWORK_POLICY_ENFORCING_MODE": "strict"}) | addon({"nodeAgent": {"enabled": False}}), "node agent"),
         (cni(image="cni:v1.23.1") | addon({}, version="1.20.4"), "cannot reach the image"),
         (cni(image="cni:v1.23.1", nodeAgentImage="agent:v1.2.7"), "cannot reach the daemon"),
-        (cni(customNetworking={"cidr": "100.64.0.0/15"}), "/16 to a /28"),
         (cni(customNetworking={"cidr": "10.1.0.0/16"}) | {"vpc": {"cidr": "192.168.0.0/16"}}, "does not let it join"),
         (cni(customNetworking={"cidr": "198.19.0.0/16"}) | {"vpc": {"cidr": "10.0.0.0/16"}}, "does not let it join"),
         (cni(logLevel="INFO") | {"addonsConfig": {"disableDefaultAddons": True}}, "leaves out"),

@@ -26,9 +26,6 @@ pub(super) fn refusal(cidr: Ipv4Net, why: &str) -> Finding {
 
 /// Why a VPC with these blocks would refuse one more.
 pub(super) fn obstacle(cidr: Ipv4Net, blocks: &[Ipv4Net]) -> Option<String> {
-    if !(16..=28).contains(&cidr.prefix_len()) {
-        return Some("a VPC's block is a /16 to a /28".to_owned());
-    }
     let range = EXCLUSIVE.iter().find(|range| range.contains(&cidr));
     blocks.iter().find_map(|block| {
         let within = |outer: Ipv4Net, inner: Ipv4Net| outer.contains(block) && overlap(inner, cidr);
