@@ -89,6 +89,17 @@ def test_an_upgrade_is_refused_while_the_cluster_subnets_are_nearly_full(eksact,
     assert all(f"{subnet} has 3 free and needs 5" in said for subnet in subnets)
 
 
+def test_an_upgrade_is_refused_if_its_first_new_node_has_no_room(eksact, site):
+    subnets = small_subnets(site, 26)
+    eksact.apply(within(subnets, metadata={"version": "1.33"}, managedNodeGroups=web()))
+    [subnet] = site.ec2.describe_subnets(SubnetIds=subnets[:1])["Subnets"]
+    site.ec2.create_network_interface(SubnetId=subnets[0], SecondaryPrivateIpAddressCount=subnet["AvailableIpAddressCount"] - 8)
+
+    assert eksact.changes(within(subnets, metadata={"version": "1.33"}, managedNodeGroups=web())) == []
+    said = unwrapped(eksact.refusal(within(subnets, metadata={"version": "1.34"}, managedNodeGroups=web())))
+    assert "has 7 addresses free" in said and "the nodes to start need 10" in said
+
+
 def test_a_pod_range_is_added_to_a_borrowed_vpc_before_the_cluster_and_taken_back(eksact, site, sandbox):
     before, config = sandbox.inventory(), within(site.subnets, vpcCni=CUSTOM, managedNodeGroups=web())
     eksact.apply(config)

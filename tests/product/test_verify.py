@@ -26,8 +26,8 @@ def checks(live, config, *flags, code=0):
 
 def test_what_needs_kubernetes_is_reported_as_not_checked_under_aws_only(live):
     found = checks(live, cluster(managedNodeGroups=WEB), "--aws-only")
-    assert found.pop("addons")["outcome"] == "passed"
-    assert {it["outcome"] for it in found.values()} == {"notChecked"}
+    assert found.pop("addons")["status"] == "passed"
+    assert {it["status"] for it in found.values()} == {"notChecked"}
 
 
 def test_an_add_on_update_names_a_setting_made_by_hand_and_keeps_it(live):
@@ -53,13 +53,13 @@ def test_nodes_that_joined_under_old_settings_are_named_and_then_rolled(live):
     assert "keep the old pod network" in live.eksact.apply(cluster(vpcCni=CUSTOM), code=1).stderr
 
     found = checks(live, whole, code=1)
-    assert [name for name, it in found.items() if it["outcome"] == "failed"] == ["nodes", "pod-addresses"]
+    assert [name for name, it in found.items() if it["status"] == "failed"] == ["nodes", "pod-addresses"]
     assert old in found["nodes"]["details"][0] and "max pods is 29, not 20" in found["nodes"]["details"][0]
     assert old in found["pod-addresses"]["details"][0]
 
     assert "roll" in [action for action, _, name in live.eksact.changes(whole) if name == "web"]
     live.eksact.apply(whole)
-    assert {it["outcome"] for it in checks(live, whole).values()} == {"passed"}
+    assert {it["status"] for it in checks(live, whole).values()} == {"passed"}
     [new] = live.kubectl.ready(1, "nodes")
     assert new["metadata"]["name"] != old and new["status"]["capacity"]["pods"] == "20"
     assert len(live.kubectl.get("eniconfigs")) == 3

@@ -70,8 +70,8 @@ pub(super) fn check(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>
                 .max_by_key(|need| need.addresses)
         };
         let (idle, full) = (worst(0).unwrap_or(ONE_ADDRESS), worst(pods).unwrap_or(ONE_ADDRESS));
-        // Under new settings, every node is a new one.
-        let staying = if cni.is_new_for(cx, group) { 0 } else { group.live_size };
+        let renewed = !group.family.is_windows() && cni.changes_for_nodes(cx);
+        let rolled = renewed || cx.cluster().is_some_and(|cluster| cluster.spec.version < cx.version);
         for subnet in &group.subnets {
             let for_pods = cni.pod_subnets_of(group).find(|pods| pods.zone == subnet.zone);
             let charges = match for_pods {
@@ -92,10 +92,14 @@ pub(super) fn check(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>
                     held: none,
                 };
                 let account = accounts.entry((subnet.cidr, &subnet.id)).or_insert(blank);
-                account.now = account.now + idle * nodes(group.size.saturating_sub(staying));
+                // A roll frees what the old nodes held as it goes, unless they held it elsewhere or as single addresses.
+                let anew = idle.prefixes > 0 && !cni.before.is_on(key::PREFIXES) || Some(subnet) == for_pods && renewed;
+                let live = nodes(group.live_size.min(group.size));
+                let successors = if anew { live } else { live.min(if rolled { SURGE } else { 0 }) };
+                account.now = account.now + idle * (nodes(group.size.saturating_sub(group.live_size)) + successors);
                 account.at_maximum = account.at_maximum + full * nodes(group.max_size);
                 account.in_a_roll = account.in_a_roll + full * (nodes(group.max_size) + SURGE);
-                account.held = account.held + full * nodes(staying);
+                account.held = account.held + full * if anew { 0 } else { live };
             }
         }
     }

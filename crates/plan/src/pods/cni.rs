@@ -154,10 +154,6 @@ impl Cni {
         };
         self.installed && view(&self.settings) != view(&self.before)
     }
-
-    pub(super) fn is_new_for(&self, cx: &Planner<'_>, group: &Group<'_>) -> bool {
-        !group.family.is_windows() && self.changes_for_nodes(cx)
-    }
 }
 
 fn is_named_by(subnet: &PlacedSubnet, eni_config: &Value) -> bool {
