@@ -93,7 +93,9 @@ def test_an_upgrade_is_refused_if_its_first_new_node_has_no_room(eksact, site):
     subnets = small_subnets(site, 26)
     eksact.apply(within(subnets, metadata={"version": "1.33"}, managedNodeGroups=web()))
     [subnet] = site.ec2.describe_subnets(SubnetIds=subnets[:1])["Subnets"]
-    site.ec2.create_network_interface(SubnetId=subnets[0], SecondaryPrivateIpAddressCount=subnet["AvailableIpAddressCount"] - 8)
+    site.ec2.create_network_interface(
+        SubnetId=subnets[0], SecondaryPrivateIpAddressCount=subnet["AvailableIpAddressCount"] - 8
+    )
 
     assert eksact.changes(within(subnets, metadata={"version": "1.33"}, managedNodeGroups=web())) == []
     said = unwrapped(eksact.refusal(within(subnets, metadata={"version": "1.34"}, managedNodeGroups=web())))
@@ -125,7 +127,7 @@ def test_a_pod_range_that_the_vpc_had_already_is_left_there(eksact, site):
     site.ec2.associate_vpc_cidr_block(VpcId=site.vpc, CidrBlock="100.64.0.0/16")
     eksact.apply(within(site.subnets, vpcCni=CUSTOM))
     eksact.apply(within(site.subnets, vpcCni={"logLevel": "INFO"}))
-    assert eksact.changes(within(site.subnets, vpcCni={"logLevel": "INFO"}), "--prune") == [
+    assert sorted(eksact.changes(within(site.subnets, vpcCni={"logLevel": "INFO"}), "--prune")) == [
         ("delete", "subnet", f"pods-{REGION}{zone}") for zone in "ab"
     ]
     eksact.destroy()
