@@ -20,7 +20,7 @@ sections! {
         pub manifest: Option<String>,
         /// A program and its arguments, run with no shell. It needs `--allow-commands`.
         pub command: Option<Vec<String>>,
-        /// How long the step may take, such as `90s` or `5m`.
+        /// How long the command may take, such as `90s` or `5m`. Default: `10m`.
         pub timeout: Option<Timeout>,
     }
 }
