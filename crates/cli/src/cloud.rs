@@ -101,7 +101,7 @@ impl Cloud {
 /// The user's environment, less all that it says of AWS but the region.
 fn sandbox_environment(sandbox: &Running) -> BTreeMap<String, String> {
     let mut environment: BTreeMap<_, _> = input::environment().filter(|(name, _)| !name.starts_with("AWS_")).collect();
-    environment.extend(sandbox.env());
+    environment.extend(sandbox.env().into_iter().filter(|(_, value)| !value.is_empty()));
     if let Some(region) = REGION_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
     {
         environment.extend(REGION_VARIABLES.map(|name| (name.to_owned(), region.clone())));

@@ -26,7 +26,8 @@ impl Terminal {
             terminal.write_all(prompt.as_bytes())?;
             let mut answer = String::new();
             BufReader::new(&terminal).read_line(&mut answer)?;
-            terminal.write_all(b"\n").map(|()| answer)
+            // Ctrl-D leaves the cursor on the prompt's line.
+            terminal.write_all(if answer.ends_with('\n') { b"" } else { b"\n" }).map(|()| answer)
         });
         let answer = answer.await.map_err(std::io::Error::other).flatten();
         match answer.map_err(Failure::io("ask on the terminal"))?.trim().to_lowercase().as_str() {

@@ -109,6 +109,9 @@ impl Execution<'_> {
     }
 
     pub async fn run(&mut self) -> Finished {
+        if !self.plan.is_empty() {
+            streams::log("");
+        }
         self.options.cancellation = self.cloud.cancellation.clone();
         let started = std::time::Instant::now();
         let (sender, events) = tokio::sync::mpsc::unbounded_channel();

@@ -38,6 +38,10 @@ pub async fn abandonable<T, E: Into<Failure>>(
 ) -> Result<T, Failure> {
     tokio::select! {
         outcome = work => outcome.map_err(Into::into),
-        () = cancellation.cancelled() => Err(Failure::new("interrupted")),
+        () = cancellation.cancelled() => {
+            // The terminal has echoed ^C, with no line end.
+            streams::log("");
+            Err(Failure::new("interrupted"))
+        }
     }
 }

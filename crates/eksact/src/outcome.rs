@@ -7,6 +7,8 @@ use crate::value::readable;
 use crate::{Action, Change, Error, ErrorKind, Finding, Goal, Plan};
 
 const RESUME: &str = "run the same command again to resume";
+/// Starts the kind in the key of a step that deletes.
+const DELETION: &str = "delete-";
 
 /// What a run did, whether or not it reached its goal.
 #[derive(Debug, Clone)]
@@ -63,9 +65,12 @@ impl Outcome {
             Ending::Failed(failures) if is_destroy => failures.as_slice(),
             _ => &[],
         };
+        // A check that fails has already said what it found.
+        let is_explained = remarked(Verdict::Blocked).chain(remarked(Verdict::NotChecked)).next().is_some();
         let failures = failures
             .iter()
-            .map(|Failure { key, message, .. }| item(key.kind().trim_start_matches("delete-"), key.name(), message));
+            .filter(|failure| failure.key.kind().starts_with(DELETION) || !is_explained)
+            .map(|Failure { key, message, .. }| item(key.kind().trim_start_matches(DELETION), key.name(), message));
 
         let deleted = distinct(deletions.chain(remarked(Verdict::Deleted)));
         let blocked = distinct(remarked(Verdict::Blocked).chain(failures));

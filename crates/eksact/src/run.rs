@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use eksact_engine::{CancellationToken, Ending, Engine, Purpose, Settings};
-use eksact_model::{Facts, Finding};
+use eksact_model::resources::pods::RunCommand;
+use eksact_model::{Facts, Finding, Task};
 use eksact_plan::Operation;
 
 use crate::plan::Basis;
 use crate::{Approval, Config, Error, ErrorKind, Event, Outcome, Plan, event};
-
-/// The name of the task that runs one of the user's commands.
-const COMMAND: &str = "command";
 
 /// How to run a plan.
 #[derive(Debug, Clone, Default)]
@@ -108,7 +106,7 @@ impl Plan {
 
 fn forbidden_commands(plan: &eksact_plan::Plan, options: &RunOptions) -> Vec<Finding> {
     let is_command =
-        |step: &&eksact_plan::Step| matches!(&step.operation, Operation::Task(task) if task.name == COMMAND);
+        |step: &&eksact_plan::Step| matches!(&step.operation, Operation::Task(task) if task.name == RunCommand::NAME);
     let forbid = |step: &eksact_plan::Step| {
         let finding = Finding::error(format!("commands are not allowed, and a step would {}", step.summary))
             .remedy("if you trust the file, pass --allow-commands");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use console::{Term, truncate_str};
+use console::{Term, measure_text_width, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::{Board, Display, End, Running, TICK};
@@ -10,7 +10,7 @@ use crate::render::words::{elapsed, roughly};
 use crate::streams::{self, style};
 
 const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-const MOST_LINES: usize = 12;
+const MOST_STEPS: usize = 12;
 const BAR_WIDTH: usize = 30;
 
 /// Turns until it is dropped, and shows only on a terminal.
@@ -24,28 +24,28 @@ pub fn spinner(activity: &'static str) -> ProgressBar {
 pub struct Live {
     /// One bar whose message is the whole of the part that is redrawn.
     area: ProgressBar,
-    frame: usize,
 }
 
 impl Live {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-        Self { area: ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), frame: 0 }
+        Self { area: ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear) }
     }
 
-    fn line(&self, step: &Running) -> String {
-        let frame = FRAMES.get(self.frame % FRAMES.len()).copied().unwrap_or('*');
+    /// One line, or two if what the step waits for does not fit beside it.
+    fn lines(&self, step: &Running, width: usize) -> Vec<String> {
+        let frame = (self.area.elapsed().as_millis() / TICK.as_millis()) as usize % FRAMES.len();
+        let frame = style().cyan().apply_to(FRAMES.get(frame).copied().unwrap_or('*'));
         let mut aside = elapsed(step.since.elapsed());
         if step.estimate >= Duration::from_secs(50) {
             aside += &format!(" of {}", roughly(step.estimate));
         }
-        format!(
-            "{} {}  {}  {}",
-            style().cyan().apply_to(frame),
-            step.summary,
-            style().dim().apply_to(aside),
-            step.detail
-        )
+        let line = format!("{frame} {}  {}", step.summary, style().dim().apply_to(aside));
+        match step.detail.as_str() {
+            "" => vec![line],
+            detail if measure_text_width(&line) + detail.len() + 2 <= width => vec![format!("{line}  {detail}")],
+            detail => vec![line, format!("    {detail}")],
+        }
     }
 }
 
@@ -65,10 +65,11 @@ impl Display for Live {
     }
 
     fn tick(&mut self, board: &Board) {
-        self.frame = (self.area.elapsed().as_millis() / TICK.as_millis()) as usize;
         let (height, width) = Term::stderr().size();
-        let room = MOST_LINES.min(usize::from(height).saturating_sub(3));
-        let mut lines: Vec<_> = board.running.iter().take(room).map(|step| self.line(step)).collect();
+        // The last columns stay free for the ^C that the terminal echoes.
+        let width = usize::from(width).saturating_sub(3);
+        let room = MOST_STEPS.min(usize::from(height).saturating_sub(3) / 2);
+        let mut lines: Vec<_> = board.running.iter().take(room).flat_map(|step| self.lines(step, width)).collect();
         if board.running.len() > room {
             lines.push(format!("  and {} more", board.running.len() - room));
         }
@@ -84,9 +85,7 @@ impl Display for Live {
             steps => format!("{} of {steps} steps", board.done),
         };
         lines.push(format!("{bar} {stage}, {}", elapsed(self.area.elapsed())));
-        // The last columns stay free for the ^C that the terminal echoes.
-        let fitted: Vec<_> =
-            lines.iter().map(|line| truncate_str(line, usize::from(width).saturating_sub(3), "…")).collect();
+        let fitted: Vec<_> = lines.iter().map(|line| truncate_str(line, width, "…")).collect();
         let text = streams::lines(&fitted.join("\n"), console::colors_enabled_stderr());
         self.area.set_message(text.trim_end().to_owned());
     }

@@ -15,11 +15,25 @@ pub fn plan(plan: &Plan, framing: Framing) -> String {
         parts.extend(changes(&hop.changes));
     }
     for (title, items) in summary::sections(plan, framing) {
+        let items: Vec<_> = items.iter().map(|item| wrapped(item)).collect();
         parts.push(format!("{}\n  {}", bold(format!("{title}:")), items.join("\n  ")));
     }
     let total = |(action, words): (Action, String)| colour(action).bold().apply_to(words).to_string();
     parts.push(summary::verdict(plan, framing, &summary::totals(plan).into_iter().map(total).collect::<Vec<_>>()));
     parts.join("\n\n")
+}
+
+/// On a terminal, breaks an item of a list between words and indents the rest. Logs keep it on one line.
+fn wrapped(item: &str) -> String {
+    let Some((_, width)) = console::Term::stdout().size_checked() else { return item.to_owned() };
+    let mut lines: Vec<String> = Vec::new();
+    for word in item.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + word.len() + 5 < usize::from(width)) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines.join("\n    ")
 }
 
 /// Changes of one line each stand together; the others are set apart.
