@@ -1,6 +1,7 @@
 """An EKS cluster made with boto3 alone, as someone without eksact would make it."""
 
 import base64
+import ipaddress
 import itertools
 import json
 from collections.abc import Callable
@@ -37,12 +38,14 @@ def once_propagated(call: Callable[..., Object], **request: Any) -> Object:
 class Site:
     """A VPC with a public subnet in each of two zones, and the roles that a cluster and its nodes need."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, ipv6: bool = False) -> None:
         self.sandbox = sandbox
         self.ec2, self.iam, self.eks = map(sandbox.client, ("ec2", "iam", "eks"))
         self.cluster_role = self.role("eks", "AmazonEKSClusterPolicy")
         self.node_role = self.role("ec2", *NODE_POLICIES)
-        self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        self.vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16", AmazonProvidedIpv6CidrBlock=ipv6)["Vpc"]["VpcId"]
+        self.ipv6_block = self._ipv6_block() if ipv6 else None
+        self._ipv6_subnets = self.ipv6_block.subnets(new_prefix=64) if self.ipv6_block else iter(())
         self.ec2.modify_vpc_attribute(VpcId=self.vpc, EnableDnsHostnames={"Value": True})
         gateway = self.ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
         self.ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=self.vpc)
@@ -50,13 +53,47 @@ class Site:
         self.ec2.create_route(RouteTableId=self.table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
         self.subnets = [self.subnet("10.0.0.0/20", "a"), self.subnet("10.0.16.0/20", "b")]
 
+    def _ipv6_block(self) -> ipaddress.IPv6Network:
+        def associated() -> list[Object]:
+            blocks = self.ec2.describe_vpcs(VpcIds=[self.vpc])["Vpcs"][0]["Ipv6CidrBlockAssociationSet"]
+            return [block for block in blocks if block["Ipv6CidrBlockState"]["State"] == "associated"]
+
+        return ipaddress.IPv6Network(eventually(associated)[0]["Ipv6CidrBlock"])
+
     def subnet(self, cidr: str, zone: str = "a", public: bool = True) -> str:
         """A private one has no route out."""
-        subnet = self.ec2.create_subnet(VpcId=self.vpc, CidrBlock=cidr, AvailabilityZone=REGION + zone)["Subnet"]
+        ipv6 = {"Ipv6CidrBlock": str(next(self._ipv6_subnets))} if self.ipv6_block else {}
+        subnet = self.ec2.create_subnet(VpcId=self.vpc, CidrBlock=cidr, AvailabilityZone=REGION + zone, **ipv6)[
+            "Subnet"
+        ]
+        if ipv6:
+            self.ec2.modify_subnet_attribute(SubnetId=subnet["SubnetId"], AssignIpv6AddressOnCreation={"Value": True})
         if public:
             self.ec2.associate_route_table(RouteTableId=self.table, SubnetId=subnet["SubnetId"])
             self.ec2.modify_subnet_attribute(SubnetId=subnet["SubnetId"], MapPublicIpOnLaunch={"Value": True})
         return subnet["SubnetId"]
+
+    def add_endpoints(self, subnet: str, *services: str) -> None:
+        """Returns once they are available. `subnet` must be a private one, which uses the main route table."""
+        filters = [{"Name": "vpc-id", "Values": [self.vpc]}, {"Name": "association.main", "Values": ["true"]}]
+        main = self.ec2.describe_route_tables(Filters=filters)["RouteTables"][0]["RouteTableId"]
+        for service in services:
+            interface = {"VpcEndpointType": "Interface", "SubnetIds": [subnet], "PrivateDnsEnabled": True}
+            kind = {"RouteTableIds": [main]} if service == "s3" else interface
+            self.ec2.create_vpc_endpoint(VpcId=self.vpc, ServiceName=f"com.amazonaws.{REGION}.{service}", **kind)
+        eventually(lambda: all(it["State"] == "available" for it in self.ec2.describe_vpc_endpoints()["VpcEndpoints"]))
+
+    def auto_mode(self) -> Object:
+        """Prepares the roles, and returns the arguments that turn Auto Mode on."""
+        for name in ("Compute", "BlockStorage", "LoadBalancing", "Networking"):
+            arn = policy_arn(f"AmazonEKS{name}Policy")
+            self.iam.attach_role_policy(RoleName=self.cluster_role.split("/")[-1], PolicyArn=arn)
+        role = self.role("ec2", "AmazonEKSWorkerNodeMinimalPolicy", "AmazonEC2ContainerRegistryPullOnly")
+        return {
+            "computeConfig": {"enabled": True, "nodePools": ["general-purpose", "system"], "nodeRoleArn": role},
+            "storageConfig": {"blockStorage": {"enabled": True}},
+            "kubernetesNetworkConfig": {"elasticLoadBalancing": {"enabled": True}},
+        }
 
     def role(self, service: str, *policies: str, path: str = "/") -> str:
         """`service` is `account` for a role that the sandbox's user can assume."""
@@ -128,7 +165,7 @@ class Cluster:
         return eventually(ended, timeout=180) or {}
 
     def update(self, **change: Any) -> Object:
-        return self.finish(self.eks.update_cluster_config(name=self.name, **change))
+        return self.finish(once_propagated(self.eks.update_cluster_config, name=self.name, **change))
 
     def start_group(self, name: str, size: int = 1, **options: Any) -> None:
         scaling = {"minSize": 0, "maxSize": max(size, 3), "desiredSize": size}

@@ -225,3 +225,73 @@ def test_an_add_on_owns_its_pod_identity_association(site, cluster):
         site.eks.create_pod_identity_association(clusterName="shared", namespace="kube-system", **link)
     cluster.remove_addon("aws-ebs-csi-driver")
     assert site.eks.list_pod_identity_associations(clusterName="shared")["associations"] == []
+
+
+def test_add_ons_go_to_the_namespace_asked_for(site, cluster):
+    pages = site.eks.get_paginator("describe_addon_versions").paginate(owners=["community"], types=["networking"])
+    assert list(pages.search("addons[].defaultNamespace")) == ["external-dns"]
+    assert (
+        cluster.add_addon("external-dns", namespaceConfig={"namespace": "dns"})["namespaceConfig"]["namespace"] == "dns"
+    )
+
+
+def test_a_cluster_has_one_identity_provider(site, cluster):
+    oidc = {"identityProviderConfigName": "sso", "issuerUrl": "https://sso.example", "clientId": "kubernetes"}
+    config = {"clusterName": "shared", "identityProviderConfig": {"type": "oidc", "name": "sso"}}
+    cluster.finish(site.eks.associate_identity_provider_config(clusterName="shared", oidc=oidc))
+    live = site.eks.describe_identity_provider_config(**config)["identityProviderConfig"]["oidc"]
+    assert live["status"] == "ACTIVE" and oidc.items() <= live.items()
+    with refused(BUSY, "one OIDC identity provider"):
+        site.eks.associate_identity_provider_config(clusterName="shared", oidc=oidc)
+    cluster.finish(site.eks.disassociate_identity_provider_config(**config))
+    assert site.eks.list_identity_provider_configs(clusterName="shared")["identityProviderConfigs"] == []
+
+
+def test_encryption_needs_a_real_key_and_is_for_good(site, cluster):
+    def associate(key):
+        config = [{"resources": ["secrets"], "provider": {"keyArn": key}}]
+        return cluster.finish(site.eks.associate_encryption_config(clusterName="shared", encryptionConfig=config))
+
+    key = site.sandbox.client("kms").create_key()["KeyMetadata"]["Arn"]
+    with refused("InvalidRequestException"):
+        associate(key.replace("us-west-2", "us-east-1"))
+    associate(key)
+    assert cluster.describe()["encryptionConfig"][0]["provider"]["keyArn"] == key
+    with refused(INVALID, "already enabled"):
+        associate(key)
+
+
+def test_tiers_and_component_settings_are_kept(cluster):
+    cluster.update(controlPlaneScalingConfig={"tier": "tier-xl"})
+    cluster.update(kubeApiServerConfig={"eventTtl": "30m"})
+    with refused(INVALID, "single-unit"):
+        cluster.update(kubeApiServerConfig={"eventTtl": "1h30m"})
+    live = cluster.describe()
+    assert (live["controlPlaneScalingConfig"], live["kubeApiServerConfig"]) == (
+        {"tier": "tier-xl"},
+        {"eventTtl": "30m"},
+    )
+
+
+def test_auto_mode_is_all_or_nothing(site):
+    whole = site.auto_mode()
+    for saying, options in [
+        ("fully enabled", {"storageConfig": {"blockStorage": {"enabled": False}}}),
+        ("bootstrapSelfManagedAddons", {"bootstrapSelfManagedAddons": True}),
+        ("authentication modes", {"accessConfig": {}}),
+        ("nodeRoleArn", {"computeConfig": {"enabled": True, "nodePools": ["system"]}}),
+        ("AmazonEKSComputePolicy", {"roleArn": site.role("eks", "AmazonEKSClusterPolicy")}),
+    ]:
+        with refused(INVALID, saying):
+            once_propagated(site.eks.create_cluster, **site.request("auto", **whole | options))
+    assert site.cluster("auto", **whole).describe()["computeConfig"] == whole["computeConfig"]
+    entry = site.eks.describe_access_entry(clusterName="auto", principalArn=whole["computeConfig"]["nodeRoleArn"])
+    assert entry["accessEntry"]["type"] == "EC2"
+
+
+def test_planted_clusters_fill_pages_but_not_the_quota(sandbox):
+    sandbox.control("eks/plant-clusters", count=200)
+    site = Site(sandbox)
+    site.cluster()
+    names = list(site.eks.get_paginator("list_clusters").paginate().search("clusters[]"))
+    assert len(names) == 201 and Cluster(site, names[-1]).describe()["status"] == "ACTIVE"

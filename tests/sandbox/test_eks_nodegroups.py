@@ -163,3 +163,16 @@ def test_a_leaked_interface_blocks_deletion_until_it_is_swept(start_sandbox):
     assert tags == {"owner", "node.k8s.amazonaws.com/instance_id", "node.k8s.amazonaws.com/createdAt"}
     site.ec2.delete_network_interface(NetworkInterfaceId=leaked["NetworkInterfaceId"])
     cluster.remove_groups()
+
+
+def test_with_no_route_out_nodes_join_through_endpoints(sandbox):
+    site = Site(sandbox)
+    subnet = site.subnet("10.0.100.0/24", public=False)
+    site.add_endpoints(subnet, "ec2", "ecr.api", "s3")
+    network = {"subnetIds": site.subnets, "endpointPrivateAccess": True, "endpointPublicAccess": False}
+    cluster = site.cluster(resourcesVpcConfig=network)
+    cluster.start_group("web", subnets=[subnet])
+    [instance] = eventually(lambda: cluster.instances("web"))
+    eventually(lambda: "no endpoint for ecr.dkr" in site.console(instance))
+    site.add_endpoints(subnet, "ecr.dkr")
+    assert cluster.group("web")["status"] == "ACTIVE"

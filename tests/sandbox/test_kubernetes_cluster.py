@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -88,6 +89,19 @@ def test_a_token_is_only_as_good_as_its_principals_mapping(site, cluster, kubect
         metadata = {"name": "aws-auth", "namespace": "kube-system"}
         kubectl.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"mapRoles": roles}})
         eventually(lambda expected=expected: expected in answer(as_mapped, "nodes"))
+
+    user = site.iam.create_user(UserName="grace")["User"]["Arn"]
+    as_user = partial(
+        Kubectl, site.sandbox, "demo", credentials=site.iam.create_access_key(UserName="grace")["AccessKey"]
+    )
+    users = json.dumps([{"userarn": user, "username": "grace", "groups": ["system:masters"]}])
+    for data, expected in [
+        ({"mapAccounts": json.dumps([user.split(":")[4]])}, "Forbidden"),
+        ({"mapUsers": users}, "allowed"),
+    ]:
+        kubectl.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+        # kube-apiserver remembers a token's user for ten seconds, so each mapping is tried with a new token.
+        eventually(lambda expected=expected: expected in answer(as_user(), "nodes"))
 
 
 def test_labels_taints_and_max_pods_come_from_each_systems_user_data(site, cluster, kubectl):

@@ -1,7 +1,7 @@
 //! The load balancers of Services and Ingresses, which controllers make behind any tool's back.
 //!
-//! The control plane's own controller serves plain Services (kubernetes/cloud-provider-aws). The rest need the AWS Load
-//! Balancer Controller, so they make no progress while the cluster has no node for it to run on.
+//! The control plane's own controller serves plain Services (kubernetes/cloud-provider-aws). Outside Auto Mode, the rest
+//! need the AWS Load Balancer Controller, so they make no progress while the cluster has no node for it to run on.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +20,7 @@ pub(super) type Balancers = BTreeMap<String, Balancer>;
 
 #[derive(Default)]
 pub(super) struct Balancer {
+    controller: Controller,
     key: Option<String>,
     target_group: Option<String>,
     security_group: Option<String>,
@@ -27,44 +28,79 @@ pub(super) struct Balancer {
     admitted_by: Vec<String>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Controller {
+    #[default]
+    BuiltIn,
+    /// The AWS Load Balancer Controller.
+    Installed,
+    AutoMode,
+}
+
 /// What a Service or Ingress asks for.
 #[derive(Clone, Copy)]
 struct Wish {
     kind: BalancerKind,
-    built_in: bool,
+    controller: Controller,
     internal: bool,
 }
 
 impl Wish {
-    fn of(object: &Value) -> Option<Self> {
+    /// An Ingress of the class `alb` is taken to be for whichever controller the cluster has.
+    fn of(object: &Value, auto_mode: bool) -> Option<Self> {
         let note = |key: &str| object.at("/metadata/annotations")[key].as_str().unwrap_or_default();
         let service = |key: &str| note(&format!("service.beta.kubernetes.io/aws-load-balancer-{key}"));
+        let usual = if auto_mode { Controller::AutoMode } else { Controller::Installed };
         if object["kind"] == "Ingress" {
             let wanted = [object.text("/spec/ingressClassName"), note("kubernetes.io/ingress.class")].contains(&"alb");
             let internal = note("alb.ingress.kubernetes.io/scheme") != "internet-facing";
-            return wanted.then_some(Self { kind: BalancerKind::Application, built_in: false, internal });
+            return wanted.then_some(Self { kind: BalancerKind::Application, controller: usual, internal });
         }
+        let network = |controller| Self {
+            kind: BalancerKind::Network,
+            controller,
+            internal: service("scheme") != "internet-facing",
+        };
         let wish = match (object.text("/spec/loadBalancerClass"), service("type")) {
-            ("service.k8s.aws/nlb", _) | ("", "external" | "nlb-ip") => {
-                Self { kind: BalancerKind::Network, built_in: false, internal: service("scheme") != "internet-facing" }
-            }
+            ("eks.amazonaws.com/nlb" | "", _) if auto_mode => network(Controller::AutoMode),
+            ("service.k8s.aws/nlb", _) | ("", "external" | "nlb-ip") => network(Controller::Installed),
             ("", kind) => {
                 let kind = if kind == "nlb" { BalancerKind::Network } else { BalancerKind::Classic };
-                Self { kind, built_in: true, internal: !["", "false"].contains(&service("internal")) }
+                Self { kind, controller: Controller::BuiltIn, internal: !["", "false"].contains(&service("internal")) }
             }
             _ => return None,
         };
         (object.text("/spec/type") == "LoadBalancer").then_some(wish)
     }
+}
 
-    fn finalizer(self, object: &Value) -> &'static str {
-        FINALIZERS[if self.built_in { 0 } else { 1 + usize::from(object["kind"] == "Ingress") }]
+impl Controller {
+    const ALL: [Self; 3] = [Self::BuiltIn, Self::Installed, Self::AutoMode];
+
+    /// The start of its finalizers and tags for this kind of object.
+    fn domain(self, object: &Value) -> String {
+        let parent = match self {
+            Self::BuiltIn => "kubernetes.io",
+            Self::Installed => "k8s.aws",
+            Self::AutoMode => "eks.amazonaws.com",
+        };
+        format!("{}.{parent}", object.text("/kind").to_lowercase())
+    }
+
+    fn finalizer(self, object: &Value) -> String {
+        format!("{}/{}", self.domain(object), if self == Self::BuiltIn { "load-balancer-cleanup" } else { "resources" })
+    }
+
+    fn runs(self, cluster: &Cluster) -> bool {
+        self != Self::Installed || cluster.nodes.any_linux() || !cluster.micro_vms.is_empty()
     }
 }
 
-/// The first is the built-in controller's.
-const FINALIZERS: [&str; 3] =
-    ["service.kubernetes.io/load-balancer-cleanup", "service.k8s.aws/resources", "ingress.k8s.aws/resources"];
+/// Returns whether those of Auto Mode are all gone.
+pub(super) fn remove_automatic(cloud: &mut Cloud, cluster: &mut Cluster) -> bool {
+    cluster.balancers.retain(|_, balancer| balancer.controller == Controller::AutoMode && !balancer.remove(cloud));
+    cluster.balancers.is_empty()
+}
 
 /// An object whose finalizer is removed by hand leaves its load balancer behind.
 pub(super) fn tick(cloud: &mut Cloud, cluster: &mut Cluster) {
@@ -72,24 +108,24 @@ pub(super) fn tick(cloud: &mut Cloud, cluster: &mut Cluster) {
     let mut balancers = std::mem::take(&mut cluster.balancers);
     for object in mirror.all(Kind::Service).into_iter().chain(mirror.all(Kind::Ingress)) {
         let mut finalizers = object.texts("/metadata/finalizers");
-        let held = finalizers.iter().position(|it| FINALIZERS.contains(&it.as_str()));
-        let runs = |finalizer: &str| finalizer == FINALIZERS[0] || cluster.nodes.any_linux();
-        match (Wish::of(&object).filter(|_| !object.is_terminating()), held) {
-            (Some(wish), _) if !runs(wish.finalizer(&object)) => continue,
-            (Some(wish), None) => finalizers.push(wish.finalizer(&object).to_owned()),
-            (Some(wish), Some(_)) => {
-                let balancer = balancers.entry(object.uid().to_owned()).or_default();
+        let holder = Controller::ALL.into_iter().find(|it| finalizers.contains(&it.finalizer(&object)));
+        match (Wish::of(&object, cluster.auto_mode.config.enabled).filter(|_| !object.is_terminating()), holder) {
+            (Some(wish), _) if !wish.controller.runs(cluster) => continue,
+            (Some(wish), None) => finalizers.push(wish.controller.finalizer(&object)),
+            (Some(wish), Some(controller)) => {
+                let new = Balancer { controller, ..Balancer::default() };
+                let balancer = balancers.entry(object.uid().to_owned()).or_insert(new);
                 if let Err(error) = balancer.serve(cloud, cluster, &object, wish) {
                     tracing::debug!(%error, name = object.name(), "no load balancer yet");
                 }
                 continue;
             }
-            (None, Some(index)) if finalizers.get(index).is_some_and(|it| runs(it)) => {
+            (None, Some(controller)) if controller.runs(cluster) => {
                 if balancers.get_mut(object.uid()).is_some_and(|balancer| !balancer.remove(cloud)) {
                     continue;
                 }
                 balancers.remove(object.uid());
-                finalizers.remove(index);
+                finalizers.retain(|finalizer| *finalizer != controller.finalizer(&object));
             }
             (None, _) => continue,
         }
@@ -138,12 +174,15 @@ impl Balancer {
         let short =
             |text: &str, length| text.chars().filter(char::is_ascii_alphanumeric).take(length).collect::<String>();
         let owner_tag = format!("kubernetes.io/cluster/{}", cluster.name);
-        let (name, tags) = if wish.built_in {
+        let built_in = wish.controller == Controller::BuiltIn;
+        let (name, tags) = if built_in {
             let tags = [(owner_tag.clone(), "owned".to_owned()), ("kubernetes.io/service-name".to_owned(), stack)];
             (format!("a{}", short(&uid, 31)), Tags::from(tags))
         } else {
-            let stack_tag = format!("{}.k8s.aws/stack", object.text("/kind").to_lowercase());
-            let tags = [("elbv2.k8s.aws/cluster".to_owned(), cluster.name.clone()), (stack_tag, stack)];
+            let stack_tag = format!("{}/stack", wish.controller.domain(object));
+            let auto_mode = wish.controller == Controller::AutoMode;
+            let cluster_tag = if auto_mode { "eks:eks-cluster-name" } else { "elbv2.k8s.aws/cluster" };
+            let tags = [(cluster_tag.to_owned(), cluster.name.clone()), (stack_tag, stack)];
             (
                 format!("k8s-{}-{}-{}", short(object.namespace(), 8), short(object.name(), 8), short(&uid, 10)),
                 Tags::from(tags),
@@ -151,7 +190,7 @@ impl Balancer {
         };
 
         let (vpc_id, classic) = (&cluster.network.vpc_id, matches!(wish.kind, BalancerKind::Classic));
-        if self.security_group.is_none() && (classic || !wish.built_in) {
+        if self.security_group.is_none() && (classic || !built_in) {
             let mut tags = tags.clone();
             tags.remove("kubernetes.io/service-name");
             let group_name = if classic { format!("k8s-elb-{name}") } else { name.clone() };

@@ -24,6 +24,8 @@ enum Control {
     AddonVersion { name: String, version: String },
     /// Adds an upgrade insight to a cluster, or changes the one of this name.
     Insight { cluster: String, name: String, status: String, reason: String },
+    /// Makes that many unrelated clusters.
+    PlantClusters { count: u16 },
     /// Whether clients reach endpoints that are private only.
     InsideVpc { enabled: bool },
 }
@@ -41,6 +43,7 @@ impl Control {
                 cluster.insights.insert(name, (status, reason));
                 Ok(())
             }),
+            Self::PlantClusters { count } => super::cluster::plant(cloud, count),
             Self::InsideVpc { enabled } => {
                 cloud.eks.inside_vpc = enabled;
                 Ok(())

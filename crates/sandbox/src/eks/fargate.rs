@@ -1,4 +1,4 @@
-//! Fargate profiles (EKS User Guide, "Define which Pods use AWS Fargate when launched"). No pod runs on them.
+//! Fargate profiles (EKS User Guide, "Define which Pods use AWS Fargate when launched").
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -8,17 +8,46 @@ use super::request::{later, list_names, on_cluster, once_on_cluster, resource_na
 use super::{Cluster, tags};
 use crate::cloud::{Cloud, Tags};
 use crate::error::AwsResult;
+use crate::kubernetes::Json;
 use crate::operation::Call;
-use crate::wire::{Params, epoch};
+use crate::wire::{Params, epoch, matches_wildcard};
+
+pub(super) const SCHEDULER: &str = "fargate-scheduler";
+pub(super) const PROFILE_LABEL: &str = "eks.amazonaws.com/fargate-profile";
 
 pub(super) struct Profile {
     pub arn: String,
     pub tags: Tags,
     pub role_arn: String,
-    subnets: Vec<String>,
+    pub subnets: Vec<String>,
     selectors: Vec<Value>,
     status: &'static str,
     created_at: Timestamp,
+}
+
+impl Profile {
+    pub(super) fn is_active(&self) -> bool {
+        self.status == "ACTIVE"
+    }
+}
+
+impl Cluster {
+    /// The first profile, by name, that selects this pod or pod template. Its label can ask for another.
+    pub(super) fn fargate_profile_for(&self, namespace: &str, pod: &Value) -> Option<&str> {
+        let labels = pod.at("/metadata/labels");
+        let has = |(key, value): (&String, &Value)| {
+            let mut all = labels.as_object().into_iter().flatten();
+            all.any(|(name, text)| matches_wildcard(key, name) && matches_wildcard(value.text(""), text.text("")))
+        };
+        let selects = |selector: &Value| {
+            matches_wildcard(selector.text("/namespace"), namespace)
+                && selector["labels"].as_object().into_iter().flatten().all(has)
+        };
+        let mut profiles =
+            self.fargate_profiles.iter().filter(|(_, it)| it.is_active() && it.selectors.iter().any(selects));
+        let asked = labels[PROFILE_LABEL].as_str();
+        profiles.find(|(name, _)| asked.is_none_or(|asked| asked == *name)).map(|(name, _)| name.as_str())
+    }
 }
 
 fn json(cluster: &Cluster, name: &str) -> AwsResult<Value> {
@@ -40,11 +69,12 @@ fn json(cluster: &Cluster, name: &str) -> AwsResult<Value> {
 
 /// One profile of a cluster changes at a time (eks:DeleteFargateProfile).
 fn require_no_change(cluster: &Cluster) -> AwsResult<()> {
-    let busy = cluster.fargate_profiles.iter().find(|(_, profile)| profile.status != "ACTIVE");
+    let busy = cluster.fargate_profiles.iter().find(|(_, profile)| !profile.is_active());
     busy.map_or(Ok(()), |(name, it)| Err(in_use(format!("The Fargate profile {name} is in status {}", it.status))))
 }
 
 fn check(cloud: &Cloud, cluster: &Cluster, role_arn: &str, subnets: &[String]) -> AwsResult<()> {
+    // Also the answer while a new role propagates (hashicorp/terraform-provider-aws eks/fargate_profile.go).
     let role = cloud.iam.usable_role(role_arn, cloud.now);
     let trusted = role.is_some_and(|role| role.trusts("eks-fargate-pods.amazonaws.com", "sts:AssumeRole"));
     require!(

@@ -2,11 +2,13 @@
 
 mod access;
 mod addon;
+mod auto_mode;
 mod balancers;
 mod cluster;
 mod controls;
 mod errors;
 mod fargate;
+mod identity_provider;
 mod insights;
 mod nodegroup;
 mod nodes;
@@ -88,6 +90,11 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::write("UpdatePodIdentityAssociation", pod_identity::update).at("POST /clusters/{name}/pod-identity-associations/{associationId}"),
     Operation::write("DeletePodIdentityAssociation", pod_identity::delete).at("DELETE /clusters/{name}/pod-identity-associations/{associationId}"),
 
+    Operation::transition("AssociateIdentityProviderConfig", identity_provider::associate).at("POST /clusters/{name}/identity-provider-configs/associate"),
+    Operation::read("ListIdentityProviderConfigs", identity_provider::list).at("GET /clusters/{name}/identity-provider-configs"),
+    Operation::read("DescribeIdentityProviderConfig", identity_provider::describe).at("POST /clusters/{name}/identity-provider-configs/describe"),
+    Operation::transition("DisassociateIdentityProviderConfig", identity_provider::disassociate).at("POST /clusters/{name}/identity-provider-configs/disassociate"),
+
     Operation::read("ListTagsForResource", tags::list).at("GET /tags/{resourceArn}"),
     Operation::write("TagResource", tags::tag).at("POST /tags/{resourceArn}"),
     Operation::write("UntagResource", tags::untag).at("DELETE /tags/{resourceArn}"),
@@ -108,7 +115,8 @@ pub fn inventory(state: &State) -> Vec<Entry> {
     let mut entries = Vec::new();
     for (name, cluster) in &state.clusters {
         entries.push(Entry::new("eks-cluster", name));
-        let parts: [(&str, Vec<&String>); 5] = [
+        let parts: [(&str, Vec<&String>); 6] = [
+            ("eks-identity-provider-config", cluster.identity_provider.iter().map(|it| &it.name).collect()),
             ("eks-nodegroup", cluster.nodegroups.keys().collect()),
             ("eks-addon", cluster.addons.keys().collect()),
             ("eks-access-entry", cluster.access.entries.keys().collect()),

@@ -46,7 +46,7 @@ impl Association {
         let details =
             json!({"roleArn": self.role_arn, "tags": self.tags, "createdAt": created_at, "modifiedAt": created_at});
         for more in [details, json!({"disableSessionTags": false}), self.options.clone().into()] {
-            super::userdata::overlay(&mut all, more);
+            crate::kubernetes::overlay(&mut all, more);
         }
         json!({"association": all})
     }

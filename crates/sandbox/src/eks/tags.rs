@@ -36,6 +36,7 @@ fn find<'a>(cloud: &'a mut Cloud, arn: &str) -> AwsResult<&'a mut Tags> {
         let cluster = cluster.as_mut();
         std::iter::once((&cluster.arn, &mut cluster.tags))
             .chain(cluster.nodegroups.values_mut().map(|it| (&it.arn, &mut it.tags)))
+            .chain(cluster.identity_provider.iter_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.addons.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.access.entries.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.fargate_profiles.values_mut().map(|it| (&it.arn, &mut it.tags)))

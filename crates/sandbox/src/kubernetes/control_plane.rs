@@ -31,6 +31,17 @@ pub(crate) struct Settings {
     pub pki: Pki,
     pub service_cidr: String,
     pub issuer: String,
+    pub tuning: Tuning,
+}
+
+/// What a cluster's owner may change of how its servers run.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Tuning {
+    pub event_ttl: Option<String>,
+    pub node_ports: Option<(u64, u64)>,
+    pub terminated_pods: Option<u64>,
+    /// The `scoringStrategy` of the scheduler's NodeResourcesFit, or null.
+    pub scoring: Value,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +74,7 @@ impl ControlPlane {
         reviewer: Arc<dyn Reviewer>,
     ) -> Result<Self, StartError> {
         DirBuilder::new().recursive(true).mode(0o700).create(&settings.dir)?;
-        let webhook = Webhook::serve(reviewer).await?;
+        let webhook = Webhook::serve(reviewer, &settings.pki).await?;
         let etcd = Process::spawn(&binaries.etcd, &etcd_flags(), &[], &settings.dir)?;
         let (port, api) = connect(&settings, &webhook).await?;
         let mut plane = Self { api, port, settings, webhook, etcd, servers: Vec::new(), minor: binaries.minor };
@@ -80,12 +91,17 @@ impl ControlPlane {
     }
 
     /// A real upgrade: other binaries over the same etcd, on the same port.
-    pub(crate) async fn restart(&mut self, binaries: &Binaries) -> Result<(), StartError> {
-        if binaries.minor == self.minor {
+    pub(crate) async fn restart(&mut self, binaries: &Binaries, tuning: Tuning) -> Result<(), StartError> {
+        if binaries.minor == self.minor && tuning == self.settings.tuning {
             return Ok(());
         }
-        self.minor = binaries.minor;
+        (self.minor, self.settings.tuning) = (binaries.minor, tuning);
         self.start_servers(binaries).await
+    }
+
+    /// The object to apply so that new pods go through `Reviewer::admit`.
+    pub(crate) fn admission(&self) -> Value {
+        self.webhook.registration(&self.settings.pki)
     }
 
     pub(crate) async fn stop(self) {
@@ -113,15 +129,25 @@ impl ControlPlane {
             }
             self.pause().await?;
         }
-        let shared = "--kubeconfig=admin.json --secure-port=0 --leader-elect=false --kube-api-qps=500 \
-                      --kube-api-burst=1000";
         // The long grace period keeps nodes Ready on a starved machine. The simulated kubelet reports real faults.
         let controllers = format!(
-            "{shared} --controllers={CONTROLLERS} --root-ca-file=ca.crt --node-monitor-period=500ms \
-             --node-monitor-grace-period=10m --node-eviction-rate=100"
+            "--kubeconfig=admin.json --secure-port=0 --leader-elect=false --kube-api-qps=500 --kube-api-burst=1000 \
+             --controllers={CONTROLLERS} --root-ca-file=ca.crt --node-monitor-period=500ms \
+             --node-monitor-grace-period=10m --node-eviction-rate=100 --terminated-pod-gc-threshold={}",
+            self.settings.tuning.terminated_pods.unwrap_or(12500),
         );
         self.spawn(&binaries.controller_manager, &words(&controllers))?;
-        self.spawn(&binaries.scheduler, &words(shared))
+        let mut scoring = json!({"type": "LeastAllocated"});
+        super::overlay(&mut scoring, self.settings.tuning.scoring.clone());
+        let scheduler = json!({
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": "admin.json", "qps": 500, "burst": 1000},
+            "leaderElection": {"leaderElect": false},
+            "profiles": [{"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": scoring}}]}],
+        });
+        fs::write(self.settings.dir.join("scheduler.json"), scheduler.to_string())?;
+        self.spawn(&binaries.scheduler, &words("--config=scheduler.json --secure-port=0"))
     }
 
     async fn pause(&mut self) -> Result<(), StartError> {
@@ -133,7 +159,7 @@ impl ControlPlane {
     fn spawn(&mut self, program: &Path, flags: &[String]) -> Result<(), StartError> {
         // The egress selector covers Services, pods and nodes. A webhook given by URL goes to this "proxy" instead,
         // which refuses it; Go never proxies loopback.
-        let refusing_proxy = self.webhook.url("");
+        let refusing_proxy = format!("http://{}", self.webhook.address);
         let env = [
             ("HTTPS_PROXY", refusing_proxy.as_str()),
             ("HTTP_PROXY", refusing_proxy.as_str()),
@@ -147,7 +173,9 @@ impl ControlPlane {
     }
 
     fn apiserver_flags(&self) -> Vec<String> {
-        let Settings { service_cidr, issuer, .. } = &self.settings;
+        let Settings { service_cidr, issuer, tuning, .. } = &self.settings;
+        let event_ttl = tuning.event_ttl.as_deref().unwrap_or("1h");
+        let (first_port, last_port) = tuning.node_ports.unwrap_or((30000, 32767));
         let advertised = if service_cidr.contains(':') { "::1" } else { "127.0.0.1" };
         // etcd 3.4, which conda-forge ships, lacks the progress notifications that the watch cache relies on.
         words(&format!(
@@ -162,7 +190,8 @@ impl ControlPlane {
              --authorization-webhook-cache-authorized-ttl=1s --authorization-webhook-cache-unauthorized-ttl=1ms \
              --enable-admission-plugins=NodeRestriction,ExtendedResourceToleration --allow-privileged=true \
              --enable-priority-and-fairness=false --profiling=false --etcd-count-metric-poll-period=0 \
-             --etcd-db-metric-poll-interval=0",
+             --etcd-db-metric-poll-interval=0 --event-ttl={event_ttl} \
+             --service-node-port-range={first_port}-{last_port}",
             port = self.port,
         ))
     }
@@ -195,7 +224,9 @@ async fn connect(settings: &Settings, webhook: &Webhook) -> Result<(u16, Api), S
             "client-key-data": BASE64_STANDARD.encode(&pki.administrator.key),
         }),
     );
-    let hook = |path| kubeconfig(json!({"server": webhook.url(path)}), json!({})).to_string();
+    let hook = |path| {
+        kubeconfig(json!({"server": webhook.url(path), "certificate-authority": "ca.crt"}), json!({})).to_string()
+    };
     // Pod, Service and node addresses are fiction, and may be real hosts on the user's network.
     let egress = json!({
         "apiVersion": "apiserver.k8s.io/v1beta1",

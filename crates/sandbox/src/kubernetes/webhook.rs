@@ -1,19 +1,29 @@
-//! The server that kube-apiserver asks about bearer tokens, and about requests that RBAC does not allow.
+//! The server that kube-apiserver asks about bearer tokens, about requests that RBAC does not allow, and about new pods.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
 use axum::routing::post;
+use axum::serve::Listener;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use futures::future::BoxFuture;
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Json;
+use super::{Json, Pki};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct User {
@@ -37,24 +47,79 @@ pub(crate) trait Reviewer: Send + Sync {
     /// Who holds this token, or why nobody does.
     fn authenticate(&self, token: &str) -> Result<User, String>;
     fn authorize(&self, attempt: &Attempt<'_>) -> bool;
+    /// A JSON Patch for a pod that is being created.
+    fn admit(&self, pod: Value) -> BoxFuture<'static, Vec<Value>>;
 }
 
 pub(super) struct Webhook {
-    port: u16,
+    pub address: SocketAddr,
     _server: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Webhook {
-    pub(super) async fn serve(reviewer: Arc<dyn Reviewer>) -> io::Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let port = listener.local_addr()?.port();
-        let routes = Router::new().route("/authenticate", post(authenticate)).route("/authorize", post(authorize));
+    pub(super) async fn serve(reviewer: Arc<dyn Reviewer>, pki: &Pki) -> io::Result<Self> {
+        let tcp = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = tcp.local_addr()?;
+        let listener = TlsListener { tcp, acceptor: acceptor(pki).map_err(io::Error::other)? };
+        let routes = Router::new()
+            .route("/authenticate", post(authenticate))
+            .route("/authorize", post(authorize))
+            .route("/admit", post(admit));
         let server = tokio::spawn(axum::serve(listener, routes.with_state(reviewer)).into_future());
-        Ok(Self { port, _server: AbortOnDropHandle::new(server) })
+        Ok(Self { address, _server: AbortOnDropHandle::new(server) })
     }
 
     pub(super) fn url(&self, path: &str) -> String {
-        format!("http://127.0.0.1:{}{path}", self.port)
+        format!("https://{}{path}", self.address)
+    }
+
+    /// What makes kube-apiserver ask about pods. The name is that of one of EKS's own.
+    pub(super) fn registration(&self, pki: &Pki) -> Value {
+        json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "MutatingWebhookConfiguration",
+            "metadata": {"name": "pod-identity-webhook"},
+            "webhooks": [{
+                "name": "iam-for-pods.amazonaws.com",
+                "clientConfig": {"url": self.url("/admit"), "caBundle": BASE64_STANDARD.encode(&pki.authority)},
+                "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+                "sideEffects": "None",
+                "timeoutSeconds": 30,
+                "admissionReviewVersions": ["v1"],
+            }],
+        })
+    }
+}
+
+fn acceptor(pki: &Pki) -> Result<TlsAcceptor, Box<dyn std::error::Error + Send + Sync>> {
+    let chain = vec![CertificateDer::from_pem_slice(pki.server.certificate.as_bytes())?];
+    let key = PrivateKeyDer::from_pem_slice(pki.server.key.as_bytes())?;
+    let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let config = builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?;
+    Ok(Arc::new(config).into())
+}
+
+struct TlsListener {
+    tcp: TcpListener,
+    acceptor: TlsAcceptor,
+}
+
+impl Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
+        loop {
+            let (stream, peer) = Listener::accept(&mut self.tcp).await;
+            let handshake = async { stream.set_nodelay(true).map(|()| self.acceptor.accept(stream))?.await };
+            if let Ok(Ok(stream)) = tokio::time::timeout(Duration::from_secs(10), handshake).await {
+                return (stream, peer);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
     }
 }
 
@@ -65,7 +130,7 @@ async fn authenticate(State(reviewer): State<Arc<dyn Reviewer>>, review: Review)
         Ok(user) => json!({"authenticated": true, "user": user}),
         Err(reason) => json!({"authenticated": false, "error": reason}),
     };
-    answer(&review, status)
+    answer(&review, "status", status)
 }
 
 async fn authorize(State(reviewer): State<Arc<dyn Reviewer>>, review: Review) -> Review {
@@ -78,9 +143,17 @@ async fn authorize(State(reviewer): State<Arc<dyn Reviewer>>, review: Review) ->
         subresource: wanted.text("/subresource"),
         namespace: wanted.text("/namespace"),
     });
-    answer(&review, json!({"allowed": allowed}))
+    answer(&review, "status", json!({"allowed": allowed}))
 }
 
-fn answer(review: &Value, status: Value) -> Review {
-    axum::Json(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "status": status}))
+async fn admit(State(reviewer): State<Arc<dyn Reviewer>>, review: Review) -> Review {
+    let mut pod = review.at("/request/object").clone();
+    super::overlay(&mut pod, json!({"metadata": {"namespace": review.at("/request/namespace")}}));
+    let patch = BASE64_STANDARD.encode(json!(reviewer.admit(pod).await).to_string());
+    let uid = review.at("/request/uid");
+    answer(&review, "response", json!({"uid": uid, "allowed": true, "patchType": "JSONPatch", "patch": patch}))
+}
+
+fn answer(review: &Value, field: &str, verdict: Value) -> Review {
+    axum::Json(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], field: verdict}))
 }

@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use futures::future::BoxFuture;
 use http::Uri;
+use serde_json::Value;
 
 use super::{Mode, aws_auth};
 use crate::cloud::{ACCOUNT_ID, Cloud};
 use crate::eks::Cluster;
+use crate::eks::request::with_cluster;
 use crate::kubernetes::{Attempt, Reviewer, User};
 use crate::region::Region;
 use crate::shared::Shared;
@@ -36,7 +39,18 @@ pub(in crate::eks) struct Authenticator {
     pub name: String,
 }
 
+impl Authenticator {
+    pub(in crate::eks) fn with_cluster<T>(&self, work: impl FnOnce(&mut Cloud, &mut Cluster) -> T) -> Option<T> {
+        self.shared
+            .with_cloud(self.region, |cloud| with_cluster(cloud, &self.name, |cloud, it| Ok(work(cloud, it))).ok())
+    }
+}
+
 impl Reviewer for Authenticator {
+    fn admit(&self, pod: Value) -> BoxFuture<'static, Vec<Value>> {
+        Box::pin(self.clone().mutate(pod))
+    }
+
     fn authenticate(&self, token: &str) -> Result<User, String> {
         let url = presigned_url(token, &self.shared.endpoint)?;
         self.shared.with_cloud(self.region, |cloud| {

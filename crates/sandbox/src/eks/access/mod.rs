@@ -166,7 +166,7 @@ impl Cluster {
         if let Some(creator) = self.access.creator.take() {
             let mut entry = Entry::new(cloud, &self.name, &creator.principal_arn, STANDARD);
             (entry.principal_id, entry.effective_at) = (creator.principal_id, cloud.now);
-            entry.policies.extend([policies::administrator(cloud)]);
+            entry.policies.extend([policies::cluster_wide(cloud, policies::CLUSTER_ADMIN)]);
             self.access.entries.insert(creator.principal_arn, entry);
         }
         let groups = self.nodegroups.values().map(|group| (group.role_arn.clone(), group.access_type()));
@@ -186,6 +186,13 @@ impl Cluster {
         if self.access.mode != Mode::Api {
             aws_auth::add(&self.plane, role_arn, defaults(kind, role_arn));
         }
+    }
+
+    /// EKS User Guide, "Create a Node Class for Amazon EKS".
+    pub(super) fn admit_auto_node_role(&mut self, cloud: &mut Cloud, role_arn: &str) {
+        let mut entry = Entry::new(cloud, &self.name, role_arn, "EC2");
+        entry.policies.extend([policies::cluster_wide(cloud, policies::AUTO_NODE)]);
+        self.access.entries.entry(role_arn.to_owned()).or_insert(entry);
     }
 
     /// EKS does this when the last managed user of a role goes, even if self-managed nodes share it

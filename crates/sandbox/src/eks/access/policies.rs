@@ -12,9 +12,16 @@ use crate::kubernetes::Attempt;
 use crate::operation::Call;
 use crate::wire::{Params, epoch};
 
-const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
-const POLICIES: [&str; 5] =
-    [CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSAdminViewPolicy", "AmazonEKSEditPolicy", "AmazonEKSViewPolicy"];
+pub(super) const AUTO_NODE: &str = "AmazonEKSAutoNodePolicy";
+pub(super) const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
+const POLICIES: [&str; 6] = [
+    CLUSTER_ADMIN,
+    AUTO_NODE,
+    "AmazonEKSAdminPolicy",
+    "AmazonEKSAdminViewPolicy",
+    "AmazonEKSEditPolicy",
+    "AmazonEKSViewPolicy",
+];
 
 /// The API groups that the View, Edit and Admin policies cover, as Kubernetes's roles of those names do.
 const WORKLOAD_GROUPS: [&str; 8] =
@@ -40,6 +47,7 @@ impl Association {
         let edits = workload && (reads || !READ_ONLY.contains(&resource));
         match policy_arn.rsplit('/').next().unwrap_or_default() {
             CLUSTER_ADMIN => true,
+            AUTO_NODE => false,
             "AmazonEKSAdminViewPolicy" => reads,
             "AmazonEKSAdminPolicy" => edits || ["roles", "rolebindings"].contains(&resource),
             "AmazonEKSEditPolicy" => edits,
@@ -62,8 +70,8 @@ fn arn_of(cloud: &Cloud, name: &str) -> String {
     format!("arn:{}:eks::aws:cluster-access-policy/{name}", cloud.region.partition)
 }
 
-pub(super) fn administrator(cloud: &Cloud) -> (String, Association) {
-    (arn_of(cloud, CLUSTER_ADMIN), Association { namespaces: None, associated_at: cloud.now })
+pub(super) fn cluster_wide(cloud: &Cloud, name: &str) -> (String, Association) {
+    (arn_of(cloud, name), Association { namespaces: None, associated_at: cloud.now })
 }
 
 pub(in crate::eks) fn list(call: Call) -> AwsResult<Value> {

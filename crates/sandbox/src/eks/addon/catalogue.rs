@@ -14,16 +14,23 @@ use crate::operation::Call;
 pub(in crate::eks) const VPC_CNI: &str = "vpc-cni";
 pub(in crate::eks) const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
 
+pub(super) const MONITORING_AGENT: &str = "eks-node-monitoring-agent";
+
 pub(super) struct Offer {
     pub name: &'static str,
     kind: &'static str,
+    owner: &'static str,
+    pub namespace: &'static str,
     /// The service account that needs AWS's permissions, and the policy recommended for it.
     pub identity: Option<(&'static str, &'static str)>,
     /// Oldest first: the version, the clusters that it fits, and the first cluster for which it is the default.
     releases: &'static [(&'static str, RangeInclusive<u32>, Option<u32>)],
 }
 
-const OFFERS: [Offer; 7] = [
+const PLAIN: Offer =
+    Offer { name: "", kind: "", owner: "aws", namespace: "kube-system", identity: None, releases: &[] };
+
+const OFFERS: [Offer; 12] = [
     Offer {
         name: VPC_CNI,
         kind: "networking",
@@ -35,11 +42,11 @@ const OFFERS: [Offer; 7] = [
             ("v1.21.1-eksbuild.3", 29..=35, None),
             ("v1.23.1-eksbuild.1", 31..=35, None),
         ],
+        ..PLAIN
     },
     Offer {
         name: "kube-proxy",
         kind: "networking",
-        identity: None,
         releases: &[
             ("v1.29.15-eksbuild.16", 29..=30, Some(29)),
             ("v1.30.14-eksbuild.8", 30..=31, Some(30)),
@@ -51,11 +58,11 @@ const OFFERS: [Offer; 7] = [
             ("v1.34.1-eksbuild.2", 34..=35, None),
             ("v1.35.0-eksbuild.2", 35..=35, Some(35)),
         ],
+        ..PLAIN
     },
     Offer {
         name: "coredns",
         kind: "networking",
-        identity: None,
         releases: &[
             ("v1.11.3-eksbuild.2", 29..=32, None),
             ("v1.11.4-eksbuild.24", 29..=33, Some(29)),
@@ -63,18 +70,20 @@ const OFFERS: [Offer; 7] = [
             ("v1.12.3-eksbuild.1", 33..=35, Some(34)),
             ("v1.13.1-eksbuild.1", 34..=35, Some(35)),
         ],
+        ..PLAIN
     },
     Offer {
         name: "metrics-server",
+        owner: "community",
         kind: "observability",
-        identity: None,
         releases: &[("v0.7.2-eksbuild.3", 29..=33, Some(29)), ("v0.8.0-eksbuild.2", 31..=35, Some(33))],
+        ..PLAIN
     },
     Offer {
         name: POD_IDENTITY_AGENT,
         kind: "security",
-        identity: None,
         releases: &[("v1.3.8-eksbuild.2", 29..=35, Some(29)), ("v1.3.10-eksbuild.1", 29..=35, None)],
+        ..PLAIN
     },
     Offer {
         name: "aws-ebs-csi-driver",
@@ -85,12 +94,50 @@ const OFFERS: [Offer; 7] = [
             ("v1.51.1-eksbuild.1", 29..=35, Some(29)),
             ("v1.53.0-eksbuild.1", 29..=35, None),
         ],
+        ..PLAIN
     },
     Offer {
         name: "aws-efs-csi-driver",
         kind: "storage",
         identity: Some(("efs-csi-controller-sa", "service-role/AmazonEFSCSIDriverPolicy")),
         releases: &[("v2.1.11-eksbuild.1", 29..=35, Some(29)), ("v2.1.15-eksbuild.1", 29..=35, None)],
+        ..PLAIN
+    },
+    Offer {
+        name: "snapshot-controller",
+        kind: "storage",
+        releases: &[("v8.3.0-eksbuild.1", 29..=35, Some(29))],
+        ..PLAIN
+    },
+    Offer {
+        name: MONITORING_AGENT,
+        kind: "observability",
+        releases: &[("v1.4.1-eksbuild.1", 29..=35, Some(29))],
+        ..PLAIN
+    },
+    Offer {
+        name: "amazon-cloudwatch-observability",
+        kind: "observability",
+        namespace: "amazon-cloudwatch",
+        identity: Some(("cloudwatch-agent", "CloudWatchAgentServerPolicy")),
+        releases: &[("v4.5.0-eksbuild.1", 29..=35, Some(29))],
+        ..PLAIN
+    },
+    Offer {
+        name: "external-dns",
+        kind: "networking",
+        owner: "community",
+        namespace: "external-dns",
+        identity: Some(("external-dns", "AmazonRoute53FullAccess")),
+        releases: &[("v0.19.0-eksbuild.2", 29..=35, Some(29))],
+    },
+    Offer {
+        name: "cert-manager",
+        kind: "security",
+        owner: "community",
+        namespace: "cert-manager",
+        releases: &[("v1.18.2-eksbuild.2", 29..=35, Some(29))],
+        ..PLAIN
     },
 ];
 
@@ -161,8 +208,8 @@ impl Catalogue {
                 "type": offer.kind,
                 "addonVersions": releases,
                 "publisher": "eks",
-                "owner": "aws",
-                "defaultNamespace": "kube-system",
+                "owner": offer.owner,
+                "defaultNamespace": offer.namespace,
             })
         })
     }
@@ -177,7 +224,7 @@ pub(in crate::eks) fn describe_versions(call: Call) -> AwsResult<Value> {
     let cloud = call.open()?;
     let wanted = OFFERS.iter().filter(|offer| {
         let passes = |(filter, value): (&Vec<String>, &str)| filter.is_empty() || filter.iter().any(|it| it == value);
-        name.iter().all(|name| name == offer.name) && filters.iter().zip([offer.kind, "eks", "aws"]).all(passes)
+        name.iter().all(|name| name == offer.name) && filters.iter().zip([offer.kind, "eks", offer.owner]).all(passes)
     });
     let fits = |minor: &u32| cluster.iter().all(|version| *version == versions::text(*minor));
     Ok(listing.items("addons", "addonName", wanted.filter_map(|offer| cloud.eks.catalogue.json(offer, fits))))

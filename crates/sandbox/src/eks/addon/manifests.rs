@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::catalogue::{POD_IDENTITY_AGENT, VPC_CNI};
-use super::vpc_cni;
+use super::catalogue::{MONITORING_AGENT, POD_IDENTITY_AGENT, VPC_CNI, offer};
+use super::{Release, vpc_cni};
 use crate::cloud::Cloud;
 use crate::eks::Cluster;
-use crate::eks::userdata::overlay;
 use crate::kubernetes::Json;
+use crate::kubernetes::overlay;
 
 /// The regions whose images are not in account 602401143452 (EKS User Guide, "View Amazon container image registries").
 const REGISTRIES: &str = "af-south-1=877085696533 ap-east-1=800184023465 ap-east-2=533267051163 \
@@ -22,25 +22,24 @@ pub(super) struct Chart<'a> {
     pub cloud: &'a Cloud<'a>,
     pub cluster: &'a Cluster,
     pub name: &'a str,
-    pub version: &'a str,
+    pub release: &'a Release,
     pub values: &'a Value,
-    pub role_arn: Option<&'a str>,
 }
 
 impl Chart<'_> {
     pub(super) fn render(&self) -> Vec<Value> {
-        let values = self.values;
-        match self.name {
-            VPC_CNI => vpc_cni::render(self),
-            "kube-proxy" | POD_IDENTITY_AGENT => {
-                vec![self.account(self.name), self.daemon_set(self.name, self.name, values)]
+        let (name, values) = (self.name, self.values);
+        match (name, name.strip_suffix("-csi-driver")) {
+            (VPC_CNI, _) => vpc_cni::render(self),
+            ("coredns", _) => self.coredns(),
+            ("kube-proxy" | POD_IDENTITY_AGENT | MONITORING_AGENT, _) => {
+                vec![self.account(name), self.daemon_set(name, name, values)]
             }
-            "coredns" => self.coredns(),
-            "metrics-server" => {
-                let deployment = self.deployment(self.name, self.name, values, "replicas");
-                [self.account(self.name)].into_iter().chain(deployment).collect()
+            (_, Some(service)) => self.storage_driver(service.trim_start_matches("aws-")),
+            _ => {
+                let account = offer(name).ok().and_then(|offer| offer.identity).map_or(name, |(account, _)| account);
+                [vec![self.account(account)], self.deployment(name, account, values, "replicas")].concat()
             }
-            driver => self.storage_driver(driver.trim_start_matches("aws-").trim_end_matches("-csi-driver")),
         }
     }
 
@@ -53,24 +52,29 @@ impl Chart<'_> {
     pub(super) fn object(&self, api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {
         let cluster_wide = kind.starts_with("Cluster") || ["CSIDriver", "ENIConfig"].contains(&kind);
         let labels = json!({"app.kubernetes.io/name": self.name, "k8s-app": name});
-        let metadata = json!({"name": name, "namespace": (!cluster_wide).then_some("kube-system"), "labels": labels});
+        let metadata =
+            json!({"name": name, "namespace": (!cluster_wide).then_some(&self.release.namespace), "labels": labels});
         overlay(&mut body, json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}));
         crate::kubernetes::without_nulls(body)
     }
 
     pub(super) fn account(&self, name: &str) -> Value {
-        let annotations = self.role_arn.map(|arn| json!({"eks.amazonaws.com/role-arn": arn}));
+        let annotations = self.release.role_arn.as_ref().map(|arn| json!({"eks.amazonaws.com/role-arn": arn}));
         self.object("v1", "ServiceAccount", name, json!({"metadata": {"annotations": annotations}}))
     }
 
     fn pods(&self, name: &str, account: &str, values: &Value, mut spec: Value) -> Value {
+        // DaemonSets, which tolerate everything, keep off the compute that has their function built in.
+        let is_daemon = spec["priorityClassName"] == "system-node-critical";
+        let unwelcome = if is_daemon { json!(["fargate", "hybrid", "auto"]) } else { json!(["hybrid"]) };
         let linux = json!([{"matchExpressions": [
             {"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]},
             {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64", "arm64"]},
+            {"key": "eks.amazonaws.com/compute-type", "operator": "NotIn", "values": unwelcome},
         ]}]);
         let mut resources = json!({"requests": {"cpu": "25m"}});
         overlay(&mut resources, values["resources"].clone());
-        let image = self.image(&format!("eks/{}", self.name), self.version);
+        let image = self.image(&format!("eks/{}", self.name), &self.release.version);
         overlay(
             &mut spec,
             json!({
@@ -84,7 +88,13 @@ impl Chart<'_> {
         }
         let selector = json!({"k8s-app": if name == "coredns" { "kube-dns" } else { name }});
         let mut metadata = json!({"labels": values["podLabels"], "annotations": values["podAnnotations"]});
+        // Pods learn of credentials only when they are made, so a change of role must replace them.
+        let roles = self.release.role_arn.iter().chain(self.release.identities.iter().map(|(_, role)| role));
+        let roles = roles.map(String::as_str).collect::<Vec<_>>().join(",");
         overlay(&mut metadata, json!({"labels": selector}));
+        if !roles.is_empty() {
+            overlay(&mut metadata, json!({"annotations": {"sandbox.eksact/roles": roles}}));
+        }
         json!({"selector": {"matchLabels": selector}, "template": {"metadata": metadata, "spec": spec}})
     }
 

@@ -44,10 +44,19 @@ pub(super) struct Addon {
 #[derive(Clone, Default)]
 pub(super) struct Release {
     pub version: String,
+    /// Fixed when the add-on is made.
+    namespace: String,
     configuration: Option<String>,
     role_arn: Option<String>,
     /// Service accounts and their roles.
     identities: Vec<(String, String)>,
+}
+
+impl Release {
+    fn default_of(offer: &catalogue::Offer, cluster: &Cluster) -> Self {
+        let version = offer.default_version(cluster.minor).to_owned();
+        Self { version, namespace: offer.namespace.to_owned(), ..Self::default() }
+    }
 }
 
 /// The fields that `CreateAddon` and `UpdateAddon` share.
@@ -83,6 +92,7 @@ impl Request {
         let release = Release {
             version: self.version.unwrap_or_else(|| current.version.clone()),
             configuration: self.configuration.or_else(|| current.configuration.clone()),
+            namespace: current.namespace.clone(),
             role_arn: self.role_arn,
             identities: self.identities.unwrap_or_else(|| current.identities.clone()),
         };
@@ -100,12 +110,11 @@ impl Request {
                 "Service account {account} in pod identity configuration is not supported for addon {name}"
             );
             pod_identity::check_role(cloud, role_arn)?;
-            if cluster.pod_identity("kube-system", account).is_some_and(|it| it.owner_arn.is_none()) {
+            if cluster.pod_identity(&release.namespace, account).is_some_and(|it| it.owner_arn.is_none()) {
                 return Err(in_use(format!("Association already exists for service account {account}")));
             }
         }
-        let objects =
-            Chart { cloud, cluster, name, version, values: &values, role_arn: release.role_arn.as_deref() }.render();
+        let objects = Chart { cloud, cluster, name, release: &release, values: &values }.render();
         let conflicts = match (self.mode.as_str(), action) {
             ("OVERWRITE", _) => Conflicts::Overwrite,
             // On creation it behaves like NONE (eks:CreateAddon).
@@ -121,11 +130,11 @@ impl Request {
 /// What `bootstrapSelfManagedAddons` installs: plain objects, with no add-on behind them (eks:CreateCluster).
 pub(super) fn self_managed(cloud: &Cloud, cluster: &Cluster) -> Vec<Value> {
     let offers = [VPC_CNI, "kube-proxy", "coredns"].into_iter().filter_map(|name| catalogue::offer(name).ok());
-    let charts = offers.map(|offer| {
-        let version = offer.default_version(cluster.minor);
-        Chart { cloud, cluster, name: offer.name, version, values: &Value::Null, role_arn: None }
-    });
-    charts.flat_map(|chart| chart.render()).collect()
+    let render = |offer: &catalogue::Offer| {
+        Chart { cloud, cluster, name: offer.name, release: &Release::default_of(offer, cluster), values: &Value::Null }
+            .render()
+    };
+    offers.flat_map(render).collect()
 }
 
 fn find<'a>(cluster: &'a mut Cluster, name: &str) -> AwsResult<&'a mut Addon> {
@@ -148,7 +157,7 @@ fn json(cluster: &mut Cluster, name: &str) -> AwsResult<Value> {
         "configurationValues": addon.release.configuration,
         "serviceAccountRoleArn": addon.release.role_arn,
         "podIdentityAssociations": (!associations.is_empty()).then_some(associations),
-        "namespaceConfig": {"namespace": "kube-system"},
+        "namespaceConfig": {"namespace": addon.release.namespace},
         "createdAt": epoch(addon.created_at),
         "modifiedAt": epoch(addon.modified_at),
         "tags": addon.tags,
@@ -157,15 +166,22 @@ fn json(cluster: &mut Cluster, name: &str) -> AwsResult<Value> {
 
 pub(super) fn create(call: Call) -> AwsResult<Value> {
     let (request, tags) = (Request::read(&call.params)?, tags::read(&call.params)?);
-    within(&call.params, "namespaceConfig", |it| it.choice("namespace", &["kube-system"]))?;
+    let is_label = |name: &String| {
+        let plain = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+        plain && (1..=63).contains(&name.len()) && name.trim_matches('-') == name
+    };
+    let namespace = within(&call.params, "namespaceConfig", |it| {
+        it.checked("namespace", is_label, || "be an RFC 1123 label".to_owned())
+    })?;
     once_on_cluster(call, |cloud, cluster| {
         cluster.require_idle()?;
         let name = request.name.clone();
         if cluster.addons.contains_key(&name) {
             return Err(in_use("Addon already exists."));
         }
-        let version = catalogue::offer(&name)?.default_version(cluster.minor).to_owned();
-        let work = request.plan(cloud, cluster, &Release { version, ..Release::default() }, "eks:CreateAddon")?;
+        let defaults = Release::default_of(catalogue::offer(&name)?, cluster);
+        let defaults = Release { namespace: namespace.unwrap_or(defaults.namespace), ..defaults };
+        let work = request.plan(cloud, cluster, &defaults, "eks:CreateAddon")?;
         let id = cloud.ids.uuid();
         let addon = Addon {
             arn: cloud.arn("eks", &format!("addon/{}/{name}/{id}", cluster.name)),
@@ -179,7 +195,7 @@ pub(super) fn create(call: Call) -> AwsResult<Value> {
             created_at: cloud.now,
             modified_at: cloud.now,
         };
-        progress::link_identities(cloud, cluster, &addon.arn, &addon.release.identities);
+        progress::link_identities(cloud, cluster, &addon.arn, &addon.release);
         cluster.addons.insert(name.clone(), addon);
         json(cluster, &name)
     })

@@ -41,7 +41,7 @@ pub(in crate::eks) fn tick(cloud: &mut Cloud, cluster: &mut Cluster) {
         let subject = Subject::Addon(name.clone());
         match addon.advance(cloud, cluster) {
             Some(Ok(())) if addon.status == "DELETING" => {
-                link_identities(cloud, cluster, &addon.arn, &[]);
+                link_identities(cloud, cluster, &addon.arn, &Release::default());
                 cluster.updates.forget(&subject);
                 continue;
             }
@@ -72,14 +72,15 @@ impl Addon {
     fn advance(&mut self, cloud: &mut Cloud, cluster: &mut Cluster) -> Option<Result<(), Issue>> {
         let work = self.work.as_mut()?;
         if matches!(work.stage, Stage::Waiting(due) if due <= cloud.now) {
+            link_identities(cloud, cluster, &self.arn, &work.release);
             work.stage = Stage::Applying(cluster.plane.install(work.objects.clone(), &self.objects, work.conflicts));
         }
         let Stage::Applying(job) = &work.stage else { return None };
         let outcome = job.get()?.clone();
         if let Some(work) = self.work.take().filter(|_| outcome.is_ok()) {
-            link_identities(cloud, cluster, &self.arn, &work.release.identities);
             (self.release, self.objects, self.unhealthy) = (work.release, work.objects, Default::default());
         }
+        link_identities(cloud, cluster, &self.arn, &self.release);
         Some(outcome)
     }
 
@@ -98,8 +99,12 @@ impl Addon {
 }
 
 fn health(cloud: &Cloud, cluster: &Cluster, object: &Value) -> Health {
+    let has_room = || {
+        let on_fargate = cluster.fargate_profile_for(object.namespace(), object.at("/spec/template")).is_some();
+        cluster.nodes.any_linux() || cluster.auto_mode.config.has_pools() || on_fargate
+    };
     let (wanted, counts) = match object.text("/kind") {
-        "Deployment" if object.at("/spec/replicas") != 0 && !cluster.nodes.any_linux() => return Health::Homeless,
+        "Deployment" if object.at("/spec/replicas") != 0 && !has_room() => return Health::Homeless,
         "Deployment" => ("/spec/replicas", ["/status/updatedReplicas", "/status/readyReplicas"]),
         "DaemonSet" if cluster.nodes.any_linux() => {
             ("/status/desiredNumberScheduled", ["/status/updatedNumberScheduled", "/status/numberReady"])
@@ -118,7 +123,8 @@ fn health(cloud: &Cloud, cluster: &Cluster, object: &Value) -> Health {
 }
 
 /// Makes the add-on's own Pod Identity associations exactly these.
-pub(super) fn link_identities(cloud: &mut Cloud, cluster: &mut Cluster, owner: &str, wanted: &[(String, String)]) {
+pub(super) fn link_identities(cloud: &mut Cloud, cluster: &mut Cluster, owner: &str, release: &Release) {
+    let wanted = &release.identities;
     let is_wanted = |account: &String| wanted.iter().any(|(wanted, _)| wanted == account);
     cluster.pod_identities.retain(|_, it| it.owner_arn.as_deref() != Some(owner) || is_wanted(&it.account));
     for (account, role_arn) in wanted.iter().cloned() {
@@ -126,7 +132,7 @@ pub(super) fn link_identities(cloud: &mut Cloud, cluster: &mut Cluster, owner: &
         match owned.into_iter().find(|it| it.account == account) {
             Some(existing) => existing.role_arn = role_arn,
             None => {
-                cluster.associate(cloud, ["kube-system".to_owned(), account, role_arn]).owner_arn =
+                cluster.associate(cloud, [release.namespace.clone(), account, role_arn]).owner_arn =
                     Some(owner.to_owned())
             }
         }

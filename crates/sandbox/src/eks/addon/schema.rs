@@ -42,7 +42,7 @@ fn workload<const N: usize>(rows: [(&str, Value); N]) -> Value {
         ("tolerations", list_of(of_type("object"))),
         ("resources", closed([("limits requests", closed([("cpu memory", of_type("string"))]))])),
     ]);
-    crate::eks::userdata::overlay(&mut schema, closed(rows));
+    crate::kubernetes::overlay(&mut schema, closed(rows));
     schema
 }
 
@@ -95,8 +95,8 @@ pub(super) fn of(name: &str, version: &str) -> Value {
             ("computeType corefile", of_type("string")),
             ("autoScaling", closed([("enabled", of_type("boolean")), count("minReplicas maxReplicas")])),
         ]),
-        "metrics-server" => workload([labels(), budget(), spread(), count("replicas")]),
         POD_IDENTITY_AGENT => workload([labels(), ("agent", closed([("additionalArgs", of_type("object"))]))]),
+        _ if !name.ends_with("-csi-driver") => workload([labels(), budget(), spread(), count("replicas")]),
         _ => closed([
             (
                 "controller",

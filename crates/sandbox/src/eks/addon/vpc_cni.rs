@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::catalogue::numbers;
 use super::manifests::Chart;
 use crate::eks::plane::definition;
-use crate::eks::userdata::overlay;
 use crate::kubernetes::Json;
+use crate::kubernetes::overlay;
 
 const ENI_CONFIGS: &str = "crd.k8s.amazonaws.com/v1alpha1";
 
@@ -51,7 +51,7 @@ pub(super) fn render(chart: &Chart<'_>) -> Vec<Value> {
     ]});
     let binding = json!({
         "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "aws-node"},
-        "subjects": [{"kind": "ServiceAccount", "name": "aws-node", "namespace": "kube-system"}],
+        "subjects": [{"kind": "ServiceAccount", "name": "aws-node", "namespace": chart.release.namespace}],
     });
     let mut objects = vec![
         definition(ENI_CONFIGS, "ENIConfig", "eniconfigs", "Cluster", spec),
@@ -76,7 +76,7 @@ fn env(defaults: &str, given: &Value) -> Vec<Value> {
 }
 
 fn daemon_set(chart: &Chart<'_>) -> Value {
-    let (values, version) = (chart.values, chart.version);
+    let (values, version) = (chart.values, &chart.release.version);
     let ipv6 = chart.cluster.network.is_ipv6();
     let family = format!("ENABLE_IPv4={} ENABLE_IPv6={ipv6} ENABLE_PREFIX_DELEGATION={ipv6}", !ipv6);
     let probe = |delay: u32, timeout: &str| {

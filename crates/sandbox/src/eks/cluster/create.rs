@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::network::{Network, Ranges, VpcRequest};
-use super::{Cluster, LOG_TYPES, Phase};
-use crate::cloud::Cloud;
+use super::{Cluster, LOG_TYPES, Phase, components};
+use crate::cloud::{ACCOUNT_ID, Cloud};
 use crate::eks::access::{Access, Mode};
-use crate::eks::errors::{in_use, invalid, over_quota, require};
+use crate::eks::errors::{bad_request, in_use, invalid, over_quota, require};
 use crate::eks::plane::Plane;
 use crate::eks::request::{once, resource_name, within};
-use crate::eks::{addon, tags, versions};
+use crate::eks::{addon, auto_mode, tags, versions};
 use crate::error::AwsResult;
 use crate::iam;
+use crate::kubernetes::Json;
 use crate::operation::Call;
 use crate::wire::Params;
 
@@ -33,56 +34,53 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
         creator.is_some() || mode != Mode::ConfigMap,
         "bootstrapClusterCreatorAdminPermissions must be true if authenticationMode is CONFIG_MAP"
     );
-    let default_addons = params.get("bootstrapSelfManagedAddons")?.unwrap_or(true);
+    let default_addons = params.get("bootstrapSelfManagedAddons")?;
+    let auto_mode = auto_mode::Config::read(params)?.unwrap_or_default();
+    // hashicorp/terraform-provider-aws#40483
+    require!(
+        !auto_mode.enabled || default_addons != Some(true),
+        "When EKS Auto Mode is enabled, bootstrapSelfManagedAddons must be set to false."
+    );
+    let default_addons = default_addons.unwrap_or(!auto_mode.enabled);
     let support_type = support_type(params)?.unwrap_or_else(|| "EXTENDED".to_owned());
     check_support(&support_type, minor)?;
     let zonal_shift = within(params, "zonalShiftConfig", |it| it.get("enabled"))?;
     let deletion_protection = params.flag("deletionProtection")?;
     let tags = tags::read(params)?;
-    refuse_auto_mode(params)?;
+    let (scaling_tier, components) = (scaling_tier(params)?, components::read(params)?.unwrap_or_default());
 
     once(call, |cloud| {
         if cloud.eks.clusters.contains_key(&name) {
             return Err(in_use(format!("Cluster already exists with name: {name}")));
         }
-        if cloud.eks.clusters.len() >= 100 {
+        if cloud.eks.clusters.values().filter(|cluster| !cluster.is_planted).count() >= 100 {
             return Err(over_quota("You have reached the limit of 100 clusters in this region"));
         }
         check_role(cloud, &role_arn)?;
-        let plane = Plane::new(minor)?;
+        encryption.iter().try_for_each(|config| check_key(cloud, config))?;
+        auto_mode.check(cloud, &role_arn, mode, &auto_mode::Config::default())?;
+        let mut plane = Plane::new(minor)?;
+        plane.tuning = components::tuning(&components);
         let network = Network::build(cloud, &name, vpc, ranges)?;
         iam::ensure_service_linked_role(cloud, "eks.amazonaws.com");
-        let id = cloud.ids.hex(32).to_uppercase();
+        let defaults = Cluster::new(cloud, &name, plane);
         let mut cluster = Cluster {
-            arn: cloud.arn("eks", &format!("cluster/{name}")),
-            issuer: format!("https://oidc.eks.{}.{}/id/{id}", cloud.region.name, cloud.region.dns_suffix),
             phase: Phase::Creating(cloud.deadline("eks:CreateCluster", 522.0)),
             access: Access::new(creator),
-            created_at: cloud.now,
-            shows_updating_from: cloud.now,
-            previous_minor: None,
-            updates: Default::default(),
-            addons: BTreeMap::new(),
-            nodegroups: BTreeMap::new(),
-            fargate_profiles: BTreeMap::new(),
-            pod_identities: BTreeMap::new(),
-            nodes: Default::default(),
-            balancers: Default::default(),
-            insights: Default::default(),
-            name: name.clone(),
-            id,
+            scaling_tier: scaling_tier.unwrap_or(defaults.scaling_tier),
             tags,
-            minor,
             role_arn,
             network,
-            plane,
             logging,
             encryption,
             support_type,
             zonal_shift,
             deletion_protection,
+            components,
+            ..defaults
         };
         cluster.set_authentication_mode(cloud, mode);
+        cluster.set_auto_mode(cloud, auto_mode);
         if default_addons {
             cluster.plane.self_managed = addon::self_managed(cloud, &cluster);
         }
@@ -90,6 +88,60 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
         cloud.eks.clusters.insert(name, Box::new(cluster));
         Ok(answer)
     })
+}
+
+/// Makes ACTIVE clusters that belong to nobody, for tests of how a client copes with a busy account.
+pub(in crate::eks) fn plant(cloud: &mut Cloud, count: u16) -> AwsResult<()> {
+    let plane = Plane::new(versions::DEFAULT)?;
+    for _ in 0..count {
+        let name = format!("unrelated-{}", cloud.ids.hex(12));
+        let role_arn = format!("arn:{}:iam::{ACCOUNT_ID}:role/{name}", cloud.region.partition);
+        let cluster = Cluster { is_planted: true, role_arn, ..Cluster::new(cloud, &name, plane.decoy()) };
+        cloud.eks.clusters.insert(name, Box::new(cluster));
+    }
+    Ok(())
+}
+
+impl Cluster {
+    /// With every default, and no role or network.
+    fn new(cloud: &mut Cloud, name: &str, plane: Plane) -> Self {
+        let id = cloud.ids.hex(32).to_uppercase();
+        Self {
+            name: name.to_owned(),
+            arn: cloud.arn("eks", &format!("cluster/{name}")),
+            issuer: format!("https://oidc.eks.{}.{}/id/{id}", cloud.region.name, cloud.region.dns_suffix),
+            id,
+            tags: BTreeMap::new(),
+            minor: plane.minor,
+            role_arn: String::new(),
+            phase: Phase::Active,
+            network: Network::default(),
+            plane,
+            updates: Default::default(),
+            access: Access::new(None),
+            addons: BTreeMap::new(),
+            nodegroups: BTreeMap::new(),
+            fargate_profiles: BTreeMap::new(),
+            pod_identities: BTreeMap::new(),
+            nodes: Default::default(),
+            micro_vms: BTreeMap::new(),
+            auto_mode: Default::default(),
+            identity_provider: None,
+            balancers: BTreeMap::new(),
+            insights: BTreeMap::new(),
+            created_at: cloud.now,
+            shows_updating_from: cloud.now,
+            previous_minor: None,
+            logging: BTreeSet::new(),
+            encryption: None,
+            support_type: "EXTENDED".to_owned(),
+            zonal_shift: None,
+            deletion_protection: false,
+            scaling_tier: "standard".to_owned(),
+            components: Value::Null,
+            is_planted: false,
+        }
+    }
 }
 
 /// A role that has not propagated looks like one that does not exist. The texts are those that
@@ -134,7 +186,6 @@ pub(super) fn encryption(params: &Params) -> AwsResult<Option<Value>> {
     let resources: Vec<String> = config.list("resources")?;
     require!(resources.iter().all(|kind| kind == "secrets"), "The only resource that can be encrypted is secrets");
     let key: String = config.need::<Params>("provider")?.need("keyArn")?;
-    require!(key.starts_with("arn:") && key.contains(":kms:"), "The keyArn {key} is not the ARN of a KMS key");
     Ok(Some(json!([{"resources": ["secrets"], "provider": {"keyArn": key}}])))
 }
 
@@ -151,14 +202,12 @@ pub(super) fn check_support(support_type: &str, minor: u32) -> AwsResult<()> {
     Ok(())
 }
 
-/// Terraform always sends these three switches, turned off.
-fn refuse_auto_mode(params: &Params) -> AwsResult<()> {
-    let enabled = |section: &Params| section.get::<bool>("enabled");
-    let switches = [
-        within(params, "computeConfig", enabled)?,
-        within(params, "storageConfig", |it| within(it, "blockStorage", enabled))?,
-        within(params, "kubernetesNetworkConfig", |it| within(it, "elasticLoadBalancing", enabled))?,
-    ];
-    require!(!switches.contains(&Some(true)), "The sandbox does not simulate EKS Auto Mode");
-    Ok(())
+pub(super) fn scaling_tier(params: &Params) -> AwsResult<Option<String>> {
+    let tiers = ["standard", "tier-xl", "tier-2xl", "tier-4xl", "tier-8xl"];
+    within(params, "controlPlaneScalingConfig", |config| config.choice("tier", &tiers))
+}
+
+/// The key must be symmetric, enabled and of the cluster's region (eks:Provider).
+pub(super) fn check_key(cloud: &Cloud, encryption: &Value) -> AwsResult<()> {
+    cloud.kms.check_key(encryption.text("/0/provider/keyArn")).map_err(bad_request)
 }

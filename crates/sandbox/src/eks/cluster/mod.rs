@@ -1,5 +1,6 @@
 //! Clusters, from creation to deletion.
 
+mod components;
 mod create;
 mod network;
 mod update;
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-pub(super) use create::create;
+pub(super) use create::{create, plant};
 use jiff::Timestamp;
 pub(super) use network::Network;
 use serde_json::{Value, json};
@@ -18,9 +19,12 @@ use super::errors::{Issue, bad_request, health, in_use};
 use super::plane::Plane;
 use super::request::{Listing, on_cluster};
 use super::updates::{Subject, Updates};
-use super::{access, addon, balancers, fargate, insights, nodegroup, nodes, pod_identity, versions};
+use super::{
+    access, addon, auto_mode, balancers, fargate, identity_provider, insights, nodegroup, nodes, pod_identity, versions,
+};
 use crate::cloud::{Cloud, Tags};
 use crate::error::AwsResult;
+use crate::kubernetes::overlay;
 use crate::operation::Call;
 use crate::wire::epoch;
 
@@ -56,6 +60,9 @@ pub(super) struct Cluster {
     pub fargate_profiles: BTreeMap<String, fargate::Profile>,
     pub pod_identities: BTreeMap<String, pod_identity::Association>,
     pub nodes: nodes::Nodes,
+    pub micro_vms: nodes::MicroVms,
+    pub auto_mode: auto_mode::AutoMode,
+    pub identity_provider: Option<identity_provider::Provider>,
     pub balancers: balancers::Balancers,
     pub insights: insights::Planted,
     created_at: Timestamp,
@@ -68,6 +75,11 @@ pub(super) struct Cluster {
     support_type: String,
     zonal_shift: Option<bool>,
     deletion_protection: bool,
+    scaling_tier: String,
+    /// The settings of kube-apiserver, the scheduler and the controller manager, as `DescribeCluster` shows them.
+    components: Value,
+    /// A test's stand-in for somebody else's cluster: it has no network or control plane, and counts for no quota.
+    is_planted: bool,
 }
 
 impl Cluster {
@@ -103,7 +115,7 @@ impl Cluster {
                 self.open_log_group(cloud);
             }
             (Phase::Upgrading(until), Some(outcome)) if until <= cloud.now => self.finish_upgrade(outcome),
-            (Phase::Deleting(until), _) if until <= cloud.now => {
+            (Phase::Deleting(until), _) if self.wind_down(cloud) && until <= cloud.now => {
                 self.network.release(cloud);
                 self.open_log_group(cloud);
                 return false;
@@ -112,13 +124,22 @@ impl Cluster {
         }
         let reachable = self.is_serving() && (self.network.public || cloud.eks.inside_vpc);
         self.plane.gate.lead_to(self.plane.port.filter(|_| reachable));
-        if self.is_serving() && self.plane.is_stirred(cloud.now) {
+        if self.is_serving() && !self.is_planted && self.plane.is_stirred(cloud.now) {
             nodes::tick(cloud, self);
+            self.tick_auto_mode(cloud);
             balancers::tick(cloud, self);
         }
         addon::tick(cloud, self);
         nodegroup::tick(cloud, self);
         true
+    }
+
+    /// Returns whether all that EKS itself runs for the cluster is gone. Auto Mode takes its instances and load
+    /// balancers with it (EKS User Guide, "Delete a cluster").
+    fn wind_down(&mut self, cloud: &mut Cloud) -> bool {
+        self.set_auto_mode(cloud, auto_mode::Config::default());
+        std::mem::take(&mut self.micro_vms).into_values().for_each(|vm| vm.end(cloud));
+        balancers::remove_automatic(cloud, self) && !self.has_auto_mode_instances(cloud)
     }
 
     /// EKS makes the group whenever it has something to log, even while deleting (terraform-aws-eks#1594).
@@ -141,7 +162,7 @@ impl Cluster {
             let types: Vec<_> = LOG_TYPES.iter().filter(|kind| self.logging.contains(**kind) == enabled).collect();
             (!types.is_empty()).then(|| json!({"types": types, "enabled": enabled}))
         });
-        json!({"cluster": {
+        let mut cluster = json!({
             "name": self.name,
             "arn": self.arn,
             "createdAt": epoch(self.created_at),
@@ -161,8 +182,12 @@ impl Cluster {
             "upgradePolicy": {"supportType": self.support_type},
             "zonalShiftConfig": self.zonal_shift.map(|enabled| json!({"enabled": enabled})),
             "deletionProtection": self.deletion_protection,
+            "controlPlaneScalingConfig": {"tier": self.scaling_tier},
             "tags": self.tags,
-        }})
+        });
+        overlay(&mut cluster, self.auto_mode.config.json());
+        overlay(&mut cluster, self.components.clone());
+        json!({"cluster": cluster})
     }
 }
 

@@ -239,6 +239,6 @@ impl Network {
 
     pub(super) fn kubernetes_json(&self) -> Value {
         let (family, field) = if self.is_ipv6() { ("ipv6", "serviceIpv6Cidr") } else { ("ipv4", "serviceIpv4Cidr") };
-        json!({"ipFamily": family, field: self.service_cidr, "elasticLoadBalancing": {"enabled": false}})
+        json!({"ipFamily": family, field: self.service_cidr})
     }
 }

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::create::{check_support, encryption, logging, support_type};
+use super::create::{check_key, check_support, encryption, logging, scaling_tier, support_type};
 use super::network::VpcRequest;
-use super::{Cluster, Phase};
+use super::{Cluster, Phase, components};
 use crate::cloud::Cloud;
 use crate::eks::access::Mode;
 use crate::eks::errors::{Issue, bad_request, invalid, require};
 use crate::eks::request::{later, once_on_cluster, within};
 use crate::eks::updates::{Changes, Subject};
-use crate::eks::{insights, versions};
+use crate::eks::{auto_mode, insights, versions};
 use crate::error::AwsResult;
+use crate::kubernetes::overlay;
 use crate::operation::Call;
 
 /// aws-quickstart/quickstart-amazon-eks-cluster-resource-provider#38
@@ -60,11 +61,14 @@ pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
     let support = support_type(&params)?;
     let zonal_shift: Option<bool> = within(&params, "zonalShiftConfig", |it| it.get("enabled"))?;
     let protection: Option<bool> = params.get("deletionProtection")?;
+    let (tier, components) = (scaling_tier(&params)?, components::read(&params)?);
+    let auto_mode = auto_mode::Config::read(&params)?;
 
     let endpoint = vpc.as_ref().is_some_and(|it| it.public.or(it.private).is_some() || it.public_cidrs.is_some());
     let placement = vpc.as_ref().is_some_and(|it| it.subnets.is_some() || it.groups.is_some());
     let kinds = [endpoint, placement, logs.is_some(), mode.is_some(), support.is_some()];
-    let given = kinds.into_iter().chain([zonal_shift.is_some(), protection.is_some()]).filter(|given| *given).count();
+    let more = [zonal_shift.is_some(), protection.is_some(), tier.is_some(), components.is_some(), auto_mode.is_some()];
+    let given = kinds.into_iter().chain(more).filter(|given| *given).count();
     // kubernetes-sigs/cluster-api-provider-aws#3553
     require!(given <= 1, "Only one type of update can be allowed.");
 
@@ -102,11 +106,38 @@ pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
             require!(enabled != cluster.deletion_protection, "{NO_CHANGE}");
             let change = ("DeletionProtection", enabled.to_string());
             Edit::new("DeletionProtectionUpdate", 10.0, change, move |_, it| it.deletion_protection = enabled)
+        } else if let Some(tier) = tier {
+            require!(tier != cluster.scaling_tier, "{NO_CHANGE}");
+            let change = ("UpdatedTier", tier.clone());
+            Edit::new("ControlPlaneScalingConfigUpdate", 451.0, change, |_, cluster| cluster.scaling_tier = tier)
+        } else if let Some(config) = auto_mode {
+            require!(config != cluster.auto_mode.config, "No changes needed for EKS Auto Mode configuration provided");
+            config.check(cloud, &cluster.role_arn, cluster.access.mode, &cluster.auto_mode.config)?;
+            let change = ("ComputeConfig", config.json()["computeConfig"].to_string());
+            Edit::new("AutoModeUpdate", 82.0, change, |cloud, cluster| cluster.set_auto_mode(cloud, config))
+        } else if let Some(components) = components {
+            return retune(cloud, cluster, components);
         } else {
             return Err(invalid("The type for cluster update was not provided."));
         };
         Ok(edit.begin(cloud, cluster, "eks:UpdateClusterConfig"))
     })
+}
+
+/// The servers restart with the new settings, as they do in an upgrade.
+fn retune(cloud: &mut Cloud, cluster: &mut Cluster, given: Value) -> AwsResult<Value> {
+    let sections = [
+        ("KubeApiServerConfig", &given["kubeApiServerConfig"]),
+        ("KubeSchedulerConfig", &given["kubeSchedulerConfig"]),
+        ("KubeControllerManagerConfig", &given["kubeControllerManagerConfig"]),
+    ];
+    let changes = sections.iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (*name, it.to_string())).collect();
+    let before = cluster.components.clone();
+    overlay(&mut cluster.components, given);
+    require!(cluster.components != before, "{NO_CHANGE}");
+    cluster.plane.tuning = components::tuning(&cluster.components);
+    cluster.restart(cloud, cluster.minor, "eks:UpdateClusterConfig");
+    Ok(cluster.updates.begin(cloud, Subject::Cluster, "ControlPlaneComponentConfigUpdate", changes))
 }
 
 fn edit_network(cloud: &Cloud, cluster: &Cluster, request: VpcRequest, endpoint: bool) -> AwsResult<Edit> {
@@ -140,6 +171,7 @@ pub(in crate::eks) fn associate_encryption(call: Call) -> AwsResult<Value> {
     once_on_cluster(call, |cloud, cluster| {
         cluster.require_idle()?;
         require!(cluster.encryption.is_none(), "Encryption is already enabled on the cluster");
+        check_key(cloud, &config)?;
         let change = ("EncryptionConfig", config.to_string());
         let edit = Edit::new("AssociateEncryptionConfig", 451.0, change, |_, it| it.encryption = Some(config));
         Ok(edit.begin(cloud, cluster, "eks:AssociateEncryptionConfig"))
@@ -177,10 +209,7 @@ pub(in crate::eks) fn update_version(call: Call) -> AwsResult<Value> {
                 "The upgrade insight '{name}' has status ERROR. Resolve it, or use force"
             )));
         }
-        let delay = cloud.delay("eks:UpdateClusterVersion", 451.0);
-        cluster.shows_updating_from = cloud.now + delay / 4;
-        cluster.phase = Phase::Upgrading(cloud.now + delay);
-        cluster.plane.switch_to(minor);
+        cluster.restart(cloud, minor, "eks:UpdateClusterVersion");
         let kind = if rollback { "VersionRollback" } else { "VersionUpdate" };
         let changes = vec![("Version", versions::text(minor)), ("PlatformVersion", "eks.1".to_owned())];
         Ok(cluster.updates.begin(cloud, Subject::Cluster, kind, changes))
@@ -188,12 +217,19 @@ pub(in crate::eks) fn update_version(call: Call) -> AwsResult<Value> {
 }
 
 impl Cluster {
+    fn restart(&mut self, cloud: &Cloud, minor: u32, action: &str) {
+        let delay = cloud.delay(action, 451.0);
+        self.shows_updating_from = cloud.now + delay / 4;
+        self.phase = Phase::Upgrading(cloud.now + delay);
+        self.plane.switch_to(minor);
+    }
+
     pub(super) fn finish_upgrade(&mut self, outcome: Result<(), Issue>) {
-        if outcome.is_ok() {
+        if outcome.is_err() {
+            self.plane.switch_to(self.minor);
+        } else if self.minor != self.plane.minor {
             self.previous_minor = Some(self.minor).filter(|old| *old < self.plane.minor);
             self.minor = self.plane.minor;
-        } else {
-            self.plane.switch_to(self.minor);
         }
         self.phase = Phase::Active;
         self.updates.end(&Subject::Cluster, outcome.map_err(|issue| Issue { code: "Unknown", ..issue }));

@@ -55,6 +55,11 @@ impl Nodegroup {
             );
             return Err(Issue::new("Ec2SubnetInvalidConfiguration", message).about([id.clone()]));
         }
+        let lacks_ipv6 = |id: &&String| cloud.ec2.subnets.get(*id).is_some_and(|subnet| !subnet.assigns_ipv6);
+        if let Some(id) = self.subnets.iter().find(lacks_ipv6).filter(|_| cluster.network.is_ipv6()) {
+            let message = format!("The subnet {id} does not assign IPv6 addresses to instances launched into it.");
+            return Err(Issue::new("Ec2SubnetMissingIpv6Assignment", message).about([id.clone()]));
+        }
         cluster.admit_role(cloud, &self.role_arn, self.access_type());
         iam::create_profile_for(cloud, &self.instance_profile(), &self.role_arn)
             .map_err(issue("IamNodeRoleNotFound"))?;

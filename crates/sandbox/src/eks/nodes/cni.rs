@@ -69,11 +69,20 @@ impl CniSettings {
 
     /// The settings that amount to the Windows IPAM of the VPC resource controller.
     pub(super) fn for_windows(prefixes: bool) -> Self {
-        let env = [("MAX_ENI", "1"), ("WARM_IP_TARGET", "1"), ("ENABLE_PREFIX_DELEGATION", &prefixes.to_string())];
-        Self {
-            env: env.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-            ..Self::default()
-        }
+        Self::given(&[("MAX_ENI", "1"), ("WARM_IP_TARGET", "1"), ("ENABLE_PREFIX_DELEGATION", &prefixes.to_string())])
+    }
+
+    /// Those that amount to Auto Mode's own networking, which prefers prefixes.
+    pub(super) fn built_in(ipv6: bool) -> Self {
+        Self::given(&[
+            ("ENABLE_PREFIX_DELEGATION", "true"),
+            ("WARM_IP_TARGET", "1"),
+            ("ENABLE_IPv6", &ipv6.to_string()),
+        ])
+    }
+
+    fn given(env: &[(&str, &str)]) -> Self {
+        Self { env: env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(), ..Self::default() }
     }
 
     pub(super) fn text(&self, name: &str) -> Option<&str> {
@@ -155,10 +164,19 @@ fn misfit(main: &Value, agent: Option<&Value>) -> Option<String> {
 
 impl Node {
     /// Starts aws-node, or leaves the reason in `cni_crash`. The first start fixes the node's networking for life.
-    pub(super) fn start_cni(&mut self, cloud: &mut Cloud, cluster: &Cluster, object: &Value, settings: CniSettings) {
+    pub(super) fn start_cni(
+        &mut self,
+        cloud: &mut Cloud,
+        cluster: &Cluster,
+        object: &Value,
+        pod: &Value,
+        settings: CniSettings,
+    ) {
+        // amazon-vpc-cni-k8s docs/iam-policy.md
+        let assign = if cluster.network.is_ipv6() { "ec2:AssignIpv6Addresses" } else { "ec2:AssignPrivateIpAddresses" };
         let started = settings
             .check(self.instance.instance_type)
-            .and_then(|()| self.check_credentials(cloud, cluster))
+            .and_then(|()| self.check_permission(cloud, cluster, pod, &["ec2:DescribeNetworkInterfaces", assign]))
             .and_then(|()| {
                 if matches!(self.networking, Networking::None) {
                     let (subnet, groups) = self.pod_subnet(cloud, cluster, object, &settings)?;
@@ -177,32 +195,6 @@ impl Node {
             tell_console(cloud, &self.instance.id, &format!("aws-node: {why}"));
         }
         self.cni_crash = started.err();
-    }
-
-    /// The SDK's order: the service account's role, then Pod Identity, then the node's role.
-    fn check_credentials(&self, cloud: &Cloud, cluster: &Cluster) -> Result<(), String> {
-        let account = cluster.plane.mirror.get(Kind::ServiceAccount, "kube-system", "aws-node");
-        let annotated =
-            account.as_ref().and_then(|it| it.at("/metadata/annotations")["eks.amazonaws.com/role-arn"].as_str());
-        let find = |arn: &str| cloud.iam.role_by_arn(arn).ok_or_else(|| format!("the role {arn} does not exist"));
-        let role = if let Some(arn) = annotated {
-            let role = find(arn)?;
-            if !cluster.trusts_service_account(cloud, role, "system:serviceaccount:kube-system:aws-node") {
-                return Err(format!(
-                    "WebIdentityErr: {arn} does not trust aws-node through the cluster's OIDC provider"
-                ));
-            }
-            role
-        } else if let Some(association) = cluster.pod_identity("kube-system", "aws-node") {
-            let agent = cluster.plane.mirror.get(Kind::DaemonSet, "kube-system", addon::POD_IDENTITY_AGENT);
-            agent.ok_or("there is a Pod Identity association, but no eks-pod-identity-agent")?;
-            find(&association.role_arn)?
-        } else {
-            self.role(cloud)?
-        };
-        let assign = if cluster.network.is_ipv6() { "ec2:AssignIpv6Addresses" } else { "ec2:AssignPrivateIpAddresses" };
-        let denied = ["ec2:DescribeNetworkInterfaces", assign].into_iter().find(|it| !cloud.iam.role_allows(role, it));
-        denied.map_or(Ok(()), |action| Err(format!("MissingIAMPermissions: {} is not allowed {action}", role.arn)))
     }
 
     /// The subnet and groups of the node's further interfaces (pkg/eniconfig/eniconfig.go).
@@ -235,35 +227,5 @@ impl Node {
             return Err(format!("the subnet '{id}' of ENIConfig {name} is not in the node's VPC and zone"));
         }
         Ok((id.to_owned(), if groups.is_empty() { instance.groups.clone() } else { groups }))
-    }
-}
-
-impl Cluster {
-    /// EKS User Guide, "Assign IAM roles to Kubernetes service accounts".
-    fn trusts_service_account(&self, cloud: &Cloud, role: &crate::iam::Role, subject: &str) -> bool {
-        let issuer = self.issuer.trim_start_matches("https://");
-        let any = |value: &Value, test: &dyn Fn(&str) -> bool| {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-                .iter()
-                .filter_map(Value::as_str)
-                .any(test)
-        };
-        let trust: Value = serde_json::from_str(&role.trust).unwrap_or_default();
-        let statements = trust["Statement"].as_array().map_or(std::slice::from_ref(&trust["Statement"]), Vec::as_slice);
-        let allows = |statement: &Value| {
-            let mut conditions =
-                statement["Condition"].as_object().into_iter().flatten().flat_map(|(_, it)| it.as_object()).flatten();
-            statement["Effect"] == "Allow"
-                && any(&statement["Action"], &|action| action == "sts:AssumeRoleWithWebIdentity")
-                && any(statement.at("/Principal/Federated"), &|arn| arn.ends_with(&format!(":oidc-provider/{issuer}")))
-                && conditions.all(|(key, wanted)| match key.strip_prefix(issuer) {
-                    Some(":sub") => any(wanted, &|pattern| crate::wire::matches_wildcard(pattern, subject)),
-                    Some(":aud") => any(wanted, &|audience| audience == "sts.amazonaws.com"),
-                    _ => false,
-                })
-        };
-        cloud.iam.has_oidc_provider(&self.issuer) && statements.iter().any(allows)
     }
 }

@@ -28,9 +28,7 @@ impl Cluster {
         let Some(node) = self.nodes.name(instance_id) else { return Vec::new() };
         let mut pods = self.plane.mirror.all(Kind::Pod);
         pods.retain(|pod| {
-            pod.text("/spec/nodeName") == node
-                && !pod.list("/metadata/ownerReferences").iter().any(|owner| owner["kind"] == "DaemonSet")
-                && !["Succeeded", "Failed"].contains(&pod.text("/status/phase"))
+            pod.text("/spec/nodeName") == node && !pod.is_owned_by("DaemonSet") && !super::pod_state::is_finished(pod)
         });
         pods
     }

@@ -17,7 +17,20 @@ fn unless(holds: bool, why: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(why()) }
 }
 
+/// Whether something in this subnet can call an AWS service.
+pub(super) fn check_reach(cloud: &Cloud, subnet_id: &str, has_public_ip: bool, service: &str) -> Result<(), String> {
+    let has_endpoint =
+        || cloud.ec2.subnets.get(subnet_id).is_some_and(|it| cloud.ec2.has_endpoint(&it.vpc_id, service));
+    unless(cloud.ec2.has_route_out(subnet_id, has_public_ip) || has_endpoint(), || {
+        format!("{subnet_id} has no route out, and the VPC has no endpoint for {service}")
+    })
+}
+
 impl Node {
+    pub(super) fn check_reach(&self, cloud: &Cloud, service: &str) -> Result<(), String> {
+        check_reach(cloud, &self.instance.subnet_id, self.instance.public_address.is_some(), service)
+    }
+
     pub(super) fn role<'a>(&self, cloud: &'a Cloud) -> Result<&'a Role, String> {
         let role = self.instance.instance_profile.as_ref().and_then(|profile| cloud.iam.profile_role(profile));
         role.ok_or_else(|| "the instance has no profile with a role".to_owned())
@@ -28,7 +41,8 @@ impl Node {
         let role = self.role(cloud)?;
         let mapping = cluster.mapping(cloud, &role.arn, &role.id);
         let mapping = mapping.filter(|(username, groups)| {
-            username == "system:node:{{EC2PrivateDNSName}}" && groups.iter().any(|group| group == "system:nodes")
+            let name = if self.is_automatic { "{{SessionName}}" } else { "{{EC2PrivateDNSName}}" };
+            username.strip_prefix("system:node:") == Some(name) && groups.iter().any(|group| group == "system:nodes")
         });
         // Without Kubernetes nobody can write to aws-auth, so it is not held against a self-managed node.
         let unknowable =
@@ -65,15 +79,14 @@ impl Node {
         unless(instance.vpc_id == *vpc_id, || format!("the instance is not in {vpc_id}"))?;
         let has_dns = cloud.ec2.vpcs.get(vpc_id).is_some_and(|vpc| vpc.dns_support && vpc.dns_hostnames);
         unless(has_dns, || format!("{vpc_id} must have DNS support and DNS hostnames"))?;
-        if let Some(service) =
-            ENDPOINTS.iter().find(|it| !self.has_route_out(cloud) && !cloud.ec2.has_endpoint(vpc_id, it))
-        {
-            return Err(format!("{} has no route out, and the VPC has no endpoint for {service}", instance.subnet_id));
-        }
+        ENDPOINTS.iter().try_for_each(|service| self.check_reach(cloud, service))?;
+        let has_family = self.address.is_ipv6() == cluster.network.is_ipv6();
+        unless(has_family, || "the cluster is IPv6, and the instance has no IPv6 address".to_owned())?;
         self.check_bootstrap(cloud, cluster)?;
 
         let role = self.role(cloud)?;
-        for action in ["ec2:DescribeInstances", "ecr:GetAuthorizationToken", "ecr:BatchGetImage"] {
+        let own = if self.is_automatic { "eks-auth:AssumeRoleForPodIdentity" } else { "ec2:DescribeInstances" };
+        for action in [own, "ecr:GetAuthorizationToken", "ecr:BatchGetImage"] {
             unless(cloud.iam.role_allows(role, action), || format!("{} is not allowed {action}", role.arn))?;
         }
         let tag = format!("kubernetes.io/cluster/{}", cluster.name);
@@ -97,9 +110,9 @@ impl Node {
                 })?;
             }
             _ => {
-                let reaches = self.has_route_out(cloud) || cloud.ec2.has_endpoint(&self.instance.vpc_id, "eks");
-                unless(reaches && cloud.iam.role_allows(self.role(cloud)?, "eks:DescribeCluster"), || {
-                    "the user data has no endpoint or certificate, and eks:DescribeCluster failed".to_owned()
+                self.check_reach(cloud, "eks")?;
+                unless(cloud.iam.role_allows(self.role(cloud)?, "eks:DescribeCluster"), || {
+                    "the user data has no endpoint or certificate, and eks:DescribeCluster is denied".to_owned()
                 })?;
             }
         }

@@ -2,22 +2,29 @@
 
 mod branch;
 mod cni;
+mod credentials;
 mod drain;
 mod join;
+mod micro_vm;
 mod object;
+mod pod_state;
 mod pods;
 mod pool;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 pub(super) use cni::CniSettings;
+pub(super) use credentials::Identity;
 use jiff::Timestamp;
 pub(super) use join::is_public;
+pub(super) use micro_vm::MicroVms;
+use serde_json::json;
 
 use super::userdata::{self, Bootstrap, Taint};
 use super::{Cluster, addon, versions};
 use crate::cloud::{Cloud, Tags};
-use crate::ec2::{Instance, InstanceState};
+use crate::ec2::{Instance, InstanceState, Interface};
 use crate::kubernetes::{Json, Kind, Object};
 use crate::ssm::Os;
 
@@ -49,6 +56,10 @@ struct Node {
     bootstrap: Bootstrap,
     /// The managed group that it belongs to.
     group: Option<String>,
+    /// Auto Mode launched it, so its networking and its agents are built in.
+    is_automatic: bool,
+    /// Of the cluster's IP family.
+    address: IpAddr,
     joined: bool,
     /// Why it cannot join, or has lost the cluster since.
     refusal: Option<String>,
@@ -93,6 +104,10 @@ impl Nodes {
     pub(super) fn instances(&self) -> impl Iterator<Item = &Instance> {
         self.0.values().filter(|(node, _)| node.joined).map(|(node, _)| &node.instance)
     }
+}
+
+fn address_in(cluster: &Cluster, interface: &Interface) -> IpAddr {
+    interface.ipv6.filter(|_| cluster.network.is_ipv6()).map_or(interface.address.into(), IpAddr::from)
 }
 
 fn tell_console(cloud: &mut Cloud, id: &str, line: &str) {
@@ -140,6 +155,7 @@ pub(super) fn tick(cloud: &mut Cloud, cluster: &mut Cluster) {
         *outlook = node.tick(cloud, cluster, &pods);
     }
     cluster.nodes.0 = nodes;
+    micro_vm::tick(cloud, cluster);
 
     // What the cloud controller and the pod collector do for an instance that is gone, without their minute's wait.
     for object in cluster.plane.mirror.all(Kind::Node) {
@@ -156,10 +172,13 @@ impl Node {
     fn new(cloud: &Cloud, cluster: &Cluster, instance: &Instance, bootstrap: &Bootstrap) -> Self {
         let scaler = cloud.ec2.tags_of(&instance.id).get("aws:autoscaling:groupName");
         let group = cluster.nodegroups.values().find(|group| Some(&group.auto_scaling_group()) == scaler);
+        let primary = cloud.ec2.interfaces.get(&instance.primary_interface);
         Self {
             instance: instance.clone(),
             bootstrap: bootstrap.clone(),
             group: group.map(|group| group.name.clone()),
+            is_automatic: cluster.auto_mode.manages(&instance.id),
+            address: primary.map_or(instance.address.into(), |interface| address_in(cluster, interface)),
             joined: false,
             refusal: None,
             networking: Networking::None,
@@ -172,7 +191,7 @@ impl Node {
     }
 
     fn name(&self) -> &str {
-        &self.instance.private_dns_name
+        if self.is_automatic { &self.instance.id } else { &self.instance.private_dns_name }
     }
 
     fn is_windows(&self) -> bool {
@@ -199,6 +218,12 @@ impl Node {
             return Outlook::Refused;
         }
 
+        if self.is_automatic && !self.has_network() {
+            let (settings, groups) = (CniSettings::built_in(cluster.network.is_ipv6()), self.instance.groups.clone());
+            let pool =
+                pool::Pool::start(cloud, cluster, &self.instance, settings, self.instance.subnet_id.clone(), groups);
+            self.networking = pool.map_or(Networking::None, |pool| Networking::Vpc(Box::new(pool)));
+        }
         let ready = if cloud.kubernetes {
             let Some(object) = self.register(cloud, cluster) else { return Outlook::Coming };
             if self.refusal.is_none() {
@@ -226,13 +251,16 @@ impl Node {
     fn imagine_cni(&mut self, cloud: &mut Cloud, cluster: &Cluster) -> bool {
         let Some(settings) = CniSettings::of_cluster(cluster).filter(|_| !self.has_network()) else { return true };
         let object = self.object(cloud, cluster);
-        self.start_cni(cloud, cluster, &object, settings);
+        let account = cluster.plane.mirror.get(Kind::ServiceAccount, "kube-system", "aws-node").unwrap_or_default();
+        let container = json!({"env": Identity::granted(cluster, &account).variable().as_slice()});
+        let spec = json!({"hostNetwork": true, "serviceAccountName": "aws-node", "containers": [container]});
+        self.start_cni(cloud, cluster, &object, &json!({"metadata": account["metadata"], "spec": spec}), settings);
         self.has_network()
     }
 
     fn end(self, cloud: &mut Cloud) {
         if cloud.faults.leak_enis {
-            if let (Networking::Vpc(pool), false) = (&self.networking, self.is_windows()) {
+            if let (Networking::Vpc(pool), false) = (&self.networking, self.is_windows() || self.is_automatic) {
                 pool.leak(cloud, &self.instance);
             }
         } else {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Networking, Node};
@@ -17,6 +18,37 @@ const LEASE_PERIOD: Duration = Duration::from_secs(20);
 /// A time as Kubernetes writes it.
 pub(super) fn now(cloud: &Cloud) -> String {
     format!("{:.0}", cloud.now)
+}
+
+pub(super) const READY: [&str; 3] = ["True", "KubeletReady", "kubelet is posting ready status"];
+
+pub(super) fn conditions(cloud: &Cloud, [status, reason, message]: [&str; 3]) -> Value {
+    let now = now(cloud);
+    json!([{
+        "type": "Ready",
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "lastHeartbeatTime": now,
+        "lastTransitionTime": now,
+    }])
+}
+
+pub(super) fn renew_lease(cloud: &Cloud, cluster: &Cluster, node: &Value, due: &mut Timestamp) {
+    if cloud.now < *due {
+        return;
+    }
+    *due = cloud.now + LEASE_PERIOD;
+    let (name, now) = (node.name(), format!("{:.6}", cloud.now));
+    let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name, "uid": node.uid()});
+    let lease = json!({
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": name, "namespace": "kube-node-lease", "ownerReferences": [owner]},
+        "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": now},
+    });
+    let key = format!("lease of {}", node.uid());
+    cluster.plane.write(&key, |api| async move { api.apply(&lease, "fieldManager=kubelet&force=true").await });
 }
 
 impl Node {
@@ -37,10 +69,7 @@ impl Node {
         let live = self.live(cluster);
         self.registered |= live.is_some();
         if !self.registered {
-            let object = self.object(cloud, cluster);
-            cluster.plane.write(&self.instance.id, |api| async move {
-                api.create(&object, "kubelet").await.map(|_| Value::Null)
-            });
+            cluster.plane.create(&self.object(cloud, cluster), "kubelet");
         }
         live
     }
@@ -71,7 +100,7 @@ impl Node {
             "pods": kubelet.max_pods.map(|pods| pods.to_string()),
         });
         let mut addresses = vec![
-            json!({"type": "InternalIP", "address": instance.address.to_string()}),
+            json!({"type": "InternalIP", "address": self.address.to_string()}),
             json!({"type": "InternalDNS", "address": self.name()}),
             json!({"type": "Hostname", "address": self.name()}),
         ];
@@ -96,7 +125,7 @@ impl Node {
                 "capacity": capacity,
                 "allocatable": capacity,
                 "addresses": addresses,
-                "conditions": self.conditions(cloud),
+                "conditions": conditions(cloud, self.readiness()),
                 "nodeInfo": {
                     "architecture": arch,
                     "operatingSystem": os,
@@ -112,43 +141,22 @@ impl Node {
     fn readiness(&self) -> [&'static str; 3] {
         match (&self.refusal, self.has_network()) {
             (Some(_), _) => ["Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status."],
-            (None, true) => ["True", "KubeletReady", "kubelet is posting ready status"],
+            (None, true) => READY,
             (None, false) => {
                 ["False", "KubeletNotReady", "container runtime network not ready: cni plugin not initialized"]
             }
         }
     }
 
-    fn conditions(&self, cloud: &Cloud) -> Value {
-        let ([status, reason, message], now) = (self.readiness(), now(cloud));
-        json!([{
-            "type": "Ready",
-            "status": status,
-            "reason": reason,
-            "message": message,
-            "lastHeartbeatTime": now,
-            "lastTransitionTime": now,
-        }])
-    }
-
     pub(super) fn report(&mut self, cloud: &Cloud, cluster: &Cluster, object: &Object) {
         let [status, ..] = self.readiness();
         if !object.list("/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == status) {
             let branches = self.branch_limit().map(|limit| json!({"vpc.amazonaws.com/pod-eni": limit.to_string()}));
-            let status = json!({"conditions": self.conditions(cloud), "capacity": branches, "allocatable": branches});
+            let status = json!({"conditions": conditions(cloud, self.readiness()), "capacity": branches, "allocatable": branches});
             cluster.plane.patch_status(object, without_nulls(status));
         }
-        if self.refusal.is_none() && self.renew_lease_at <= cloud.now {
-            self.renew_lease_at = cloud.now + LEASE_PERIOD;
-            let owner = json!({"apiVersion": "v1", "kind": "Node", "name": self.name(), "uid": object.uid()});
-            let lease = json!({
-                "apiVersion": "coordination.k8s.io/v1",
-                "kind": "Lease",
-                "metadata": {"name": self.name(), "namespace": "kube-node-lease", "ownerReferences": [owner]},
-                "spec": {"holderIdentity": self.name(), "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", cloud.now)},
-            });
-            let key = format!("lease of {}", self.instance.id);
-            cluster.plane.write(&key, |api| async move { api.apply(&lease, "fieldManager=kubelet&force=true").await });
+        if self.refusal.is_none() {
+            renew_lease(cloud, cluster, object, &mut self.renew_lease_at);
         }
         self.keep_managed_metadata(cluster, object);
     }

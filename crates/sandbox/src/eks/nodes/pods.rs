@@ -3,20 +3,17 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::cni::installs_cni;
-use super::object::now;
+use super::pod_state::{State, is_finished};
 use super::pool::Pool;
 use super::{CniSettings, Networking, Node, branch};
 use crate::cloud::Cloud;
 use crate::ec2;
 use crate::eks::Cluster;
 use crate::eks::access::WINDOWS_GROUP;
-use crate::kubernetes::{Json, Kind, Object, without_nulls};
-
-/// A pod with this annotation set to `false` runs, but never becomes Ready.
-const READY: &str = "sandbox.eksact/ready";
+use crate::kubernetes::{Json, Kind, Object};
 
 /// What a node holds for one pod.
 pub(super) struct Slot {
@@ -45,20 +42,6 @@ impl Slot {
     }
 }
 
-enum State {
-    /// It has no network yet, for this reason.
-    Creating(String),
-    Crashing(String),
-    Running {
-        address: IpAddr,
-        ready: bool,
-    },
-}
-
-fn is_finished(pod: &Value) -> bool {
-    ["Succeeded", "Failed"].contains(&pod.text("/status/phase"))
-}
-
 impl Node {
     pub(super) fn run_pods(&mut self, cloud: &mut Cloud, cluster: &Cluster, object: &Value, pods: &[Object]) {
         let running: Vec<_> = pods.iter().filter(|pod| !pod.is_terminating() && !is_finished(pod)).collect();
@@ -80,9 +63,7 @@ impl Node {
             });
             if slot.starts_at <= cloud.now {
                 let state = self.run_pod(cloud, cluster, object, pod, &mut slot);
-                if !state.is_shown_by(pod) {
-                    cluster.plane.patch_status(pod, state.status(cloud, pod, self.instance.address));
-                }
+                state.show(cloud, cluster, pod, Some(self.address));
             }
             self.pods.insert(pod.uid().to_owned(), slot);
         }
@@ -95,7 +76,7 @@ impl Node {
                 Err(state) => return state,
             };
         let (address, works) = match address {
-            Address::Host => (self.instance.address.into(), true),
+            Address::Host => (self.address, true),
             Address::Overlay(address) => (*address, true),
             // Without this group, kube-proxy fails on Windows, and with it Services and DNS (terraform-aws-eks#1456).
             Address::Pool(address) if self.is_windows() => {
@@ -104,7 +85,7 @@ impl Node {
             Address::Pool(address) => (*address, true),
             Address::Branch(_, address) => (*address, !self.loses_probes(pod)),
         };
-        State::Running { address, ready: works && pod.at("/metadata/annotations")[READY] != "false" }
+        State::running(pod, address, works)
     }
 
     /// aws/amazon-vpc-cni-k8s README.md, `DISABLE_TCP_EARLY_DEMUX`.
@@ -126,13 +107,17 @@ impl Node {
         groups: &[String],
     ) -> Result<Address, State> {
         let spec = &pod["spec"];
+        // Its health check calls EC2 (kubernetes-sigs/aws-ebs-csi-driver docs/install.md).
+        if spec["serviceAccountName"] == "ebs-csi-controller-sa" {
+            self.check_permission(cloud, cluster, pod, &["ec2:CreateVolume"]).map_err(State::Crashing)?;
+        }
         if spec["hostNetwork"] != true {
             let address = self.address_for(cloud, cluster, pod, groups);
             return address
                 .map_err(|why| State::Creating(format!("failed to assign an IP address to container: {why}")));
         }
         if let Some(settings) = CniSettings::of(spec).filter(|_| !self.is_windows()) {
-            self.start_cni(cloud, cluster, object, settings);
+            self.start_cni(cloud, cluster, object, pod, settings);
             return self.cni_crash.clone().map_or(Ok(Address::Host), |why| Err(State::Crashing(why)));
         }
         if !self.has_network() && installs_cni(spec) {
@@ -192,53 +177,5 @@ impl Node {
             self.networking = Networking::Vpc(Box::new(pool));
         }
         Ok(())
-    }
-}
-
-impl State {
-    fn is_shown_by(&self, pod: &Value) -> bool {
-        match self {
-            Self::Creating(why) | Self::Crashing(why) => {
-                pod.text("/status/containerStatuses/0/state/waiting/message") == why
-            }
-            Self::Running { ready, .. } => {
-                pod.has("/status/containerStatuses/0/state/running") && pod.is_ready() == *ready
-            }
-        }
-    }
-
-    fn status(&self, cloud: &Cloud, pod: &Value, host: Ipv4Addr) -> Value {
-        let now = now(cloud);
-        let waiting = |reason, why| json!({"waiting": {"reason": reason, "message": why}});
-        let completed =
-            json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}});
-        let is_job = pod.list("/metadata/ownerReferences").iter().any(|owner| owner["kind"] == "Job");
-        let (phase, state, address, ready) = match self {
-            Self::Creating(why) => ("Pending", waiting("ContainerCreating", why), None, false),
-            Self::Crashing(why) => ("Running", waiting("CrashLoopBackOff", why), Some(host.into()), false),
-            Self::Running { address, ready: true } if is_job => ("Succeeded", completed.clone(), Some(*address), false),
-            Self::Running { address, ready } => {
-                ("Running", json!({"running": {"startedAt": now}}), Some(*address), *ready)
-            }
-        };
-        let containers = |list: &str, state: &Value, ready: bool| -> Vec<Value> {
-            let status = |it: &Value| {
-                let restarts = u8::from(matches!(self, Self::Crashing(_)));
-                json!({"name": it["name"], "image": it["image"], "imageID": "", "ready": ready, "restartCount": restarts, "state": state})
-            };
-            pod.list(list).iter().map(status).collect()
-        };
-        let condition = |kind: &str, holds: bool| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
-        let address = address.map(|address: IpAddr| address.to_string());
-        without_nulls(json!({
-            "phase": phase,
-            "hostIP": host.to_string(),
-            "podIP": address,
-            "podIPs": address.as_ref().map(|address| json!([{"ip": address}])),
-            "startTime": pod.at("/status/startTime").as_str().unwrap_or(&now),
-            "conditions": [condition("Initialized", true), condition("ContainersReady", ready), condition("Ready", ready)],
-            "initContainerStatuses": containers("/spec/initContainers", &completed, true),
-            "containerStatuses": containers("/spec/containers", &state, ready),
-        }))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Job, PULSE, Plane};
 use crate::eks::errors::Issue;
@@ -66,6 +66,11 @@ async fn install(
     dropped: &[Value],
     conflicts: Conflicts,
 ) -> Result<Vec<Value>, ApiError> {
+    // EKS makes an add-on's namespace, and leaves it behind.
+    if let Some(name) = objects.iter().map(Json::namespace).find(|name| !["", "kube-system"].contains(name)) {
+        api.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}), "fieldManager=eks")
+            .await?;
+    }
     // A rehearsal first, so that a conflict changes nothing (eks:UpdateAddon).
     for object in objects.iter_mut().filter(|_| conflicts != Conflicts::Overwrite) {
         match api.apply(object, "fieldManager=eks&dryRun=All").await {

@@ -35,6 +35,7 @@ pub async fn run(shared: Arc<Shared>) {
                         pki: plane.pki.clone(),
                         service_cidr: cluster.network.service_cidr.clone(),
                         issuer: cluster.issuer.clone(),
+                        tuning: plane.tuning.clone(),
                     };
                     let driver = Driver {
                         cluster: Authenticator { shared: shared.clone(), region, name: cluster.name.clone() },
@@ -77,7 +78,7 @@ impl Driver {
     async fn start(&self, settings: Settings, minor: u32, self_managed: Vec<Value>) -> Result<ControlPlane, Failure> {
         let control_plane =
             ControlPlane::start(settings, &self.binaries(minor).await?, Arc::new(self.cluster.clone())).await?;
-        for object in builtin::objects() {
+        for object in builtin::objects().into_iter().chain([control_plane.admission()]) {
             apply_when_defined(&control_plane.api, &object, "fieldManager=eks").await?;
         }
         // Another manager's, so that a managed add-on with other values conflicts with them (containers-roadmap#1411).
@@ -90,8 +91,10 @@ impl Driver {
     async fn serve_upgrades(&self, control_plane: &mut ControlPlane) {
         loop {
             tokio::time::sleep(POLL * 4).await;
-            if let Some(Some(minor)) = self.with_plane(|plane| plane.started.is_none().then_some(plane.minor)) {
-                let restart = async { Ok(control_plane.restart(&self.binaries(minor).await?).await?) };
+            if let Some(Some((minor, tuning))) =
+                self.with_plane(|plane| plane.started.is_none().then(|| (plane.minor, plane.tuning.clone())))
+            {
+                let restart = async { Ok(control_plane.restart(&self.binaries(minor).await?, tuning).await?) };
                 self.report(restart.await);
             }
         }
@@ -113,9 +116,6 @@ impl Driver {
 
     /// Once stopped, the name may belong to another cluster.
     fn with_plane<T>(&self, work: impl FnOnce(&mut Plane) -> T) -> Option<T> {
-        let Authenticator { shared, region, name } = &self.cluster;
-        shared.with_cloud(region, |cloud| {
-            cloud.eks.clusters.get_mut(name).filter(|_| !self.stopped.is_cancelled()).map(|it| work(&mut it.plane))
-        })
+        self.cluster.with_cluster(|_, cluster| (!self.stopped.is_cancelled()).then(|| work(&mut cluster.plane)))?
     }
 }

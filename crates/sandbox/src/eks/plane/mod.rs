@@ -1,6 +1,7 @@
 //! A cluster's Kubernetes side, as the simulation sees it under the lock: it reads a mirror, and starts writes that
 //! finish later. Without Kubernetes, the mirror is all there is.
 
+mod admission;
 mod apply;
 mod builtin;
 mod driver;
@@ -19,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::errors::Issue;
 use crate::cloud::{Cloud, Latency};
 use crate::error::{AwsError, AwsResult};
-use crate::kubernetes::{Api, ApiError, Gate, Json, Kind, Mirror, Pki, path_of};
+use crate::kubernetes::{Api, ApiError, Gate, Json, Kind, Mirror, Pki, Tuning, path_of};
 
 /// How often the simulation looks again when Kubernetes has not changed, and how soon it retries a write.
 const PULSE: Duration = Duration::from_millis(100);
@@ -29,10 +30,11 @@ pub(super) type Job = Arc<OnceLock<Result<(), Issue>>>;
 
 pub(super) struct Plane {
     pub mirror: Mirror,
-    pub gate: Gate,
+    pub gate: Arc<Gate>,
     pub pki: Pki,
     /// The version that should be running.
     pub minor: u32,
+    pub tuning: Tuning,
     pub api: Option<Api>,
     pub port: Option<u16>,
     /// The objects of `bootstrapSelfManagedAddons`, until they are installed.
@@ -48,11 +50,26 @@ pub(super) struct Plane {
 impl Plane {
     pub(super) fn new(minor: u32) -> AwsResult<Self> {
         let failed = |error: &dyn std::fmt::Display| AwsError::new(500, "ServerException", error.to_string());
-        Ok(Self {
+        let gate = Gate::closed().map_err(|error| failed(&error))?;
+        Ok(Self::behind(Arc::new(gate), Pki::generate().map_err(|error| failed(&error))?, minor))
+    }
+
+    /// One that never runs, and so can share this one's closed endpoint.
+    pub(super) fn decoy(&self) -> Self {
+        Self {
+            has_driver: true,
+            started: Some(Ok(())),
+            ..Self::behind(self.gate.clone(), self.pki.clone(), self.minor)
+        }
+    }
+
+    fn behind(gate: Arc<Gate>, pki: Pki, minor: u32) -> Self {
+        Self {
             mirror: Mirror::default(),
-            gate: Gate::closed().map_err(|error| failed(&error))?,
-            pki: Pki::generate().map_err(|error| failed(&error))?,
+            gate,
+            pki,
             minor,
+            tuning: Tuning::default(),
             api: None,
             port: None,
             self_managed: Vec::new(),
@@ -61,7 +78,7 @@ impl Plane {
             stopped: CancellationToken::new(),
             writing: Arc::default(),
             last_look: (0, Timestamp::UNIX_EPOCH),
-        })
+        }
     }
 
     /// `None` while the control plane starts.
@@ -123,6 +140,12 @@ impl Plane {
     pub(super) fn patch_status(&self, object: &Arc<Value>, status: Value) {
         let held = object.clone();
         self.write(object.uid(), |api| async move { api.patch_status(&held, status).await });
+    }
+
+    /// The mirror shows it once the watch does.
+    pub(super) fn create(&self, object: &Value, manager: &'static str) {
+        let held = object.clone();
+        self.write(&path_of(object), |api| async move { api.create(&held, manager).await.map(|_| Value::Null) });
     }
 
     pub(super) fn delete(&self, object: &Arc<Value>) {

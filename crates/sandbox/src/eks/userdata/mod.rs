@@ -13,6 +13,7 @@ pub(super) use kubelet::{Kubelet, Taint, check_label};
 pub(super) use mime::{Part, join as join_mime, multipart};
 
 use crate::ec2::InstanceType;
+use crate::kubernetes::overlay;
 use crate::ssm::Os;
 
 /// Why a node does not boot, in the words of its console.
@@ -42,18 +43,4 @@ pub(super) fn read(os: Os, user_data: &[u8], machine: &InstanceType) -> Reading<
 /// What an image assumes when it knows nothing of the CNI (amazon-eks-ami nodeadm/internal/kubelet/eni_max_pods.go).
 fn plain_max_pods(machine: &InstanceType) -> u32 {
     machine.interfaces * machine.addresses_per_interface.saturating_sub(1) + 2
-}
-
-/// Maps merge by key and everything else is replaced.
-pub(super) fn overlay(base: &mut serde_json::Value, later: serde_json::Value) {
-    use serde_json::Value::{Null, Object};
-    match (base, later) {
-        (Object(base), Object(later)) => {
-            for (key, value) in later {
-                overlay(base.entry(key).or_insert(Null), value);
-            }
-        }
-        (_, Null) => {}
-        (base, later) => *base = later,
-    }
 }

@@ -1,0 +1,91 @@
+//! What the simulated kubelet says of a pod.
+
+use std::net::IpAddr;
+
+use serde_json::{Value, json};
+
+use super::object::now;
+use crate::cloud::Cloud;
+use crate::eks::Cluster;
+use crate::kubernetes::{Json, Object, without_nulls};
+
+/// A pod with this annotation set to `false` runs, but never becomes Ready.
+const READY: &str = "sandbox.eksact/ready";
+
+pub(super) enum State {
+    /// It has no network yet, for this reason.
+    Creating(String),
+    Crashing(String),
+    Running {
+        address: IpAddr,
+        ready: bool,
+    },
+}
+
+pub(super) fn is_finished(pod: &Value) -> bool {
+    ["Succeeded", "Failed"].contains(&pod.text("/status/phase"))
+}
+
+impl State {
+    pub(super) fn running(pod: &Value, address: IpAddr, works: bool) -> Self {
+        Self::Running { address, ready: works && pod.at("/metadata/annotations")[READY] != "false" }
+    }
+
+    /// Makes the pod's status say this.
+    pub(super) fn show(&self, cloud: &Cloud, cluster: &Cluster, pod: &Object, host: Option<IpAddr>) {
+        if !self.is_shown_by(pod) {
+            cluster.plane.patch_status(pod, self.status(cloud, pod, host));
+        }
+    }
+
+    fn is_shown_by(&self, pod: &Value) -> bool {
+        match self {
+            Self::Creating(why) | Self::Crashing(why) => {
+                pod.text("/status/containerStatuses/0/state/waiting/message") == why
+            }
+            Self::Running { ready, .. } => {
+                pod.has("/status/containerStatuses/0/state/running") && pod.is_ready() == *ready
+            }
+        }
+    }
+
+    fn status(&self, cloud: &Cloud, pod: &Value, host: Option<IpAddr>) -> Value {
+        let now = now(cloud);
+        let waiting = |reason, why| json!({"waiting": {"reason": reason, "message": why}});
+        let completed =
+            json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}});
+        let is_job = pod.is_owned_by("Job");
+        let (phase, state, address, ready) = match self {
+            Self::Creating(why) => ("Pending", waiting("ContainerCreating", why), None, false),
+            Self::Crashing(why) => (
+                "Running",
+                waiting("CrashLoopBackOff", why),
+                host.filter(|_| pod.at("/spec/hostNetwork") == true),
+                false,
+            ),
+            Self::Running { address, ready: true } if is_job => ("Succeeded", completed.clone(), Some(*address), false),
+            Self::Running { address, ready } => {
+                ("Running", json!({"running": {"startedAt": now}}), Some(*address), *ready)
+            }
+        };
+        let containers = |list: &str, state: &Value, ready: bool| -> Vec<Value> {
+            let status = |it: &Value| {
+                let restarts = u8::from(matches!(self, Self::Crashing(_)));
+                json!({"name": it["name"], "image": it["image"], "imageID": "", "ready": ready, "restartCount": restarts, "state": state})
+            };
+            pod.list(list).iter().map(status).collect()
+        };
+        let condition = |kind: &str, holds: bool| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
+        let address = address.map(|address: IpAddr| address.to_string());
+        without_nulls(json!({
+            "phase": phase,
+            "hostIP": host.map(|host| host.to_string()),
+            "podIP": address,
+            "podIPs": address.as_ref().map(|address| json!([{"ip": address}])),
+            "startTime": pod.at("/status/startTime").as_str().unwrap_or(&now),
+            "conditions": [condition("Initialized", true), condition("ContainersReady", ready), condition("Ready", ready)],
+            "initContainerStatuses": containers("/spec/initContainers", &completed, true),
+            "containerStatuses": containers("/spec/containers", &state, ready),
+        }))
+    }
+}
