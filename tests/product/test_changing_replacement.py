@@ -138,6 +138,8 @@ def test_a_self_managed_group_rolls_once_and_resumes_after_a_kill(eksact, kubect
     run_on(kubectl, "jobs", 2, 1)
     old = groups.instance_ids("jobs")
     assert eksact.changes(edited) == [("update", "launch-template", "jobs"), ("roll", "auto-scaling-group", "jobs")]
+    for limits in ({"maxUnavailable": 2}, {"maxUnavailablePercentage": 75}):
+        assert "2 at a time" in str(eksact.plan(self_managed({**group, "volumeSize": 90, "updateConfig": limits})))
 
     hold_drains(kubectl, "jobs", 2)
     kill_once(eksact, edited, lambda: cordoned(kubectl, "jobs"))

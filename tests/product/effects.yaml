@@ -1,0 +1,318 @@
+# One change for each honoured field, for test_effects.py. `change` maps a field's path to the value that it is given in
+# `base`, one at a time. `[]` and `*` stand for the first item, and `group` for an entry of each list that takes the field.
+# $NAMES are things that the test makes beforehand.
+
+# Fields that no plan of a new cluster can show, and why.
+exempt:
+  kubernetesNetworkConfig.ipFamily: it has one value
+  vpcCni.enableIpv6: it must agree with ipFamily
+  nodeGroups[].asgMetricsCollection[].granularity: it has one value
+  nodeGroups[].containerRuntime: it has one value
+  nodeGroups[].updateConfig.maxUnavailable: it paces a roll; test_changing_replacement.py
+  nodeGroups[].updateConfig.maxUnavailablePercentage: it paces a roll; test_changing_replacement.py
+
+x-values:
+  - &policy arn:aws:iam::111122223333:policy/own
+  - &document {Version: "2012-10-17", Statement: [{Effect: Allow, Action: "s3:GetObject", Resource: "*"}]}
+  - &key-arn arn:aws:kms:us-west-2:111122223333:key/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f
+  - &own-vpc {id: $VPC, subnets: {public: {a: {id: $SUBNET_A}, b: {id: $SUBNET_B}}}}
+  - &rule [{key: tier, operator: In, values: [web]}]
+  - &reserved {capacityReservationTarget: {capacityReservationID: cr-0123456789abcdef0}}
+
+cases:
+  - base: {}
+    change:
+      metadata.name: other
+      metadata.region: us-east-1
+      metadata.tags: {team: data}
+      metadata.version: "1.33"
+      availabilityZones: [us-west-2a, us-west-2b]
+      deletionProtection: true
+      upgradePolicy.supportType: STANDARD
+      kubernetesNetworkConfig.serviceIPv4CIDR: 172.20.0.0/16
+      kubernetesNetworkConfig.ipFamily: IPv6
+      cloudWatch.clusterLogging.enableTypes: [audit]
+      iam.serviceRoleARN: $CLUSTER_ROLE
+      iam.serviceRolePermissionsBoundary: *policy
+      iam.vpcResourceControllerPolicy: false
+      accessConfig.authenticationMode: API
+      addonsConfig.disableDefaultAddons: true
+      vpc.cidr: 10.1.0.0/16
+      vpc.nat.gateway: HighlyAvailable
+      vpc.clusterEndpoints.privateAccess: true
+      vpc.controlPlaneOnPrivateSubnets: true
+      vpc.publicAccessCIDRs: [203.0.113.0/24]
+
+  - base:
+      cloudWatch: {clusterLogging: {enableTypes: [audit]}}
+      vpc: {clusterEndpoints: {privateAccess: true}}
+      accessConfig:
+        accessEntries:
+          - principalARN: $NODE_ROLE
+            accessPolicies:
+              - policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy
+                accessScope: {type: namespace, namespaces: [dev]}
+          - principalARN: $CALLER
+            accessPolicies:
+              - policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy
+                accessScope: {type: cluster}
+      addons: [{name: aws-ebs-csi-driver}]
+      beforeNodes: [{name: first, command: ["true"]}]
+    change:
+      cloudWatch.clusterLogging.logRetentionInDays: 30
+      vpc.clusterEndpoints.publicAccess: false
+      accessConfig.bootstrapClusterCreatorAdminPermissions: false
+      accessConfig.accessEntries[].principalARN: $CLUSTER_ROLE
+      accessConfig.accessEntries[].kubernetesGroups: [developers]
+      accessConfig.accessEntries[].kubernetesUsername: developer
+      accessConfig.accessEntries[].accessPolicies[].policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSEditPolicy
+      accessConfig.accessEntries[].accessPolicies[].accessScope.namespaces: [test]
+      accessConfig.accessEntries[].accessPolicies[].accessScope.type: {with-section: {type: cluster}}
+      addons[].name: aws-efs-csi-driver
+      addons[].version: $EBS_VERSION
+      addons[].configurationValues: {controller: {replicaCount: 3}}
+      addons[].resolveConflicts: PRESERVE
+      addons[].serviceAccountRoleARN: $NODE_ROLE
+      addons[].tags: {tier: core}
+      beforeNodes[].name: second
+      beforeNodes[].command: ["false"]
+      beforeNodes[].timeout: 7m
+
+  - base: {accessConfig: {accessEntries: [{principalARN: $NODE_ROLE}]}, beforeNodes: [{manifest: first.yaml}]}
+    change:
+      accessConfig.accessEntries[].type: EC2_LINUX
+      beforeNodes[].manifest: second.yaml
+
+  - base: {vpc: *own-vpc}
+    change:
+      vpc.controlPlaneSecurityGroupIDs: [$GROUP]
+      vpc.controlPlaneSubnetIDs: [$SUBNET_A, $SUBNET_C]
+      vpc.subnets.public.*.id: $SUBNET_C
+  - base: {vpc: {id: $VPC, subnets: {private: {a: {id: $SUBNET_A}, b: {id: $SUBNET_B}}}}}
+    change: {vpc.subnets.private.*.id: $SUBNET_C}
+  - base: {vpc: {id: $VPC, subnets: {public: {x: {az: us-west-2a}}, private: {y: {az: us-west-2b}}}}}
+    change: {vpc.id: $OTHER_VPC, vpc.subnets.public.*.az: us-west-2c, vpc.subnets.private.*.az: us-west-2c}
+  - base: {vpc: {id: $VPC, subnets: {public: {x: {cidr: 10.0.0.0/20}}, private: {y: {cidr: 10.0.16.0/20}}}}}
+    change: {vpc.subnets.public.*.cidr: 10.0.32.0/20, vpc.subnets.private.*.cidr: 10.0.32.0/20}
+
+  - base: {}
+    change:
+      vpcCni.cniConfigureRpfilter: true
+      vpcCni.cniCustomNetworkCfg: true
+      vpcCni.cniExternalSnat: true
+      vpcCni.customNetworkConfig: true
+      vpcCni.customNetworking.cidr: 100.64.0.0/16
+      vpcCni.disableTcpEarlyDemux: true
+      vpcCni.enableNetworkPolicy: true
+      vpcCni.enablePodEni: true
+      vpcCni.enablePrefixDelegation: true
+      vpcCni.eniConfigLabelDef: example.io/eni
+      vpcCni.eniMtu: 1500
+      vpcCni.env: {IP_COOLDOWN_PERIOD: "20"}
+      vpcCni.externalSnat: true
+      vpcCni.image: registry.example.com/amazon-k8s-cni:v1.20.4
+      vpcCni.initEnv: {ENABLE_V6_EGRESS: "true"}
+      vpcCni.initImage: registry.example.com/amazon-k8s-cni-init:v1.20.4
+      vpcCni.livenessProbeTimeoutSeconds: 20
+      vpcCni.logFile: /host/var/log/ipamd.log
+      vpcCni.logLevel: INFO
+      vpcCni.maxEni: 3
+      vpcCni.nodeAgentImage: registry.example.com/aws-network-policy-agent:v1.2.7
+      vpcCni.nodePortSupport: false
+      vpcCni.pluginLogFile: stderr
+      vpcCni.pluginLogLevel: WARN
+      vpcCni.readinessProbeTimeoutSeconds: 20
+      vpcCni.securityContextPrivileged: true
+      vpcCni.vethPrefix: pod
+      vpcCni.warmEniTarget: 2
+      vpcCni.warmIpTarget: 5
+      vpcCni.warmPrefixTarget: 2
+  - base: {vpcCni: {warmIpTarget: 5}}
+    change: {vpcCni.minimumIpTarget: 10}
+
+  - base:
+      vpc: *own-vpc
+      vpcCni:
+        customNetworking: {subnets: {us-west-2d: {id: $SUBNET_D}, us-west-2a: {id: $SUBNET_A}, us-west-2b: {id: $SUBNET_B}}}
+        podSecurityGroups:
+          policies:
+            - name: clients
+              namespace: shop
+              securityGroups: [$GROUP]
+              podSelector: {matchExpressions: *rule}
+            - name: accounts
+              namespace: shop
+              securityGroups: [$GROUP]
+              serviceAccountSelector: {matchExpressions: *rule}
+    change:
+      vpcCni.customNetworking.securityGroups: [$GROUP]
+      vpcCni.customNetworking.subnets.*.id: $SUBNET_D2
+      vpcCni.podSecurityGroups.enforcingMode: standard
+      vpcCni.podSecurityGroups.policies[].name: other
+      vpcCni.podSecurityGroups.policies[].namespace: other
+      vpcCni.podSecurityGroups.policies[].securityGroups: [$OTHER_GROUP]
+      vpcCni.podSecurityGroups.policies[].podSelector.matchLabels: {role: api}
+      vpcCni.podSecurityGroups.policies[].podSelector.matchExpressions[].key: other
+      vpcCni.podSecurityGroups.policies[].podSelector.matchExpressions[].operator: NotIn
+      vpcCni.podSecurityGroups.policies[].podSelector.matchExpressions[].values: [other]
+  - base:
+      vpc: *own-vpc
+      vpcCni:
+        podSecurityGroups:
+          policies:
+            - {name: a, namespace: shop, securityGroups: [$GROUP], serviceAccountSelector: {matchExpressions: *rule}}
+    change:
+      vpcCni.podSecurityGroups.policies[].serviceAccountSelector.matchLabels: {role: api}
+      vpcCni.podSecurityGroups.policies[].serviceAccountSelector.matchExpressions[].key: other
+      vpcCni.podSecurityGroups.policies[].serviceAccountSelector.matchExpressions[].operator: NotIn
+      vpcCni.podSecurityGroups.policies[].serviceAccountSelector.matchExpressions[].values: [other]
+
+  - base: {group: {}}
+    change:
+      group.name: renamed
+      group.amiFamily: Bottlerocket
+      group.asgMetricsCollection[].metrics: {with-section: {granularity: 1Minute, metrics: [GroupMinSize]}}
+      group.asgSuspendProcesses: [AZRebalance]
+      group.availabilityZones: [us-west-2a]
+      group.capacityReservation.capacityReservationPreference: none
+      group.capacityReservation.capacityReservationTarget.capacityReservationID: cr-0123456789abcdef0
+      group.capacityReservation.capacityReservationTarget.capacityReservationResourceGroupARN:
+        arn:aws:resource-groups:us-west-2:111122223333:group/reserved
+      group.classicLoadBalancerNames: [old]
+      group.clusterDNS: 169.254.20.10
+      group.desiredCapacity: 3
+      group.disableIMDSv1: false
+      group.disablePodIMDS: true
+      group.ebsOptimized: true
+      group.enableDetailedMonitoring: true
+      group.enclaveEnabled: true
+      group.iam.attachPolicy: *document
+      group.iam.attachPolicyARNs: [*policy]
+      group.iam.instanceProfileARN: $PROFILE
+      group.iam.instanceRoleARN: $NODE_ROLE
+      group.iam.instanceRoleName: own-nodes
+      group.iam.instanceRolePermissionsBoundary: *policy
+      group.iam.withAddonPolicies.albIngress: true
+      group.iam.withAddonPolicies.appMesh: true
+      group.iam.withAddonPolicies.appMeshPreview: true
+      group.iam.withAddonPolicies.autoScaler: true
+      group.iam.withAddonPolicies.awsLoadBalancerController: true
+      group.iam.withAddonPolicies.certManager: true
+      group.iam.withAddonPolicies.cloudWatch: true
+      group.iam.withAddonPolicies.ebs: true
+      group.iam.withAddonPolicies.efs: true
+      group.iam.withAddonPolicies.externalDNS: true
+      group.iam.withAddonPolicies.fsx: true
+      group.iam.withAddonPolicies.imageBuilder: true
+      group.iam.withAddonPolicies.xRay: true
+      group.instanceName: worker
+      group.instancePrefix: shop
+      group.instanceType: m6i.large
+      group.instanceTypes: [m5.large, m6i.large]
+      group.kubeletExtraArgs: {v: "2"}
+      group.kubeletExtraConfig: {cpuManagerPolicy: static}
+      group.labels: {tier: web}
+      group.launchTemplate.id: $TEMPLATE
+      group.maxInstanceLifetime: 86400
+      group.maxPodsPerNode: 20
+      group.maxSize: 5
+      group.minSize: 1
+      group.nodeRepairConfig.enabled: true
+      group.placement.groupName: rack
+      group.preBootstrapCommands: [echo hi]
+      group.privateNetworking: true
+      group.propagateASGTags: true
+      group.releaseVersion: 1.34.0-20250101
+      group.securityGroups.attachIDs: [$GROUP]
+      group.spot: true
+      group.ssh.enableSsm: false
+      group.ssh.publicKey: $KEY
+      group.ssh.publicKeyName: ops
+      group.ssh.publicKeyPath: key.pub
+      group.subnets: [b]
+      group.tags: {team: data}
+      group.targetGroupARNs: ["arn:aws:elasticloadbalancing:us-west-2:111122223333:targetgroup/web/0123456789abcdef"]
+      group.updateConfig.maxUnavailable: 2
+      group.updateConfig.maxUnavailablePercentage: 50
+      group.volumeEncrypted: true
+      group.volumeIOPS: 4000
+      group.volumeName: /dev/sda1
+      group.volumeSize: 100
+      group.volumeThroughput: 250
+      group.volumeType: gp2
+
+  - base:
+      group:
+        amiFamily: AmazonLinux2023
+        instanceType: t3.large
+        volumeEncrypted: true
+        additionalVolumes: [{volumeName: /dev/sdf, volumeEncrypted: true}]
+        taints: [{key: only, effect: NoSchedule}]
+        ssh: {publicKeyName: ops}
+        securityGroups: {attachIDs: [$GROUP]}
+    change:
+      group.additionalVolumes[].snapshotID: snap-0123456789abcdef0
+      group.additionalVolumes[].volumeEncrypted: false
+      group.additionalVolumes[].volumeIOPS: 4000
+      group.additionalVolumes[].volumeKmsKeyID: *key-arn
+      group.additionalVolumes[].volumeName: /dev/sdg
+      group.additionalVolumes[].volumeSize: 100
+      group.additionalVolumes[].volumeThroughput: 250
+      group.additionalVolumes[].volumeType: gp2
+      group.ami: $IMAGE
+      group.cpuCredits: standard
+      group.securityGroups.withLocal: false
+      group.securityGroups.withShared: false
+      group.ssh.allow: false
+      group.ssh.sourceSecurityGroupIds: [$GROUP]
+      group.taints[].effect: NoExecute
+      group.taints[].key: other
+      group.taints[].value: a
+      group.volumeKmsKeyID: *key-arn
+
+  - base: {group: {amiFamily: Ubuntu2404}}
+    change: {group.overrideBootstrapCommand: "source /var/lib/cloud/scripts/eksctl/bootstrap.helper.sh; /etc/eks/bootstrap.sh test --kubelet-extra-args --node-labels=$${NODE_LABELS}"}
+  - base: {group: {amiFamily: Bottlerocket}}
+    change: {group.bottlerocket.enableAdminContainer: true, group.bottlerocket.settings: {motd: hello}}
+  - base: {group: {instanceType: c5n.9xlarge, capacityReservation: *reserved}}
+    change: {group.efaEnabled: true, group.instanceMarketOptions.marketType: capacity-block}
+  - base: {group: {launchTemplate: {id: $TEMPLATE}}}
+    change: {group.launchTemplate.version: "2"}
+
+  - base: {group: {instanceSelector: {vCPUs: 4, allow: "^(m[56]|g5|inf2)"}}}
+    change:
+      group.instanceSelector.allow: ^m5
+      group.instanceSelector.cpuArchitecture: arm64
+      group.instanceSelector.deny: ^m5
+      group.instanceSelector.gpus: 1
+      group.instanceSelector.neuron_devices: 1
+      group.instanceSelector.vCPUs: 2
+  - base: {group: {instanceSelector: {vCPUs: 2, memory: 4GiB}}}
+    change: {group.instanceSelector.memory: 16GiB}
+
+  - base: {group: {instancesDistribution: {instanceTypes: [m5.large]}}}
+    change:
+      group.instancesDistribution.capacityRebalance: true
+      group.instancesDistribution.instanceTypes: [m5.large, m6i.large]
+      group.instancesDistribution.maxPrice: 0.5
+      group.instancesDistribution.onDemandBaseCapacity: 1
+      group.instancesDistribution.onDemandPercentageAboveBaseCapacity: 50
+      group.instancesDistribution.spotAllocationStrategy: capacity-optimized
+      group.instancesDistribution.spotInstancePools: 3
+
+  - base:
+      group:
+        nodeRepairConfig:
+          enabled: true
+          nodeRepairConfigOverrides:
+            - {nodeMonitoringCondition: NetworkingReady, nodeUnhealthyReason: InterfaceNotUp, minRepairWaitTimeMins: 10,
+               repairAction: Reboot}
+    change:
+      group.nodeRepairConfig.maxParallelNodesRepairedCount: 1
+      group.nodeRepairConfig.maxParallelNodesRepairedPercentage: 10
+      group.nodeRepairConfig.maxUnhealthyNodeThresholdCount: 1
+      group.nodeRepairConfig.maxUnhealthyNodeThresholdPercentage: 10
+      group.nodeRepairConfig.nodeRepairConfigOverrides[].minRepairWaitTimeMins: 20
+      group.nodeRepairConfig.nodeRepairConfigOverrides[].nodeMonitoringCondition: KernelReady
+      group.nodeRepairConfig.nodeRepairConfigOverrides[].nodeUnhealthyReason: InterfaceNotRunning
+      group.nodeRepairConfig.nodeRepairConfigOverrides[].repairAction: Replace
