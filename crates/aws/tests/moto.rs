@@ -87,8 +87,13 @@ fn tags(key: &str) -> Tags {
 #[ignore = "needs moto, which scripts/test starts"]
 async fn a_network_is_created_changed_and_deleted() {
     let mut moto = Moto::connect("network").await;
-    let wanted_vpc =
-        Vpc { cidr: "10.1.0.0/16".parse().unwrap(), dns_support: true, dns_hostnames: true, tags: tags("old") };
+    let wanted_vpc = Vpc {
+        cidr: "10.1.0.0/16".parse().unwrap(),
+        dns_support: true,
+        dns_hostnames: true,
+        ipv6: None,
+        tags: tags("old"),
+    };
     let vpc = moto.create(&wanted_vpc).await;
     moto.change(&vpc, &Vpc { tags: tags("new"), ..wanted_vpc }).await;
     let gateway = moto.create(&InternetGateway { vpc: Some(vpc.clone()), tags: tags("a") }).await;

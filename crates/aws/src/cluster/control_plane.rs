@@ -2,13 +2,13 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use aws_sdk_eks::types::{
-    self, ClusterStatus, CreateAccessConfigRequest, KubernetesNetworkConfigRequest, LogSetup, LogType, Logging,
-    UpdateAccessConfigRequest, UpgradePolicyRequest, VpcConfigRequest,
+    self, ClusterStatus, CreateAccessConfigRequest, IpFamily, KubernetesNetworkConfigRequest, LogSetup, LogType,
+    Logging, UpdateAccessConfigRequest, UpgradePolicyRequest, VpcConfigRequest,
 };
 use eksact_model::resources::cluster::{Cluster, ClusterEdit, ClusterFacts, LOG_TYPES};
 use eksact_model::{Call, Driver, Fault, FaultClass, Live, Progress, Scope, Started, Status, Tolerate};
 
-use super::started;
+use super::{features, started};
 use crate::Aws;
 use crate::fault::{Called, required};
 use crate::tagging::{from_eks, to_eks};
@@ -20,6 +20,7 @@ fn read(cluster: &types::Cluster) -> Result<Live<Cluster>, Fault> {
     let name = required(cluster.name.clone(), DESCRIBE, "name")?;
     let setups = cluster.logging().map(Logging::cluster_logging).unwrap_or_default();
     let enabled = setups.iter().filter(|setup| setup.enabled == Some(true)).flat_map(LogSetup::types);
+    let network = cluster.kubernetes_network_config();
     let tags = from_eks(cluster.tags());
     let spec = Cluster {
         name: name.clone(),
@@ -37,6 +38,8 @@ fn read(cluster: &types::Cluster) -> Result<Live<Cluster>, Fault> {
             .and_then(|access| access.authentication_mode())
             .map_or("CONFIG_MAP", |mode| mode.as_str())
             .to_owned(),
+        ipv6: network.and_then(|network| network.ip_family()) == Some(&IpFamily::Ipv6),
+        features: features::read(cluster),
         creator_is_admin: true,
         logging: enabled.map(|log| log.as_str().to_owned()).collect(),
         support_type: cluster.upgrade_policy().and_then(|policy| Some(policy.support_type()?.as_str().to_owned())),
@@ -49,6 +52,8 @@ fn read(cluster: &types::Cluster) -> Result<Live<Cluster>, Fault> {
         certificate_authority: cluster.certificate_authority().and_then(|authority| authority.data.clone()),
         security_group: vpc.cluster_security_group_id.clone(),
         vpc: vpc.vpc_id.clone(),
+        service_ipv6_cidr: network.and_then(|network| network.service_ipv6_cidr()?.parse().ok()),
+        oidc_issuer: cluster.identity().and_then(|identity| identity.oidc()?.issuer.clone()),
         serving: matches!(cluster.status(), Some(ClusterStatus::Active | ClusterStatus::Updating)),
     };
     let status = match required(cluster.status(), DESCRIBE, "status")? {
@@ -115,9 +120,11 @@ impl Driver<Cluster> for Aws {
         let access = CreateAccessConfigRequest::builder()
             .authentication_mode(wanted.authentication_mode.as_str().into())
             .bootstrap_cluster_creator_admin_permissions(wanted.creator_is_admin);
-        let network = wanted
-            .service_cidr
-            .map(|cidr| KubernetesNetworkConfigRequest::builder().service_ipv4_cidr(cidr.to_string()).build());
+        let network = KubernetesNetworkConfigRequest::builder()
+            .set_service_ipv4_cidr(wanted.service_cidr.map(|cidr| cidr.to_string()))
+            .ip_family(if wanted.ipv6 { IpFamily::Ipv6 } else { IpFamily::Ipv4 })
+            .set_elastic_load_balancing(features::load_balancing(&wanted.features));
+        let vpc = endpoint(wanted).set_subnet_ids(list_of(&wanted.subnets)).set_security_group_ids(groups);
         let request = self
             .eks()
             .create_cluster()
@@ -125,9 +132,9 @@ impl Driver<Cluster> for Aws {
             .version(wanted.version.to_string())
             .role_arn(&wanted.role)
             .resources_vpc_config(
-                endpoint(wanted).set_subnet_ids(list_of(&wanted.subnets)).set_security_group_ids(groups).build(),
+                vpc.set_control_plane_egress_mode(wanted.features.egress_mode.as_deref().map(Into::into)).build(),
             )
-            .set_kubernetes_network_config(network)
+            .kubernetes_network_config(network.build())
             .access_config(access.build())
             // The defaults would start with settings that are not the file's. They are installed as add-ons instead.
             .bootstrap_self_managed_addons(false)
@@ -136,7 +143,11 @@ impl Driver<Cluster> for Aws {
             .set_deletion_protection(wanted.deletion_protection.then_some(true))
             .set_tags(to_eks(&call.tags(&wanted.tags)))
             .client_request_token(&call.token);
-        request.send().await.called("eks:CreateCluster").map(|_| wanted.name.clone())
+        features::on_create(request, &wanted.features)
+            .send()
+            .await
+            .called("eks:CreateCluster")
+            .map(|_| wanted.name.clone())
     }
 
     async fn edit(
@@ -162,6 +173,7 @@ impl Driver<Cluster> for Aws {
             ClusterEdit::Logging => request.logging(logging(wanted)),
             ClusterEdit::SupportType => request.set_upgrade_policy(upgrade_policy(wanted)),
             ClusterEdit::DeletionProtection => request.deletion_protection(wanted.deletion_protection),
+            ClusterEdit::Feature(edit) => return self.edit_feature(call, live, &wanted.features, *edit).await,
             ClusterEdit::Version => {
                 let request = self.eks().update_cluster_version().name(&live.id).version(wanted.version.to_string());
                 let request = request.set_force(wanted.force_upgrade.then_some(true)).client_request_token(&call.token);

@@ -2,12 +2,16 @@
 
 mod access_entry;
 mod control_plane;
+mod fargate_profile;
+mod features;
 mod log_group;
 mod update;
 mod versions;
 
 use eksact_model::Ports;
-use eksact_model::resources::cluster::{AccessEntry, Cluster, ListUpgradeInsights, ListVersions, LogGroup};
+use eksact_model::resources::cluster::{
+    AccessEntry, Cluster, FargateProfile, ListUpgradeInsights, ListVersions, LogGroup,
+};
 
 pub(crate) use update::started;
 
@@ -16,6 +20,7 @@ use crate::Aws;
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_driver::<Cluster>(aws.clone());
     ports.add_driver::<AccessEntry>(aws.clone());
+    ports.add_driver::<FargateProfile>(aws.clone());
     ports.add_driver::<LogGroup>(aws.clone());
     ports.add_handler::<ListVersions>(aws.clone());
     ports.add_handler::<ListUpgradeInsights>(aws.clone());

@@ -1,6 +1,9 @@
 //! The VPC and what is in it. Reads by ID use a filter, which is empty where an ID list would be an error.
 
 mod address;
+mod addressing;
+mod egress_only_gateway;
+mod endpoint;
 mod internet_gateway;
 mod nat_gateway;
 mod route;
@@ -10,8 +13,8 @@ mod vpc;
 
 use eksact_model::Ports;
 use eksact_model::resources::network::{
-    ElasticIp, InternetGateway, ListEndpointServices, ListRouteTables, ListSubnets, NatGateway, Route, RouteTable,
-    SecurityGroup, Subnet, Vpc,
+    Addressing, Admission, EgressOnlyGateway, ElasticIp, FindEndpointService, InternetGateway, ListEndpointServices,
+    ListRouteTables, ListSubnets, NatGateway, Route, RouteTable, SecurityGroup, Subnet, Vpc, VpcEndpoint,
 };
 
 use crate::Aws;
@@ -25,6 +28,11 @@ pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_driver::<RouteTable>(aws.clone());
     ports.add_driver::<Route>(aws.clone());
     ports.add_driver::<SecurityGroup>(aws.clone());
+    ports.add_driver::<Admission>(aws.clone());
+    ports.add_driver::<Addressing>(aws.clone());
+    ports.add_driver::<EgressOnlyGateway>(aws.clone());
+    ports.add_driver::<VpcEndpoint>(aws.clone());
+    ports.add_handler::<FindEndpointService>(aws.clone());
     ports.add_handler::<ListSubnets>(aws.clone());
     ports.add_handler::<ListRouteTables>(aws.clone());
     ports.add_handler::<ListEndpointServices>(aws.clone());

@@ -33,8 +33,15 @@ fn read_table(table: &types::RouteTable) -> Option<Live<RouteTable>> {
 }
 
 fn read_entry(route: &types::Route) -> Option<RouteEntry> {
-    let destination = route.destination_cidr_block().or(route.destination_prefix_list_id())?.to_owned();
+    let destination = route
+        .destination_cidr_block()
+        .or(route.destination_ipv6_cidr_block())
+        .or(route.destination_prefix_list_id())?
+        .to_owned();
     let target = match (route.nat_gateway_id(), route.gateway_id()) {
+        _ if route.egress_only_internet_gateway_id.is_some() => {
+            RouteTarget::EgressOnlyGateway(route.egress_only_internet_gateway_id.clone()?)
+        }
         (Some(nat), _) => RouteTarget::NatGateway(nat.to_owned()),
         (_, Some(gateway)) if gateway.starts_with("igw-") => RouteTarget::InternetGateway(gateway.to_owned()),
         (_, gateway) => {
@@ -58,12 +65,19 @@ fn routes_of(table: Live<RouteTable>) -> impl Iterator<Item = Live<Route>> {
     })
 }
 
-/// The target as `(GatewayId, NatGatewayId)`.
-fn members(target: &RouteTarget) -> (Option<String>, Option<String>) {
+/// The target as `(GatewayId, NatGatewayId, EgressOnlyInternetGatewayId)`.
+fn members(target: &RouteTarget) -> (Option<String>, Option<String>, Option<String>) {
     match target {
-        RouteTarget::InternetGateway(id) | RouteTarget::Other(id) => (Some(id.clone()), None),
-        RouteTarget::NatGateway(id) => (None, Some(id.clone())),
+        RouteTarget::InternetGateway(id) | RouteTarget::Other(id) => (Some(id.clone()), None, None),
+        RouteTarget::NatGateway(id) => (None, Some(id.clone()), None),
+        RouteTarget::EgressOnlyGateway(id) => (None, None, Some(id.clone())),
     }
+}
+
+/// The destination as `(DestinationCidrBlock, DestinationIpv6CidrBlock)`.
+fn destination(route: &Route) -> (Option<String>, Option<String>) {
+    let cidr = Some(route.destination.clone());
+    if route.destination.contains(':') { (None, cidr) } else { (cidr, None) }
 }
 
 #[async_trait]
@@ -113,20 +127,35 @@ impl Driver<Route> for Aws {
     }
 
     async fn create(&self, _: &Call, wanted: &Route) -> Result<String, Fault> {
-        let (gateway, nat) = members(&wanted.target);
-        let request =
-            self.ec2().create_route().route_table_id(&wanted.table).destination_cidr_block(&wanted.destination);
-        request.set_gateway_id(gateway).set_nat_gateway_id(nat).send().await.called("ec2:CreateRoute")?;
+        let ((gateway, nat, egress), (v4, v6)) = (members(&wanted.target), destination(wanted));
+        let request = self
+            .ec2()
+            .create_route()
+            .route_table_id(&wanted.table)
+            .set_destination_cidr_block(v4)
+            .set_destination_ipv6_cidr_block(v6);
+        request
+            .set_gateway_id(gateway)
+            .set_nat_gateway_id(nat)
+            .set_egress_only_internet_gateway_id(egress)
+            .send()
+            .await
+            .called("ec2:CreateRoute")?;
         Ok(wanted.natural_id().unwrap_or_default())
     }
 
     async fn edit(&self, _: &Call, _: &Live<Route>, wanted: &Route, (): &()) -> Result<Started, Fault> {
-        let (gateway, nat) = members(&wanted.target);
-        let request =
-            self.ec2().replace_route().route_table_id(&wanted.table).destination_cidr_block(&wanted.destination);
+        let ((gateway, nat, egress), (v4, v6)) = (members(&wanted.target), destination(wanted));
+        let request = self
+            .ec2()
+            .replace_route()
+            .route_table_id(&wanted.table)
+            .set_destination_cidr_block(v4)
+            .set_destination_ipv6_cidr_block(v6);
         request
             .set_gateway_id(gateway)
             .set_nat_gateway_id(nat)
+            .set_egress_only_internet_gateway_id(egress)
             .send()
             .await
             .called("ec2:ReplaceRoute")
@@ -134,8 +163,13 @@ impl Driver<Route> for Aws {
     }
 
     async fn delete(&self, _: &Scope, live: &Live<Route>) -> Result<(), Fault> {
-        let request =
-            self.ec2().delete_route().route_table_id(&live.spec.table).destination_cidr_block(&live.spec.destination);
+        let (v4, v6) = destination(&live.spec);
+        let request = self
+            .ec2()
+            .delete_route()
+            .route_table_id(&live.spec.table)
+            .set_destination_cidr_block(v4)
+            .set_destination_ipv6_cidr_block(v6);
         request.send().await.called("ec2:DeleteRoute").map(drop)
     }
 }

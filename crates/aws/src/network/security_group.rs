@@ -1,15 +1,26 @@
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{self, Filter, IpPermission, IpRange, Ipv6Range, PrefixListId, ResourceType, UserIdGroupPair};
-use eksact_model::resources::network::{Peer, SecurityGroup, SecurityGroupEdit, TrafficRule};
-use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate};
+use eksact_model::resources::network::{Admission, Peer, SecurityGroup, SecurityGroupEdit, TrafficRule};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Resource, Scope, Started, Status, Tags, Tolerate};
 
 use crate::Aws;
 use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
+    async fn allow_ingress(&self, id: &str, rule: &TrafficRule) -> Result<(), Fault> {
+        let request = self.ec2().authorize_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
+        request.send().await.called("ec2:AuthorizeSecurityGroupIngress").map(drop)
+    }
+
+    async fn revoke_ingress(&self, id: &str, rule: &TrafficRule) -> Result<(), Fault> {
+        let request = self.ec2().revoke_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
+        request.send().await.called("ec2:RevokeSecurityGroupIngress").tolerate(FaultClass::NotFound).map(drop)
+    }
+
     async fn security_groups(&self, filter: Filter) -> Result<Vec<Live<SecurityGroup>>, Fault> {
         let pages = self.ec2().describe_security_groups().filters(filter).into_paginator();
         Ok(pages
@@ -100,16 +111,8 @@ impl Driver<SecurityGroup> for Aws {
     ) -> Result<Started, Fault> {
         let id = &live.id;
         match edit {
-            SecurityGroupEdit::AllowIngress(rule) => {
-                let request =
-                    self.ec2().authorize_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
-                request.send().await.called("ec2:AuthorizeSecurityGroupIngress")?;
-            }
-            SecurityGroupEdit::RevokeIngress(rule) => {
-                let request =
-                    self.ec2().revoke_security_group_ingress().group_id(id).ip_permissions(permission(rule, id));
-                request.send().await.called("ec2:RevokeSecurityGroupIngress").tolerate(FaultClass::NotFound)?;
-            }
+            SecurityGroupEdit::AllowIngress(rule) => self.allow_ingress(id, rule).await?,
+            SecurityGroupEdit::RevokeIngress(rule) => self.revoke_ingress(id, rule).await?,
             SecurityGroupEdit::AllowEgress(rule) => {
                 let request =
                     self.ec2().authorize_security_group_egress().group_id(id).ip_permissions(permission(rule, id));
@@ -122,5 +125,29 @@ impl Driver<SecurityGroup> for Aws {
 
     async fn delete(&self, _: &Scope, live: &Live<SecurityGroup>) -> Result<(), Fault> {
         self.ec2().delete_security_group().group_id(&live.id).send().await.called("ec2:DeleteSecurityGroup").map(drop)
+    }
+}
+
+#[async_trait]
+impl Driver<Admission> for Aws {
+    async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<Admission>>, Fault> {
+        let Some((group, from)) = id.split_once(' ') else { return Ok(None) };
+        let spec = Admission { group: group.to_owned(), from: from.to_owned() };
+        let group = Driver::<SecurityGroup>::get(self, scope, group)
+            .await?
+            .filter(|group| group.spec.ingress.contains(&spec.rule()));
+        Ok(group.map(|_| Live { id: id.to_owned(), spec, observed: (), tags: Tags::new(), status: Status::Ready }))
+    }
+
+    async fn create(&self, _: &Call, wanted: &Admission) -> Result<String, Fault> {
+        self.allow_ingress(&wanted.group, &wanted.rule()).await.map(|()| wanted.natural_id().unwrap_or_default())
+    }
+
+    async fn edit(&self, _: &Call, _: &Live<Admission>, _: &Admission, edit: &Infallible) -> Result<Started, Fault> {
+        match *edit {}
+    }
+
+    async fn delete(&self, _: &Scope, live: &Live<Admission>) -> Result<(), Fault> {
+        self.revoke_ingress(&live.spec.group, &live.spec.rule()).await
     }
 }

@@ -9,7 +9,7 @@ use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    async fn subnets(&self, filter: Filter) -> Result<Vec<types::Subnet>, Fault> {
+    pub(super) async fn subnets(&self, filter: Filter) -> Result<Vec<types::Subnet>, Fault> {
         let pages = self.ec2().describe_subnets().filters(filter).into_paginator();
         pages.items().send().try_collect().await.called("ec2:DescribeSubnets")
     }
@@ -40,6 +40,7 @@ fn read(subnet: &types::Subnet, tables: &[types::RouteTable]) -> Option<Live<Sub
             tags: tags.clone(),
         },
         observed: SubnetUsage {
+            addressing: super::addressing::read(subnet),
             free_addresses: subnet.available_ip_address_count.and_then(|count| u32::try_from(count).ok()).unwrap_or(0),
             zone_id: subnet.availability_zone_id.clone().unwrap_or_default(),
             route_table_association: association.and_then(|association| association.route_table_association_id.clone()),

@@ -2,8 +2,8 @@ use async_trait::async_trait;
 use aws_sdk_ec2::types::{
     self, AttributeBooleanValue, Filter, ResourceType, VpcAttributeName, VpcCidrBlockStateCode, VpcState,
 };
-use eksact_model::resources::network::{ListEndpointServices, Vpc, VpcBlocks, VpcEdit};
-use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, Tolerate};
+use eksact_model::resources::network::{Ipv6Source, Vpc, VpcBlocks, VpcEdit};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate};
 use futures::future::try_join_all;
 
 use crate::Aws;
@@ -46,19 +46,35 @@ impl Aws {
             block.cidr_block_state().and_then(|state| state.state()) == Some(&VpcCidrBlockStateCode::Associated)
         });
         let secondary = associated.filter_map(|block| block.cidr_block()?.parse().ok()).filter(|block| *block != cidr);
+        let in_state = |wanted: VpcCidrBlockStateCode| {
+            let mut blocks = vpc.ipv6_cidr_block_association_set().iter();
+            blocks.find(|block| block.ipv6_cidr_block_state().and_then(|state| state.state()) == Some(&wanted))
+        };
+        let block = in_state(VpcCidrBlockStateCode::Associated);
+        let ipv6_cidr = block.and_then(|block| block.ipv6_cidr_block()?.parse().ok());
+        let ipv6 = ipv6_cidr.map(|cidr| match block.and_then(|block| block.ipv6_pool()) {
+            None | Some("Amazon") => Ipv6Source::Amazon,
+            Some(pool) => Ipv6Source::Pool { pool: pool.to_owned(), cidr },
+        });
+        let pending = vpc.state() == Some(&VpcState::Pending) || in_state(VpcCidrBlockStateCode::Associating).is_some();
         let tags = from_ec2(vpc.tags());
         let (dns_support, dns_hostnames) = (is_on(support.enable_dns_support), is_on(hostnames.enable_dns_hostnames));
         Ok(Some(Live {
             id: id.to_owned(),
-            spec: Vpc { cidr, dns_support, dns_hostnames, tags: tags.clone() },
-            observed: VpcBlocks { cidrs: std::iter::once(cidr).chain(secondary).collect() },
+            spec: Vpc { cidr, dns_support, dns_hostnames, ipv6, tags: tags.clone() },
+            observed: VpcBlocks { ipv6: ipv6_cidr, cidrs: std::iter::once(cidr).chain(secondary).collect() },
             tags,
-            status: if vpc.state() == Some(&VpcState::Pending) {
-                Status::Pending("pending".into())
-            } else {
-                Status::Ready
-            },
+            status: if pending { Status::Pending("pending".into()) } else { Status::Ready },
         }))
+    }
+}
+
+/// As `(AmazonProvidedIpv6CidrBlock, Ipv6Pool, Ipv6CidrBlock)`.
+fn ipv6_members(wanted: &Vpc) -> (Option<bool>, Option<String>, Option<String>) {
+    match &wanted.ipv6 {
+        None => (None, None, None),
+        Some(Ipv6Source::Amazon) => (Some(true), None, None),
+        Some(Ipv6Source::Pool { pool, cidr }) => (None, Some(pool.clone()), Some(cidr.to_string())),
     }
 }
 
@@ -74,7 +90,10 @@ impl Driver<Vpc> for Aws {
 
     async fn create(&self, call: &Call, wanted: &Vpc) -> Result<String, Fault> {
         const ACTION: &str = "ec2:CreateVpc";
+        let (amazon, pool, block) = ipv6_members(wanted);
         let request = self.ec2_once().create_vpc().cidr_block(wanted.cidr.to_string());
+        let request =
+            request.set_amazon_provided_ipv6_cidr_block(amazon).set_ipv6_pool(pool).set_ipv6_cidr_block(block);
         let reply =
             request.tag_specifications(on_create(ResourceType::Vpc, call, &wanted.tags)).send().await.called(ACTION)?;
         required(reply.vpc.and_then(|vpc| vpc.vpc_id), ACTION, "VpcId")
@@ -86,6 +105,25 @@ impl Driver<Vpc> for Aws {
         let modify = match edit {
             VpcEdit::DnsSupport => modify.enable_dns_support(value(wanted.dns_support)),
             VpcEdit::DnsHostnames => modify.enable_dns_hostnames(value(wanted.dns_hostnames)),
+            VpcEdit::Ipv6 => {
+                let (amazon, pool, block) = ipv6_members(wanted);
+                let request = self
+                    .ec2_once()
+                    .associate_vpc_cidr_block()
+                    .vpc_id(&live.id)
+                    .set_amazon_provided_ipv6_cidr_block(amazon);
+                return match request
+                    .set_ipv6_pool(pool)
+                    .set_ipv6_cidr_block(block)
+                    .send()
+                    .await
+                    .called("ec2:AssociateVpcCidrBlock")
+                {
+                    // A repeat would add a second block, so the read-back decides whether this one went through.
+                    Err(fault) if fault.class != FaultClass::Transient => Err(fault),
+                    _ => Ok(Started::Done),
+                };
+            }
             VpcEdit::Tags(tags) => return self.edit_ec2_tags(&live.id, tags).await,
         };
         modify.send().await.called("ec2:ModifyVpcAttribute").map(|_| Started::Done)
@@ -93,18 +131,5 @@ impl Driver<Vpc> for Aws {
 
     async fn delete(&self, _: &Scope, live: &Live<Vpc>) -> Result<(), Fault> {
         self.ec2().delete_vpc().vpc_id(&live.id).send().await.called("ec2:DeleteVpc").map(drop)
-    }
-}
-
-#[async_trait]
-impl Handler<ListEndpointServices> for Aws {
-    async fn handle(&self, _: &Scope, request: &ListEndpointServices) -> Result<Vec<String>, Fault> {
-        let pages = self.ec2().describe_vpc_endpoints().filters(filter("vpc-id", &request.vpc)).into_paginator();
-        let endpoints = pages.items().send().try_collect().await.called("ec2:DescribeVpcEndpoints")?;
-        // The model spells the state with a capital, and EC2 sends it without.
-        let works = |endpoint: &types::VpcEndpoint| {
-            endpoint.state().is_some_and(|state| state.as_str().eq_ignore_ascii_case("available"))
-        };
-        Ok(endpoints.into_iter().filter(works).filter_map(|endpoint| endpoint.service_name).collect())
     }
 }

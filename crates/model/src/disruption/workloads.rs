@@ -122,6 +122,7 @@ pub struct Pod {
 #[serde(default, rename_all = "camelCase")]
 pub struct PodSpec {
     pub node_name: String,
+    pub scheduler_name: String,
     volumes: Vec<Value>,
 }
 

@@ -1,6 +1,8 @@
 //! The control plane, its role, its logs and who may use it.
 
 mod access;
+mod fargate;
+mod features;
 mod role;
 mod version;
 
@@ -9,13 +11,15 @@ use std::collections::BTreeSet;
 use eksact_model::account::ListZones;
 use eksact_model::resources::cluster::{Cluster, ListVersions, LogGroup};
 use eksact_model::resources::network::Route;
-use eksact_model::spec::{AuthenticationMode, ClusterConfig};
+use eksact_model::spec::{AuthenticationMode, ClusterConfig, IpFamily};
 use eksact_model::{FieldPath, Finding};
 
+pub use fargate::fargate_runs;
+pub use features::auto_mode;
 pub use version::DEFAULT_VERSION;
 pub(crate) use version::{check_version, pin_version};
 
-use crate::network::{CLOSED_ZONE_IDS, Network, PlacedSubnet};
+use crate::network::{self, CLOSED_ZONE_IDS, Network, PlacedSubnet};
 use crate::{Action, Planner, gates};
 
 /// What EKS needs free in each of its subnets (EKS User Guide, "Subnet requirements for clusters" and "Update cluster").
@@ -38,6 +42,12 @@ pub(crate) fn ask_early(cx: &Planner<'_>) {
     cx.ask_early(ListVersions);
 }
 
+/// Whether pods and Services have IPv6 addresses.
+pub fn is_ipv6(cx: &Planner<'_>) -> bool {
+    let stated = cx.spec.kubernetes_network_config.as_ref().and_then(|network| network.ip_family);
+    stated.map_or_else(|| cx.cluster().is_some_and(|live| live.spec.ipv6), |family| family == IpFamily::Ipv6)
+}
+
 /// The authentication mode that the cluster has once the plan is applied. The default is eksctl's.
 pub fn authentication_mode(cx: &Planner<'_>) -> AuthenticationMode {
     let stated = cx.spec.access_config.as_ref().and_then(|access| access.authentication_mode);
@@ -57,7 +67,10 @@ pub(crate) fn expand(
     let logging = spec.cloud_watch.as_ref().and_then(|watch| watch.cluster_logging.as_ref());
     let stated_cidrs =
         vpc.public_access_cidrs.map(|cidrs| cidrs.iter().map(ToString::to_string).collect::<BTreeSet<_>>());
-    let stated_groups = vpc.control_plane_security_group_ids.map(BTreeSet::from_iter);
+    // A private cluster's endpoint is closed from the start, unless the file opens it.
+    let private = spec.private_cluster.as_ref().and_then(|private| private.enabled).filter(|on| *on);
+    let security_groups = network::control_plane_groups(cx, network);
+    let features = features::expand(cx);
     let role = role::expand(cx, controller_need);
     let subnets = subnets(cx, network)?;
 
@@ -67,14 +80,20 @@ pub(crate) fn expand(
         force_upgrade: spec.metadata.force_update_version == Some(true),
         role: role?,
         subnets: subnets.iter().map(|subnet| subnet.id.clone()).collect(),
-        security_groups: stated_groups.or(live.map(|live| live.security_groups.clone())).unwrap_or_default(),
-        public_access: endpoints.public_access.or(live.map(|live| live.public_access)).unwrap_or(true),
-        private_access: endpoints.private_access.or(live.map(|live| live.private_access)).unwrap_or(false),
+        security_groups,
+        public_access: endpoints
+            .public_access
+            .or(private.map(|_| false))
+            .or(live.map(|live| live.public_access))
+            .unwrap_or(true),
+        private_access: endpoints.private_access.or(private).or(live.map(|live| live.private_access)).unwrap_or(false),
         public_access_cidrs: stated_cidrs
             .or(live.map(|live| live.public_access_cidrs.clone()))
             .filter(|cidrs| !cidrs.is_empty())
             .unwrap_or_else(|| [Route::ANYWHERE.to_owned()].into()),
         service_cidr: spec.kubernetes_network_config.as_ref().and_then(|network| network.service_ipv4_cidr),
+        ipv6: is_ipv6(cx),
+        features: features?,
         authentication_mode: authentication_mode(cx).to_string(),
         creator_is_admin: access::creator_is_admin(spec),
         logging: logging
@@ -109,7 +128,9 @@ pub(crate) fn expand(
             Finding::error("EKS reports that this cluster's creation failed, and a cluster is never replaced");
         return cx.refuse(finding.at(FieldPath::of("metadata.name")).remedy("run eksact destroy, then apply again"));
     }
-    access::expand(cx)
+    network::admit_shared_group(cx, network);
+    let (access, fargate) = (access::expand(cx), fargate::expand(cx, network));
+    access.and(fargate)
 }
 
 /// The subnets of the control plane's interfaces. Unless the file chooses them, a live cluster keeps its own.

@@ -5,10 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::iam::{PolicyAttachment, Role, name_in_arn};
 use eksact_model::{FieldPath, Finding, Ref};
+use serde_json::Value;
 
 use crate::Planner;
 
 const NAME: &str = "cluster";
+
+/// EKS User Guide, "Amazon EKS Auto Mode cluster IAM role".
+const AUTO_MODE_POLICIES: [&str; 4] = [
+    "AmazonEKSComputePolicy",
+    "AmazonEKSBlockStoragePolicy",
+    "AmazonEKSLoadBalancingPolicy",
+    "AmazonEKSNetworkingPolicy",
+];
 
 /// Returns the role's ARN, or a link to it.
 pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, FieldPath)>) -> Option<String> {
@@ -22,6 +31,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
             .refuse(finding.at_labelled(path.clone(), "needed here").remedy("remove iam.vpcResourceControllerPolicy"));
     }
 
+    let auto_mode: Vec<String> = AUTO_MODE_POLICIES.iter().map(|policy| cx.scope.aws_policy(policy)).collect();
     let ours = cx.live::<Role>(NAME);
     let name = cx.scope.iam_name(NAME);
     let live_borrowed = cx.cluster().map(|cluster| &cluster.spec.role).filter(|arn| name_in_arn(arn) != name);
@@ -32,10 +42,13 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
                 finding.at(origin.field("serviceRoleARN")).remedy("check the ARN, or remove it to have a role made"),
             );
         };
-        if controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true) {
-            let attachment = PolicyAttachment { role: name_in_arn(arn).to_owned(), policy: controller };
+        let wants_controller = controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true);
+        let mut needed = if super::auto_mode(cx) { auto_mode } else { Vec::new() };
+        needed.extend(wants_controller.then_some(controller));
+        for policy in needed {
+            let attachment = PolicyAttachment { role: name_in_arn(arn).to_owned(), policy };
             let cluster = Cluster::of(cx.scope);
-            cx.want("vpc-resource-controller", &attachment, &origin).borrowed().before(cluster.key());
+            cx.want(name_in_arn(&attachment.policy), &attachment, &origin).borrowed().before(cluster.key());
         }
         // The file may give the name alone.
         return Some(if arn.starts_with("arn:") { arn } else { &role.observed.arn }.clone());
@@ -48,16 +61,32 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
     if controller_need.is_some() || iam.vpc_resource_controller_policy.unwrap_or(by_default) {
         policies.insert(controller);
     }
-    let live_boundary = ours.and_then(|role| role.spec.permissions_boundary.clone());
+    // They stay once Auto Mode is off: EKS needs them to take its nodes and load balancers away.
+    let has = |policy: &String| ours.is_some_and(|role| role.spec.policies.contains(policy));
+    policies.extend(auto_mode.into_iter().filter(|policy| super::auto_mode(cx) || has(policy)));
+    let trust = Role::trust_service("eks.amazonaws.com", &["sts:AssumeRole", "sts:TagSession"]);
+    Some(want(cx, NAME, trust, policies, iam.service_role_permissions_boundary, &origin))
+}
+
+/// Wants a role for one of AWS's services, and returns a link to its ARN.
+pub(super) fn want(
+    cx: &mut Planner<'_>,
+    name: &str,
+    trust: Value,
+    policies: BTreeSet<String>,
+    boundary: Option<String>,
+    origin: &FieldPath,
+) -> String {
+    // Sticky: a partial file must not lift a boundary.
+    let permissions_boundary = boundary.or_else(|| cx.live::<Role>(name)?.spec.permissions_boundary.clone());
     let role = Role {
-        name,
-        trust: Role::trust_service("eks.amazonaws.com", &["sts:AssumeRole", "sts:TagSession"]),
+        name: cx.scope.iam_name(name),
+        trust,
         policies,
         inline_policies: BTreeMap::new(),
-        // Sticky: a partial file must not lift a boundary.
-        permissions_boundary: iam.service_role_permissions_boundary.or(live_boundary),
+        permissions_boundary,
         tags: cx.tags.clone(),
     };
-    cx.want(NAME, &role, &origin);
-    Some(Ref::<Role>::new(NAME).get(Role::ARN))
+    cx.want(name, &role, origin);
+    Ref::<Role>::new(name).get(Role::ARN)
 }

@@ -62,6 +62,18 @@ pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
         findings
             .push(finding.at(FieldPath::of("vpc.nat.gateway")).remedy("remove vpc.nat; the VPC's own routes are used"));
     }
+    let vpc = spec.vpc.clone().unwrap_or_default();
+    let for_ours = [
+        ("autoAllocateIPv6", vpc.auto_allocate_ipv6 == Some(true)),
+        ("ipv6Pool", vpc.ipv6_pool.is_some()),
+        ("hostnameType", vpc.hostname_type.is_some()),
+    ];
+    for (field, _) in for_ours.into_iter().filter(|(_, set)| *set) {
+        let finding =
+            Finding::error(format!("vpc.{field} is for a VPC that eksact creates; an existing one is never changed"));
+        findings
+            .push(finding.at(FieldPath::of("vpc").key(field)).remedy("remove it, and set it on the VPC's own subnets"));
+    }
     findings
 }
 
@@ -125,7 +137,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
         let found: Vec<_> = entries.iter().map(|entry| find(cx, &survey, entry, &id)).collect();
         found.into_iter().collect::<Option<Vec<_>>>()?
     };
-    Some(Network { vpc: id.clone(), live_vpc: Some(id), owned: false, cidrs: vpc.observed.cidrs.clone(), subnets })
+    Some(Network::new(id, Some(vpc), false, vpc.spec.cidr, subnets))
 }
 
 fn vpc_id(cx: &mut Planner<'_>, entries: &[Listed<'_>]) -> Option<String> {

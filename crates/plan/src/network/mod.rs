@@ -1,9 +1,12 @@
 //! The VPC: one that we create, or the user's own.
 
 mod borrowed;
+mod dual_stack;
+mod endpoints;
 mod layout;
 mod nat;
 mod owned;
+mod security;
 
 use eksact_model::account::ListZones;
 use eksact_model::resources::cluster::Cluster;
@@ -12,7 +15,9 @@ use eksact_model::spec::ClusterConfig;
 use eksact_model::{FieldPath, Finding, Live, Tags, link};
 use ipnet::Ipv4Net;
 
+pub use endpoints::is_private;
 pub(crate) use layout::CLOSED_ZONE_IDS;
+pub(crate) use security::{admit_shared_group, control_plane_groups};
 
 use crate::Planner;
 
@@ -31,6 +36,10 @@ pub struct Network {
     pub cidrs: Vec<Ipv4Net>,
     /// The subnets for the control plane and for nodes.
     pub subnets: Vec<PlacedSubnet>,
+    /// The user's security group for all nodes.
+    pub shared_node_group: Option<String>,
+    /// The services, such as `ecr.api`, to which the plan adds an endpoint.
+    endpoints: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -54,6 +63,19 @@ pub struct PlacedSubnet {
 }
 
 impl Network {
+    fn new(vpc: String, live: Option<&Live<Vpc>>, owned: bool, cidr: Ipv4Net, subnets: Vec<PlacedSubnet>) -> Self {
+        let cidrs = live.map_or(vec![cidr], |live| live.observed.cidrs.clone());
+        Self {
+            vpc,
+            live_vpc: live.map(|live| live.id.clone()),
+            owned,
+            cidrs,
+            subnets,
+            shared_node_group: None,
+            endpoints: Vec::new(),
+        }
+    }
+
     pub fn zones(&self) -> Vec<String> {
         let mut zones: Vec<String> = self.subnets.iter().map(|subnet| subnet.zone.clone()).collect();
         zones.sort();
@@ -88,8 +110,9 @@ impl Network {
             Some(vpc) => cx.ask(ListEndpointServices { vpc: vpc.clone() })?.as_slice(),
             None => &[],
         };
-        let reached =
-            |service: &str| endpoints.iter().any(|name| name.ends_with(&format!("{}.{service}", cx.scope.region)));
+        let reached = |service: &str| {
+            self.endpoints.iter().any(|planned| planned == service) || endpoints::reaches(cx, endpoints, service)
+        };
         let missing: Vec<_> =
             ["ec2", "ecr.api", "ecr.dkr", "s3"].into_iter().filter(|service| !reached(service)).collect();
         if missing.is_empty() {
@@ -117,6 +140,7 @@ impl Network {
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let mut findings = layout::check(spec);
     findings.extend(borrowed::check(spec));
+    findings.extend(endpoints::check(spec));
     findings
 }
 
@@ -127,7 +151,12 @@ pub(crate) fn ask_early(cx: &Planner<'_>) {
 pub(crate) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
     let ours = cx.live::<Vpc>(VPC);
     let in_foreign_vpc = cx.cluster().is_some_and(|cluster| cluster.observed.vpc.as_ref() != ours.map(|vpc| &vpc.id));
-    if borrowed::is_asked_for(cx.spec) || in_foreign_vpc { borrowed::expand(cx) } else { owned::expand(cx) }
+    let mut network =
+        if borrowed::is_asked_for(cx.spec) || in_foreign_vpc { borrowed::expand(cx) } else { owned::expand(cx) }?;
+    network.shared_node_group = security::shared_node_group(cx);
+    let (dual_stack, endpoints) = (dual_stack::expand(cx, &network), endpoints::expand(cx, &network));
+    network.endpoints = dual_stack.and(endpoints)?;
+    Some(network)
 }
 
 /// The subnets that a live control plane is in.

@@ -69,7 +69,7 @@ fn homes(cx: &Planner<'_>, zones: &[String]) -> Vec<String> {
     let live: BTreeSet<String> = cx.owned::<ElasticIp>().iter().filter_map(|address| address.name()).collect();
     let stated = cx.spec.vpc.as_ref().and_then(|vpc| vpc.nat.as_ref()?.gateway);
     let mode = stated.unwrap_or(match live.len() {
-        0 if cx.cluster().is_some() => NatMode::Disable,
+        0 if cx.cluster().is_some() || super::is_private(cx) => NatMode::Disable,
         0 | 1 => NatMode::Single,
         _ => NatMode::HighlyAvailable,
     });

@@ -4,7 +4,7 @@ use eksact_model::resources::network::{InternetGateway, Route, RouteTable, Route
 use eksact_model::{FieldPath, Finding, Key, Ref};
 use ipnet::Ipv4Net;
 
-use super::{Network, PlacedSubnet, VPC, free_addresses, layout, named_tags, nat};
+use super::{Network, PlacedSubnet, VPC, dual_stack, free_addresses, is_private, layout, named_tags, nat};
 use crate::{Planner, gates};
 
 pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
@@ -14,15 +14,23 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
     let stated = cx.spec.vpc.as_ref().and_then(|vpc| vpc.cidr);
     let cidr = stated.or(live.map(|live| live.spec.cidr)).unwrap_or(layout::DEFAULT_CIDR);
 
-    let wanted = Vpc { cidr, dns_support: true, dns_hostnames: true, tags: named_tags(cx, "vpc") };
+    let wanted =
+        Vpc { cidr, dns_support: true, dns_hostnames: true, ipv6: dual_stack::source(cx), tags: named_tags(cx, "vpc") };
     cx.want(VPC, &wanted, &origin.field("cidr"));
     let vpc = Ref::<Vpc>::new(VPC).id();
-    let gateway = InternetGateway { vpc: Some(vpc.clone()), tags: named_tags(cx, "internet") };
-    cx.want(VPC, &gateway, &origin);
+    let tiers: &[bool] = if is_private(cx) { &[false] } else { &[true, false] };
+    if is_private(cx) && cx.live::<InternetGateway>(VPC).is_some() {
+        let finding = Finding::error("this cluster's VPC has public subnets, so it cannot become a fully private one");
+        return cx.refuse(
+            finding
+                .at(FieldPath::of("privateCluster.enabled"))
+                .remedy("close the API with vpc.clusterEndpoints, or create another cluster"),
+        );
+    }
 
     let mut taken: Vec<Ipv4Net> = cx.owned::<Subnet>().iter().map(|subnet| subnet.spec.cidr).collect();
     let mut subnets = Vec::new();
-    let places = [true, false].into_iter().flat_map(|public| zones.iter().map(move |zone| (public, zone)));
+    let places = tiers.iter().flat_map(|&public| zones.iter().map(move |zone| (public, zone)));
     for (position, (public, zone)) in places.enumerate() {
         let name = format!("{}-{zone}", if public { "public" } else { "private" });
         let table = if public { "public" } else { &name };
@@ -66,11 +74,14 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
         });
     }
 
-    let target = RouteTarget::InternetGateway(Ref::<InternetGateway>::new(VPC).id());
-    let route = Route { table: Ref::<RouteTable>::new("public").id(), destination: Route::ANYWHERE.to_owned(), target };
-    cx.want("public", &route, &origin).before(&gates::configured());
+    if !is_private(cx) {
+        let gateway = InternetGateway { vpc: Some(vpc.clone()), tags: named_tags(cx, "internet") };
+        cx.want(VPC, &gateway, &origin);
+        let target = RouteTarget::InternetGateway(Ref::<InternetGateway>::new(VPC).id());
+        let route =
+            Route { table: Ref::<RouteTable>::new("public").id(), destination: Route::ANYWHERE.to_owned(), target };
+        cx.want("public", &route, &origin).before(&gates::configured());
+    }
     nat::expand(cx, &zones, &mut subnets);
-
-    let cidrs = live.map_or(vec![cidr], |live| live.observed.cidrs.clone());
-    Some(Network { vpc, live_vpc: live.map(|live| live.id.clone()), owned: true, cidrs, subnets })
+    Some(Network::new(vpc, live, true, cidr, subnets))
 }

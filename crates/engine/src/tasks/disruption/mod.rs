@@ -3,12 +3,14 @@
 mod await_nodes;
 mod drain;
 mod evict;
+mod fargate;
 mod marks;
 mod roll;
 
 use eksact_model::disruption::workloads::parse;
 use eksact_model::disruption::{AwaitNodes, Drain, OrderedDrain, RollInstances, Uncordon};
 use eksact_model::kubernetes::ListObjects;
+use eksact_model::resources::cluster::RescheduleOnFargate;
 use serde::de::DeserializeOwned;
 
 use crate::{Runners, StepContext, StepError};
@@ -19,6 +21,7 @@ pub(super) fn register(runners: &mut Runners) {
     runners.add::<OrderedDrain>();
     runners.add::<Uncordon>();
     runners.add::<RollInstances>();
+    runners.add::<RescheduleOnFargate>();
 }
 
 async fn list<T: DeserializeOwned>(cx: &StepContext<'_>, list: ListObjects) -> Result<Vec<T>, StepError> {

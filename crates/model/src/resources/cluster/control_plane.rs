@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
+use super::{FeatureEdit, Features};
 use crate::spec::KubernetesVersion;
 use crate::{Changes, Kind, Live, Output, Ref, Resource, Scope, TagEdit, Tags};
 
@@ -29,12 +30,16 @@ pub struct Cluster {
     pub public_access_cidrs: BTreeSet<String>,
     /// EKS picks one if `None`.
     pub service_cidr: Option<Ipv4Net>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ipv6: bool,
     pub authentication_mode: String,
     /// Matters at creation only, and EKS does not report it.
     pub creator_is_admin: bool,
     pub logging: BTreeSet<String>,
     pub support_type: Option<String>,
     pub deletion_protection: bool,
+    #[serde(flatten)]
+    pub features: Features,
     pub tags: Tags,
 }
 
@@ -46,6 +51,9 @@ pub struct ClusterFacts {
     /// The group that EKS made for the control plane and managed nodes.
     pub security_group: Option<String>,
     pub vpc: Option<String>,
+    pub service_ipv6_cidr: Option<Ipv6Net>,
+    /// The URL that signs its service accounts' tokens.
+    pub oidc_issuer: Option<String>,
     /// It has finished being created, so its Kubernetes API is up.
     pub serving: bool,
 }
@@ -57,6 +65,11 @@ impl Cluster {
     pub const SERVICE_CIDR: Output<Self> = Output::new("serviceCidr");
     pub const DNS_ADDRESS: Output<Self> = Output::new("dnsAddress");
     pub const SECURITY_GROUP: Output<Self> = Output::new("securityGroup");
+
+    /// With `https://`.
+    pub const OIDC_ISSUER: Output<Self> = Output::new("oidcIssuer");
+    /// The same without it, as IAM's ARNs and condition keys have it.
+    pub const OIDC_HOST: Output<Self> = Output::new("oidcHost");
 
     pub fn of(scope: &Scope) -> Ref<Self> {
         Ref::new(&scope.cluster)
@@ -73,6 +86,7 @@ pub enum ClusterEdit {
     Logging,
     SupportType,
     DeletionProtection,
+    Feature(FeatureEdit),
     Version,
     Tags(TagEdit),
 }
@@ -94,17 +108,21 @@ impl Resource for Cluster {
             private_access,
             public_access_cidrs,
             service_cidr,
+            ipv6,
             authentication_mode,
             creator_is_admin: _,
             logging,
             support_type,
             deletion_protection,
+            features,
             tags,
         } = self;
         let is = &live.spec;
         const FIXED: &str = "EKS fixes it when the cluster is created, and a cluster is never replaced";
         changes.field("role", role, &is.role).refuse(FIXED);
         changes.if_set("serviceCidr", service_cidr, &is.service_cidr).refuse(FIXED);
+
+        changes.field("ipv6", ipv6, &is.ipv6).refuse(FIXED);
 
         let stage = |mode: &str| AUTHENTICATION_MODES.iter().position(|known| *known == mode).unwrap_or(0);
         let (from, to) = (stage(&is.authentication_mode), stage(authentication_mode));
@@ -135,6 +153,8 @@ impl Resource for Cluster {
             .edit(ClusterEdit::SecurityGroups);
         changes.field("logging", logging, &is.logging).takes(42).edit(ClusterEdit::Logging);
 
+        features.diff(&is.features, changes);
+
         let rule = changes.field("version", version, &is.version).takes(451);
         if *version > is.version {
             rule.edit(ClusterEdit::Version);
@@ -155,11 +175,22 @@ impl Resource for Cluster {
             _ if name == Self::ENDPOINT.name => live.observed.endpoint.clone(),
             _ if name == Self::CERTIFICATE_AUTHORITY.name => live.observed.certificate_authority.clone(),
             _ if name == Self::SECURITY_GROUP.name => live.observed.security_group.clone(),
-            _ if name == Self::SERVICE_CIDR.name => live.spec.service_cidr.map(|cidr| cidr.to_string()),
-            _ if name == Self::DNS_ADDRESS.name => live.spec.service_cidr.map(|cidr| {
-                let [a, b, c, _] = cidr.network().octets();
-                Ipv4Addr::new(a, b, c, 10).to_string()
-            }),
+            _ if name == Self::OIDC_ISSUER.name => live.observed.oidc_issuer.clone(),
+            _ if name == Self::OIDC_HOST.name => {
+                Some(live.observed.oidc_issuer.as_ref()?.trim_start_matches("https://").to_owned())
+            }
+            _ if name == Self::SERVICE_CIDR.name && live.spec.ipv6 => {
+                Some(live.observed.service_ipv6_cidr?.to_string())
+            }
+            _ if name == Self::SERVICE_CIDR.name => Some(live.spec.service_cidr?.to_string()),
+            // The tenth address (awslabs/amazon-eks-ami, nodeadm/internal/api/net.go).
+            _ if name == Self::DNS_ADDRESS.name && live.spec.ipv6 => {
+                Some(Ipv6Addr::from_bits(live.observed.service_ipv6_cidr?.network().to_bits() | 0xa).to_string())
+            }
+            _ if name == Self::DNS_ADDRESS.name => {
+                let [a, b, c, _] = live.spec.service_cidr?.network().octets();
+                Some(Ipv4Addr::new(a, b, c, 10).to_string())
+            }
             _ => None,
         }
     }

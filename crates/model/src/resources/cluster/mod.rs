@@ -2,14 +2,19 @@
 
 mod access_entry;
 mod control_plane;
+mod fargate_profile;
+mod features;
 mod log_group;
 mod versions;
 
 pub use access_entry::{AccessEntry, AccessEntryEdit, PolicyScope};
 pub use control_plane::{AUTHENTICATION_MODES, Cluster, ClusterEdit, ClusterFacts, LOG_TYPES};
+pub use fargate_profile::{FargateProfile, RescheduleOnFargate};
+pub use features::{AutoMode, FeatureEdit, Features};
 pub use log_group::{LogGroup, LogGroupEdit};
 pub use versions::{Insight, ListUpgradeInsights, ListVersions, Support, VersionOffer};
 
 use crate::{AnyKind, kind_of};
 
-pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Cluster>(), kind_of::<AccessEntry>(), kind_of::<LogGroup>()];
+pub const KINDS: &[&dyn AnyKind] =
+    &[kind_of::<Cluster>(), kind_of::<AccessEntry>(), kind_of::<LogGroup>(), kind_of::<FargateProfile>()];

@@ -34,6 +34,25 @@ impl Resource for InternetGateway {
     }
 }
 
+/// The way out for IPv6 from private subnets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EgressOnlyGateway {
+    pub vpc: String,
+    pub tags: Tags,
+}
+
+impl Resource for EgressOnlyGateway {
+    const KIND: Kind = Kind::named("egress-only-gateway");
+    type Edit = TagEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<TagEdit>) {
+        let Self { vpc, tags } = self;
+        changes.field("vpc", vpc, &live.spec.vpc).refuse("the gateway is attached to another VPC");
+        changes.tags(tags, &live.tags, |edit| edit);
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ElasticIp {
     pub tags: Tags,

@@ -1,16 +1,18 @@
 //! The VPC and what is in it.
 
+mod endpoint;
 mod gateway;
 mod route;
 mod security_group;
 mod subnet;
 mod vpc;
 
-pub use gateway::{ElasticIp, InternetGateway, InternetGatewayEdit, NatGateway};
-pub use route::{ListEndpointServices, ListRouteTables, Route, RouteEntry, RouteTable, RouteTarget, Routes};
-pub use security_group::{Peer, SecurityGroup, SecurityGroupEdit, TrafficRule};
-pub use subnet::{ListSubnets, Subnet, SubnetEdit, SubnetUsage};
-pub use vpc::{Vpc, VpcBlocks, VpcEdit};
+pub use endpoint::{EndpointEdit, EndpointService, FindEndpointService, ListEndpointServices, VpcEndpoint};
+pub use gateway::{EgressOnlyGateway, ElasticIp, InternetGateway, InternetGatewayEdit, NatGateway};
+pub use route::{ListRouteTables, Route, RouteEntry, RouteTable, RouteTarget, Routes};
+pub use security_group::{Admission, Peer, SecurityGroup, SecurityGroupEdit, TrafficRule};
+pub use subnet::{Addressing, AddressingEdit, ListSubnets, Subnet, SubnetEdit, SubnetUsage};
+pub use vpc::{Ipv6Source, Vpc, VpcBlocks, VpcEdit};
 
 use crate::{AnyKind, kind_of};
 
@@ -23,4 +25,8 @@ pub const KINDS: &[&dyn AnyKind] = &[
     kind_of::<RouteTable>(),
     kind_of::<Route>(),
     kind_of::<SecurityGroup>(),
+    kind_of::<Admission>(),
+    kind_of::<Addressing>(),
+    kind_of::<EgressOnlyGateway>(),
+    kind_of::<VpcEndpoint>(),
 ];

@@ -30,12 +30,13 @@ pub struct RouteEntry {
 pub enum RouteTarget {
     InternetGateway(String),
     NatGateway(String),
+    EgressOnlyGateway(String),
     /// One that we never create, such as a transit gateway, an appliance or `local`.
     Other(String),
 }
 
 impl Resource for RouteTable {
-    const KIND: Kind = Kind { outlives: &["subnet"], ..Kind::named("route-table") };
+    const KIND: Kind = Kind { outlives: &["subnet", "vpc-endpoint"], ..Kind::named("route-table") };
     type Edit = TagEdit;
     type Observed = Routes;
 
@@ -56,6 +57,7 @@ pub struct Route {
 impl Route {
     /// The destination of a default route.
     pub const ANYWHERE: &str = "0.0.0.0/0";
+    pub const ANYWHERE_IPV6: &str = "::/0";
 }
 
 impl Resource for Route {
@@ -84,14 +86,3 @@ impl Request for ListRouteTables {
     type Reply = Vec<Live<RouteTable>>;
 }
 impl Query for ListRouteTables {}
-
-/// The services that a VPC reaches through endpoints, such as `com.amazonaws.us-west-2.ecr.api`.
-#[derive(Debug, Clone)]
-pub struct ListEndpointServices {
-    pub vpc: String,
-}
-
-impl Request for ListEndpointServices {
-    type Reply = Vec<String>;
-}
-impl Query for ListEndpointServices {}

@@ -1,8 +1,9 @@
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Changes, Kind, Live, Resource, TagEdit, Tags};
+use crate::{Changes, Claim, Kind, Live, Resource, TagEdit, Tags};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SecurityGroup {
@@ -44,7 +45,7 @@ pub enum SecurityGroupEdit {
 }
 
 impl Resource for SecurityGroup {
-    const KIND: Kind = Kind::named("security-group");
+    const KIND: Kind = Kind { outlives: &["vpc-endpoint"], ..Kind::named("security-group") };
     type Edit = SecurityGroupEdit;
     type Observed = ();
 
@@ -63,5 +64,31 @@ impl Resource for SecurityGroup {
         let allow = egress.difference(&present).cloned().map(SecurityGroupEdit::AllowEgress);
         changes.field("egress", egress, &present).edits(allow);
         changes.tags(tags, &live.tags, SecurityGroupEdit::Tags);
+    }
+}
+
+/// A rule, on a group that is not ours, that admits all traffic from another group.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Admission {
+    pub group: String,
+    pub from: String,
+}
+
+impl Admission {
+    pub fn rule(&self) -> TrafficRule {
+        TrafficRule { protocol: "-1".to_owned(), ports: None, peer: Peer::Group(self.from.clone()) }
+    }
+}
+
+impl Resource for Admission {
+    const KIND: Kind = Kind { claim: Claim::Part, listed: false, ..Kind::named("security-group-rule") };
+    type Edit = Infallible;
+    type Observed = ();
+
+    /// Both fields are the ID.
+    fn diff(&self, _live: &Live<Self>, _changes: &mut Changes<Infallible>) {}
+
+    fn natural_id(&self) -> Option<String> {
+        Some(format!("{} {}", self.group, self.from))
     }
 }

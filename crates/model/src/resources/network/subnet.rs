@@ -1,7 +1,7 @@
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Changes, Kind, Live, Query, Request, Resource, TagEdit, Tags};
+use crate::{Changes, Claim, Kind, Live, Query, Request, Resource, TagEdit, Tags};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +19,7 @@ pub struct Subnet {
 pub struct SubnetUsage {
     pub free_addresses: u32,
     pub zone_id: String,
+    pub addressing: Addressing,
     pub route_table_association: Option<String>,
 }
 
@@ -30,7 +31,8 @@ pub enum SubnetEdit {
 }
 
 impl Resource for Subnet {
-    const KIND: Kind = Kind { outlives: &["cluster", "nat-gateway"], create_seconds: 2, ..Kind::named("subnet") };
+    const KIND: Kind =
+        Kind { outlives: &["cluster", "nat-gateway", "vpc-endpoint"], create_seconds: 2, ..Kind::named("subnet") };
     type Edit = SubnetEdit;
     type Observed = SubnetUsage;
 
@@ -42,6 +44,44 @@ impl Resource for Subnet {
         changes.field("publicIps", public_ips, &live.spec.public_ips).edit(SubnetEdit::PublicIps);
         changes.if_set("routeTable", route_table, &live.spec.route_table).edit(SubnetEdit::RouteTable);
         changes.tags(tags, &live.tags, SubnetEdit::Tags);
+    }
+}
+
+/// How a subnet names and numbers its instances, beyond IPv4. Its ID is the subnet's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addressing {
+    pub subnet: String,
+    /// `None`, here and below, leaves it as it is.
+    pub ipv6_cidr: Option<String>,
+    pub assign_ipv6: Option<bool>,
+    pub hostname_type: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AddressingEdit {
+    Ipv6Cidr,
+    AssignIpv6,
+    HostnameType,
+}
+
+impl Resource for Addressing {
+    const KIND: Kind = Kind { claim: Claim::Part, listed: false, ..Kind::named("subnet-addressing") };
+    type Edit = AddressingEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<AddressingEdit>) {
+        let Self { subnet: _, ipv6_cidr, assign_ipv6, hostname_type } = self;
+        changes.if_set("ipv6Cidr", ipv6_cidr, &live.spec.ipv6_cidr).edit(AddressingEdit::Ipv6Cidr);
+        // EC2 takes this only once the block is associated, so it is a second round.
+        let edit = live.spec.ipv6_cidr.is_some().then_some(AddressingEdit::AssignIpv6);
+        changes.if_set("assignIpv6", assign_ipv6, &live.spec.assign_ipv6).edits(edit);
+        let rule = changes.if_set("hostnameType", hostname_type, &live.spec.hostname_type);
+        rule.because("for instances launched from now on").edit(AddressingEdit::HostnameType);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.subnet.clone())
     }
 }
 

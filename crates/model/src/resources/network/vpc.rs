@@ -1,7 +1,7 @@
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use crate::{Changes, Kind, Live, Resource, TagEdit, Tags};
+use crate::{Changes, Kind, Link, Live, Ref, Resource, TagEdit, Tags};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -9,11 +9,30 @@ pub struct Vpc {
     pub cidr: Ipv4Net,
     pub dns_support: bool,
     pub dns_hostnames: bool,
+    /// `None` leaves it as it is.
+    pub ipv6: Option<Ipv6Source>,
     pub tags: Tags,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ipv6Source {
+    Amazon,
+    Pool { pool: String, cidr: Ipv6Net },
+}
+
+impl Vpc {
+    /// A link to the /64 at this position in the VPC's IPv6 block.
+    pub fn ipv6_block(vpc: &Ref<Self>, position: usize) -> String {
+        Link { key: vpc.key().clone(), output: format!("{IPV6_BLOCK}{position}") }.to_string()
+    }
+}
+
+const IPV6_BLOCK: &str = "ipv6Block";
+
 #[derive(Debug, Clone, Default)]
 pub struct VpcBlocks {
+    pub ipv6: Option<Ipv6Net>,
     /// The primary block and the associated secondary ones.
     pub cidrs: Vec<Ipv4Net>,
 }
@@ -22,13 +41,14 @@ pub struct VpcBlocks {
 pub enum VpcEdit {
     DnsSupport,
     DnsHostnames,
+    Ipv6,
     Tags(TagEdit),
 }
 
 impl Resource for Vpc {
     const KIND: Kind = Kind {
         duplicates: true,
-        outlives: &["subnet", "route-table", "internet-gateway", "security-group"],
+        outlives: &["subnet", "route-table", "internet-gateway", "egress-only-gateway", "security-group"],
         create_seconds: 2,
         ..Kind::named("vpc")
     };
@@ -36,12 +56,22 @@ impl Resource for Vpc {
     type Observed = VpcBlocks;
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<VpcEdit>) {
-        let Self { cidr, dns_support, dns_hostnames, tags } = self;
+        let Self { cidr, dns_support, dns_hostnames, ipv6, tags } = self;
         changes
             .field("cidr", cidr, &live.spec.cidr)
             .refuse("a VPC's primary block is fixed, and a VPC is never replaced");
         changes.field("dnsSupport", dns_support, &live.spec.dns_support).edit(VpcEdit::DnsSupport);
         changes.field("dnsHostnames", dns_hostnames, &live.spec.dns_hostnames).edit(VpcEdit::DnsHostnames);
+        let rule = changes.if_set("ipv6", ipv6, &live.spec.ipv6);
+        match live.spec.ipv6 {
+            None => rule.edit(VpcEdit::Ipv6),
+            Some(_) => rule.refuse("its subnets' addresses come from the block that it has"),
+        }
         changes.tags(tags, &live.tags, VpcEdit::Tags);
+    }
+
+    fn output(live: &Live<Self>, name: &str) -> Option<String> {
+        let position = name.strip_prefix(IPV6_BLOCK)?.parse().ok()?;
+        Some(live.observed.ipv6?.subnets(64).ok()?.nth(position)?.to_string())
     }
 }

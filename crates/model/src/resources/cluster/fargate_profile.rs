@@ -1,0 +1,56 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Resource, TagEdit, Tags, Task};
+
+/// One generation of a profile. Its ID is its name, and the listing returns all of the cluster's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FargateProfile {
+    pub name: String,
+    pub role: String,
+    pub subnets: BTreeSet<String>,
+    /// Each a namespace and the labels that its pods must have.
+    pub selectors: BTreeSet<(String, BTreeMap<String, String>)>,
+    pub tags: Tags,
+}
+
+impl FargateProfile {
+    /// The tag with the profile's name in the file.
+    pub const NAME_TAG: &str = "eksact.dev/fargate-profile";
+}
+
+impl Resource for FargateProfile {
+    const KIND: Kind =
+        Kind { compute: true, create_seconds: 131, delete_seconds: 130, ..Kind::named("fargate-profile") };
+    type Edit = TagEdit;
+    /// Its ARN.
+    type Observed = String;
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<TagEdit>) {
+        let Self { name: _, role, subnets, selectors, tags } = self;
+        changes.field("role", role, &live.spec.role).replace();
+        changes.field("subnets", subnets, &live.spec.subnets).replace();
+        changes.field("selectors", selectors, &live.spec.selectors).replace();
+        changes.tags(tags, &live.tags, |edit| edit);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.name.clone())
+    }
+}
+
+/// A pod is given to Fargate when it is created, so one that is older than its profile waits for a node for ever.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RescheduleOnFargate {
+    pub namespace: String,
+}
+
+impl Task for RescheduleOnFargate {
+    const NAME: &'static str = "reschedule";
+    const KUBERNETES: bool = true;
+
+    fn summary(&self) -> String {
+        format!("restart the pods of {} that wait for a node", self.namespace)
+    }
+}

@@ -1,0 +1,67 @@
+//! VPC endpoints, through which nodes with no route out reach AWS.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Query, Request, Resource, TagEdit, Tags};
+
+/// A gateway endpoint has route tables. An interface endpoint has subnets and security groups, and private DNS.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VpcEndpoint {
+    pub vpc: String,
+    pub service: String,
+    pub route_tables: BTreeSet<String>,
+    pub subnets: BTreeSet<String>,
+    pub security_groups: BTreeSet<String>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum EndpointEdit {
+    Members,
+    Tags(TagEdit),
+}
+
+impl Resource for VpcEndpoint {
+    const KIND: Kind = Kind { create_seconds: 118, delete_seconds: 60, ..Kind::named("vpc-endpoint") };
+    type Edit = EndpointEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<EndpointEdit>) {
+        let Self { vpc, service, route_tables, subnets, security_groups, tags } = self;
+        changes.field("vpc", vpc, &live.spec.vpc).refuse("an endpoint cannot move to another VPC");
+        changes.field("service", service, &live.spec.service).refuse("an endpoint's service is fixed");
+        changes.field("routeTables", route_tables, &live.spec.route_tables).edit(EndpointEdit::Members);
+        changes.field("subnets", subnets, &live.spec.subnets).edit(EndpointEdit::Members);
+        changes.field("securityGroups", security_groups, &live.spec.security_groups).edit(EndpointEdit::Members);
+        changes.tags(tags, &live.tags, EndpointEdit::Tags);
+    }
+}
+
+/// The services that a VPC reaches through endpoints, such as `com.amazonaws.us-west-2.ecr.api`.
+#[derive(Debug, Clone)]
+pub struct ListEndpointServices {
+    pub vpc: String,
+}
+
+impl Request for ListEndpointServices {
+    type Reply = Vec<String>;
+}
+impl Query for ListEndpointServices {}
+
+/// One of AWS's services by its short name, such as `ecr.api`. `None` if the region has no endpoint for it.
+#[derive(Debug, Clone)]
+pub struct FindEndpointService(pub String);
+
+#[derive(Debug, Clone)]
+pub struct EndpointService {
+    pub name: String,
+    pub zones: Vec<String>,
+}
+
+impl Request for FindEndpointService {
+    type Reply = Option<EndpointService>;
+}
+impl Query for FindEndpointService {}

@@ -1,0 +1,174 @@
+//! Fargate profiles. EKS cannot edit one, so a changed profile gets a successor, and then the old one goes.
+
+use std::collections::BTreeSet;
+
+use eksact_model::resources::cluster::{Cluster, FargateProfile, RescheduleOnFargate};
+use eksact_model::resources::iam::Role;
+use eksact_model::{Effect, FieldPath, Finding, Key, Live, Status, fit_name, spec};
+use serde_json::json;
+
+use super::role;
+use crate::network::Network;
+use crate::{Action, Planner, addons, gates};
+
+const ROLE: &str = "fargate-pods";
+const SYSTEM: &str = "kube-system";
+
+/// Whether a profile, of the file or live, sends a namespace's pods to Fargate whatever their labels, or CoreDNS's.
+pub fn fargate_runs(cx: &Planner<'_>, namespace: &str) -> bool {
+    let stated = cx.spec.fargate_profiles.iter().flatten().flat_map(|profile| &profile.selectors);
+    let stated = stated.map(|selector| (selector.namespace.clone(), selector.labels.clone().unwrap_or_default()));
+    let is_listed = |live: &Live<FargateProfile>| {
+        cx.spec.fargate_profiles.iter().flatten().any(|profile| profile.name == name_of(live))
+    };
+    let pruned = |live: &Live<FargateProfile>| {
+        cx.options.prune && cx.spec.fargate_profiles.is_some() && live.is_owned_by(cx.uid.as_deref())
+    };
+    let staying = cx.listed::<FargateProfile>().into_iter().filter(|live| !is_listed(live) && !pruned(live));
+    stated.chain(staying.flat_map(|live| live.spec.selectors.clone())).any(|(pattern, labels)| {
+        matches(pattern.as_bytes(), namespace.as_bytes())
+            && labels.iter().all(|(key, value)| key == "k8s-app" && value == "kube-dns")
+    })
+}
+
+/// `*` and `?` are wildcards.
+fn matches(pattern: &[u8], text: &[u8]) -> bool {
+    // The positions in the text that the pattern so far can end at.
+    let ends = pattern.iter().fold(BTreeSet::from([0]), |ends: BTreeSet<usize>, &symbol| match symbol {
+        b'*' => ends.first().map(|&first| (first..=text.len()).collect()).unwrap_or_default(),
+        _ => ends
+            .into_iter()
+            .filter(|&at| text.get(at).is_some_and(|&next| symbol == b'?' || symbol == next))
+            .map(|at| at + 1)
+            .collect(),
+    });
+    ends.contains(&text.len())
+}
+
+fn name_of(live: &Live<FargateProfile>) -> &str {
+    live.tags.get(FargateProfile::NAME_TAG).unwrap_or(&live.id)
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Option<()> {
+    let (spec, path) = (cx.spec, FieldPath::of("fargateProfiles"));
+    // EKS works on one profile at a time, and every profile is made before any goes.
+    let mut lane: Vec<Key> = Vec::new();
+    let mut leaving = Vec::new();
+    for (index, profile) in spec.fargate_profiles.iter().flatten().enumerate() {
+        let origin = path.index(index);
+        let mut generations = cx.owned::<FargateProfile>();
+        generations.retain(|live| name_of(live) == profile.name);
+        let mut wanted = describe(cx, network, profile, generations.first().copied(), &origin)?;
+        let fits = |live: &Live<FargateProfile>| {
+            live.status != Status::Deleting && cx.compare(&wanted, live).effect() < Some(Effect::Replace)
+        };
+        let staying = generations.iter().copied().find(|live| fits(live));
+        let old: Vec<_> =
+            generations.iter().copied().filter(|live| staying.is_none_or(|staying| staying.id != live.id)).collect();
+        let why: Vec<_> = old.iter().map(|live| cx.compare(&wanted, live).fields).collect();
+        wanted.name = staying.map_or_else(|| free_name(cx, &profile.name, !old.is_empty()), |live| live.id.clone());
+
+        let cluster = Cluster::of(cx.scope);
+        let entry = cx
+            .want(&wanted.name, &wanted, &origin)
+            .after(cluster.key())
+            .after(&gates::configured())
+            .before(&gates::working());
+        if staying.is_none() && !old.is_empty() {
+            entry.unshown();
+        }
+        lane.push(entry.key());
+        leaving.extend(old.into_iter().zip(why).map(|(live, why)| (live, Action::Replace, why)));
+    }
+    if fargate_runs(cx, SYSTEM) {
+        let entry = cx.task(SYSTEM, RescheduleOnFargate { namespace: SYSTEM.to_owned() }).when_changed();
+        entry.before(&addons::healthy()).before(&gates::working());
+        for profile in &lane {
+            entry.after(profile);
+        }
+    }
+
+    for live in cx.listed::<FargateProfile>() {
+        let owned = live.is_owned_by(cx.uid.as_deref());
+        let kept_because = match &spec.fargate_profiles {
+            Some(profiles) if owned && profiles.iter().any(|profile| profile.name == name_of(live)) => continue,
+            _ if !owned => Some("eksact did not make it"),
+            None => Some("the file has no fargateProfiles"),
+            Some(_) => None,
+        };
+        if cx.unlisted(&Key::of::<FargateProfile>(name_of(live)), kept_because) {
+            leaving.push((live, Action::Delete, Vec::new()));
+        }
+    }
+    for (live, action, why) in leaving {
+        let entry = cx.remove(live).origin(&path).shown_as(action, &Key::of::<FargateProfile>(name_of(live)), why);
+        lane.push(entry.note(format!("EKS ends the pods of {} whatever their disruption budgets say", live.id)).key());
+    }
+    for (earlier, later) in lane.iter().zip(lane.iter().skip(1)) {
+        cx.entry(later)?.after(earlier);
+    }
+    Some(())
+}
+
+fn free_name(cx: &Planner<'_>, name: &str, is_successor: bool) -> String {
+    let taken = |candidate: &String| {
+        cx.listed::<FargateProfile>().iter().any(|live| live.id == *candidate)
+            || cx.spec.fargate_profiles.iter().flatten().any(|profile| profile.name == *candidate)
+    };
+    let mut numbered = (2..).map(|number: u32| format!("{}-g{number}", fit_name(name, 56)));
+    numbered.find(|candidate| !taken(candidate)).filter(|_| is_successor).unwrap_or_else(|| name.to_owned())
+}
+
+fn describe(
+    cx: &mut Planner<'_>,
+    network: &Network,
+    profile: &spec::FargateProfile,
+    live: Option<&Live<FargateProfile>>,
+    origin: &FieldPath,
+) -> Option<FargateProfile> {
+    let at = origin.key("subnets");
+    let subnets = match profile.subnets.clone().or_else(|| Some(live?.spec.subnets.iter().cloned().collect())) {
+        Some(names) => names.iter().map(|name| network.subnet(cx, name, &at)).collect::<Option<Vec<_>>>()?,
+        None => network.subnets.iter().filter(|subnet| !subnet.public).cloned().collect(),
+    };
+    if subnets.is_empty() || subnets.iter().any(|subnet| subnet.public) {
+        let finding = Finding::error("Fargate runs pods in private subnets only").at(at);
+        return cx.refuse(finding.remedy("name private subnets here, or list some under vpc.subnets.private"));
+    }
+    network.require_way_out(cx, &subnets, origin)?;
+
+    let iam = cx.spec.iam.clone().unwrap_or_default();
+    let ours = cx.live::<Role>(ROLE).map(|role| &role.observed.arn);
+    let live_borrowed = live.map(|live| &live.spec.role).filter(|arn| Some(*arn) != ours).cloned();
+    let role =
+        profile.pod_execution_role_arn.clone().or(iam.fargate_pod_execution_role_arn).or(live_borrowed).unwrap_or_else(
+            || {
+                let mut trust = Role::trust_service("eks-fargate-pods.amazonaws.com", &["sts:AssumeRole"]);
+                // Against the confused deputy (EKS User Guide, "Amazon EKS Pod execution IAM role").
+                let profiles = format!(
+                    "arn:{}:eks:{}:{}:fargateprofile/{}/*",
+                    cx.scope.partition(),
+                    cx.scope.region,
+                    cx.account,
+                    cx.scope.cluster
+                );
+                trust["Statement"][0]["Condition"] = json!({"ArnLike": {"aws:SourceArn": profiles}});
+                let policies = [cx.scope.aws_policy("AmazonEKSFargatePodExecutionRolePolicy")].into();
+                role::want(cx, ROLE, trust, policies, iam.fargate_pod_execution_role_permissions_boundary, origin)
+            },
+        );
+    let mut tags = cx.tags.clone();
+    tags.extend(profile.tags.clone().unwrap_or_default());
+    tags.insert(FargateProfile::NAME_TAG.to_owned(), profile.name.clone());
+    Some(FargateProfile {
+        name: profile.name.clone(),
+        role,
+        subnets: subnets.into_iter().map(|subnet| subnet.id).collect(),
+        selectors: profile
+            .selectors
+            .iter()
+            .map(|selector| (selector.namespace.clone(), selector.labels.clone().unwrap_or_default()))
+            .collect(),
+        tags,
+    })
+}

@@ -1,0 +1,86 @@
+//! The control plane's optional settings, Auto Mode among them. Each stays as it is unless the file states it.
+
+use std::collections::BTreeSet;
+
+use eksact_model::resources::cluster::{AutoMode, Features};
+use eksact_model::resources::iam::Role;
+use eksact_model::spec::{AuthenticationMode, AutoModeNodePool};
+use eksact_model::{FieldPath, Finding};
+
+use super::{authentication_mode, role};
+use crate::Planner;
+
+const NODE_ROLE: &str = "auto-mode-nodes";
+
+fn live_auto_mode<'a>(cx: &Planner<'a>) -> Option<&'a AutoMode> {
+    cx.cluster()?.spec.features.auto_mode.as_ref().filter(|auto| auto.enabled)
+}
+
+/// Whether Auto Mode is on once the plan is applied.
+pub fn auto_mode(cx: &Planner<'_>) -> bool {
+    cx.spec.auto_mode_config.as_ref().and_then(|auto| auto.enabled).unwrap_or_else(|| live_auto_mode(cx).is_some())
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Features> {
+    let spec = cx.spec;
+    let number = |value: u32| i32::try_from(value).unwrap_or(i32::MAX);
+    let server = spec.kube_api_server_config.clone().unwrap_or_default();
+    let ports = server.service_node_port_range.unwrap_or_default();
+    let autoscaler = spec
+        .kube_controller_manager_config
+        .as_ref()
+        .and_then(|manager| manager.horizontal_pod_autoscaler_controller_config.as_ref());
+    let scoring = spec
+        .kube_scheduler_config
+        .as_ref()
+        .and_then(|scheduler| scheduler.node_resources_fit.as_ref()?.scoring_strategy.as_ref());
+    let weights = scoring.and_then(|scoring| scoring.resources.as_ref()).filter(|resources| !resources.is_empty());
+    Some(Features {
+        secrets_key: spec.secrets_encryption.as_ref().map(|encryption| encryption.key_arn.clone()),
+        auto_mode: expand_auto_mode(cx)?,
+        zonal_shift: spec.zonal_shift_config.as_ref().and_then(|shift| shift.enabled),
+        tier: spec.control_plane_scaling_config.as_ref().and_then(|scaling| Some(scaling.tier?.to_string())),
+        egress_mode: spec.vpc.as_ref().and_then(|vpc| Some(vpc.control_plane_egress_mode?.to_string())),
+        event_ttl: server.event_ttl,
+        min_node_port: ports.min_port.map(number),
+        max_node_port: ports.max_port.map(number),
+        autoscaler_sync_period: autoscaler
+            .and_then(|autoscaler| autoscaler.horizontal_pod_autoscaler_sync_period.clone()),
+        scoring_strategy: scoring.and_then(|scoring| Some(scoring.strategy_type?.to_string())),
+        scoring_weights: weights
+            .map(|all| all.iter().map(|one| (one.name.clone(), number(one.weight.unwrap_or(1)))).collect()),
+    })
+}
+
+fn expand_auto_mode(cx: &mut Planner<'_>) -> Option<Option<AutoMode>> {
+    let (origin, live) = (FieldPath::of("autoModeConfig"), live_auto_mode(cx));
+    let Some(stated) = cx.spec.auto_mode_config.as_ref().filter(|auto| auto.enabled.is_some()) else {
+        return Some(None);
+    };
+    if stated.enabled == Some(false) {
+        return Some(live.map(|_| AutoMode::default()));
+    }
+    if authentication_mode(cx) == AuthenticationMode::ConfigMap {
+        let finding =
+            Finding::error("Auto Mode needs access entries, and the cluster's authentication mode is CONFIG_MAP");
+        return cx.refuse(finding.at(origin).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
+    }
+    let pools = stated.node_pools.as_deref().map(|pools| pools.iter().map(ToString::to_string).collect());
+    let node_pools: BTreeSet<String> = pools
+        .or_else(|| Some(live?.node_pools.clone()))
+        .unwrap_or_else(|| AutoModeNodePool::ALL.iter().map(ToString::to_string).collect());
+    let ours = cx.live::<Role>(NODE_ROLE).map(|role| &role.observed.arn);
+    let borrowed = stated
+        .node_role_arn
+        .as_ref()
+        .or(live.and_then(|live| live.node_role.as_ref()).filter(|arn| Some(*arn) != ours));
+    let node_role = (!node_pools.is_empty()).then(|| {
+        borrowed.cloned().unwrap_or_else(|| {
+            let trust = Role::trust_service("ec2.amazonaws.com", &["sts:AssumeRole"]);
+            let policies = ["AmazonEKSWorkerNodeMinimalPolicy", "AmazonEC2ContainerRegistryPullOnly"]
+                .map(|name| cx.scope.aws_policy(name));
+            role::want(cx, NODE_ROLE, trust, policies.into(), stated.permissions_boundary_arn.clone(), &origin)
+        })
+    });
+    Some(Some(AutoMode { enabled: true, node_pools, node_role }))
+}
