@@ -7,7 +7,8 @@ import pytest
 from harness.eksact import cluster
 from harness.pods import unwrapped
 
-POD_CIDR = {"cidr": "100.64.0.0/16"}
+IPV6 = {"kubernetesNetworkConfig": {"ipFamily": "IPv6"}}
+POD_CIDR =  {"cidr": "100.64.0.0/16"}
 
 
 def cni(**options):
@@ -38,6 +39,10 @@ def findings(offline, sections, code):
         (cni(enableIpv6=True), "ENABLE_IPv6 cannot be `true`"),
         (cni(env={"ENABLE_IPv4": "false"}), "ENABLE_IPv4 cannot be `false`"),
         (cni(enableIpv6=True, customNetworking=POD_CIDR), "custom networking does not work with IPv6"),
+        (cni(customNetworking=POD_CIDR) | IPV6, "custom networking does not work with IPv6"),
+        (cni(enablePrefixDelegation=False) | IPV6, "IPv6 works only with prefixes"),
+        (cni(eniMtu=1279) | IPV6, "1280 to 9001"),
+        (cni(enableIpv6=False) | IPV6, "ENABLE_IPv6 cannot be `false`"),
         (cni(env={"ENABLE_POD_ENI": "yes"}), "it is a switch"),
         (cni(env={"DISABLE_TCP_EARLY_DEMUX": "true"}), "only the init container"),
         (cni(env={"ADDITIONAL_ENI_TAGS": "team=shop"}), "a map of tags"),

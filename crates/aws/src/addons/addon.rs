@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use aws_sdk_eks::types::{self, AddonIssue, AddonStatus};
+use aws_sdk_eks::types::{self, AddonIssue, AddonNamespaceConfigRequest, AddonPodIdentityAssociations, AddonStatus};
 use eksact_model::resources::addons::{Addon, AddonEdit, AddonFacts, FollowAddonUpdate, ReapplyAddon};
 use eksact_model::spec::ResolveConflicts;
 use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Progress, Scope, Started, Status, Tolerate};
@@ -19,6 +19,8 @@ impl Aws {
         let Some(reply) = reply.called(DESCRIBE).tolerate(FaultClass::NotFound)? else { return Ok(None) };
         let addon = required(reply.addon, DESCRIBE, "addon")?;
         let tags = from_eks(addon.tags());
+        let associations = addon.pod_identity_associations().iter().map(|arn| self.read_association(scope, arn));
+        let associations = try_join_all(associations).await?.into_iter().flatten().collect();
         let spec = Addon {
             name: name.to_owned(),
             version: required(addon.addon_version.clone(), DESCRIBE, "addonVersion")?,
@@ -28,18 +30,28 @@ impl Aws {
                 "configurationValues",
             )?,
             service_account_role: addon.service_account_role_arn.clone(),
+            pod_identity_associations: Some(associations),
+            namespace: addon.namespace_config().and_then(|config| config.namespace.clone()),
             resolve_conflicts: None,
             tags: tags.clone(),
         };
         let observed = AddonFacts {
             arn: required(addon.addon_arn.clone(), DESCRIBE, "addonArn")?,
-            has_pod_identity: !addon.pod_identity_associations().is_empty(),
+            
         };
         Ok(Some(Live { id: name.to_owned(), spec, observed, tags, status: status(&addon) }))
     }
 
+    /// Its service account and role. The last part of its ARN is its ID.
+    async fn read_association(&self, scope: &Scope, arn: &str) -> Result<Option<(String, String)>, Fault> {
+        let request = self.eks().describe_pod_identity_association().cluster_name(&scope.cluster);
+        let reply = request.association_id(arn.rsplit('/').next().unwrap_or(arn)).send().await;
+        let reply = reply.called("eks:DescribePodIdentityAssociation").tolerate(FaultClass::NotFound)?;
+        Ok(reply.and_then(|reply| reply.association).and_then(|found| found.service_account.zip(found.role_arn)))
+    }
+
     /// Sends everything each time, as terraform-provider-aws does (eks/addon.go): the API does not say what becomes of a
-    /// member that is left out. Pod Identity associations are the exception, and stay.
+    /// member that is left out. Pod Identity associations are the exception: left out, they stay.
     async fn update_addon(&self, scope: &Scope, wanted: &Addon, token: Option<String>) -> Result<Started, Fault> {
         const ACTION: &str = "eks:UpdateAddon";
         let request = self
@@ -51,7 +63,8 @@ impl Aws {
             .configuration_values(values_text(wanted))
             .set_service_account_role_arn(wanted.service_account_role.clone())
             .set_resolve_conflicts(wanted.resolve_conflicts.map(|mode| mode.as_str().into()))
-            .set_client_request_token(token);
+            .set_pod_identity_associations(associations(wanted))
+.set_client_request_token(token);
         started(request.send().await.called(ACTION)?.update, ACTION)
     }
 }
@@ -62,6 +75,11 @@ fn parse_values(text: Option<&str>) -> Option<Map<String, Value>> {
     let values: Option<Map<String, Value>> =
         serde_json::from_str(text).ok().or_else(|| serde_saphyr::from_str(text).ok())?;
     Some(values.unwrap_or_default())
+}
+
+fn associations(addon: &Addon) -> Option<Vec<AddonPodIdentityAssociations>> {
+    let build = |(account, role)| AddonPodIdentityAssociations::builder().service_account(account).role_arn(role).build().ok();
+    Some(addon.pod_identity_associations.as_ref()?.iter().filter_map(build).collect())
 }
 
 fn values_text(addon: &Addon) -> String {
@@ -108,6 +126,8 @@ impl Driver<Addon> for Aws {
             .set_configuration_values((!wanted.configuration_values.is_empty()).then(|| values_text(wanted)))
             .set_service_account_role_arn(wanted.service_account_role.clone())
             .set_resolve_conflicts(wanted.resolve_conflicts.map(|mode| mode.as_str().into()))
+            .set_pod_identity_associations(associations(wanted).filter(|associations| !associations.is_empty()))
+            .set_namespace_config(wanted.namespace.as_ref().map(|namespace| AddonNamespaceConfigRequest::builder().namespace(namespace).build()))
             .set_tags(to_eks(&call.tags(&wanted.tags)))
             .client_request_token(&call.token);
         request.send().await.called("eks:CreateAddon").map(|_| wanted.name.clone())
@@ -137,7 +157,7 @@ impl Handler<ReapplyAddon> for Aws {
     async fn handle(&self, scope: &Scope, request: &ReapplyAddon) -> Result<Started, Fault> {
         let gone = || Fault::new(FaultClass::NotFound, DESCRIBE, format!("the add-on {} is gone", request.name));
         let live = self.read_addon(scope, &request.name).await?.ok_or_else(gone)?;
-        self.update_addon(scope, &Addon { resolve_conflicts: Some(ResolveConflicts::Overwrite), ..live.spec }, None)
+        self.update_addon(scope, &Addon { resolve_conflicts: Some(ResolveConflicts::Overwrite), pod_identity_associations: None, ..live.spec }, None)
             .await
     }
 }

@@ -7,7 +7,7 @@ use eksact_model::{Finding, Key, Status, Task};
 use super::{BEFORE_NODES, COREDNS, live, origin, wanted_names};
 use crate::groups::{Group, Groups};
 use crate::pods::Cni;
-use crate::{Action, Planner, gates};
+use crate::{Action, Planner, control_plane, gates};
 
 /// The default add-ons' Deployments have two replicas each.
 const PODS_PER_ADDON: u32 = 2;
@@ -22,6 +22,9 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     let others = groups.unlisted.iter().any(|group| !group.windows && group.size > 0);
     let first_nodes = !others && linux.iter().all(|group| group.live_size == 0);
 
+    // Fargate and Auto Mode bring a node for a pod that needs one.
+    let (fargate, auto_mode) = (control_plane::fargate_runs(cx, "kube-system"), control_plane::auto_mode(cx));
+
     let mut names = Vec::new();
     for name in wanted_names(cx).into_iter().filter(|name| !BEFORE_NODES.contains(&name.as_str())) {
         // An add-on that was unwell before this plan is no reason for the plan to fail.
@@ -32,7 +35,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
             // EKS ends an update only once the add-on's pods run.
             Some(_) if first_nodes && entry.fields().iter().any(|field| field.name != "tags") => {
                 entry.after(&gates::working());
-                if linux.is_empty() && starting {
+                if linux.is_empty() && starting && !fargate && !auto_mode {
                     let finding = Finding::warning(format!("with no Linux node to run {name}, its update may fail"));
                     cx.report(finding.at(origin(cx.spec, &name)).remedy("add a node group in the same file"));
                 }
@@ -49,12 +52,16 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     if !others && room / PODS_PER_ADDON < u32::try_from(names.len()).unwrap_or(u32::MAX) {
         let tolerant =
             cx.spec.addon(COREDNS).and_then(|(entry, _)| entry.configuration_values.as_ref()?.get("tolerations"));
-        if let Some(group) = linux.first().filter(|_| tolerant.is_none()) {
+        if let Some(group) = linux.first().filter(|_| tolerant.is_none() && !fargate && !auto_mode) {
             let why = if room == 0 { "every Linux node is tainted" } else { "the nodes hold too few pods" };
             let finding = Finding::warning(format!("{} may find no room to run: {why}", names.join(" and ")));
             let remedy = "add Linux nodes with no taint, or give the add-ons tolerations in configurationValues";
             cx.report(finding.at(group.path.clone()).remedy(remedy));
         }
+        // Of the others, there is no telling whether they can run on Fargate.
+        names.retain(|name| fargate && name == COREDNS);
+    }
+    if names.is_empty() {
         return;
     }
     let wait = cx.task(healthy().name(), AwaitAddons { names: names.clone() });

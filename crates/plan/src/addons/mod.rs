@@ -1,8 +1,12 @@
 //! EKS add-ons: the default ones, the file's, and those that are only live.
 
 mod health;
+mod listing;
+mod permissions;
 mod schema;
 pub(crate) mod version;
+
+use std::collections::BTreeSet;
 
 use eksact_model::resources::addons::{Addon, AddonEdit, ListAddonVersions};
 use eksact_model::resources::cluster::Cluster;
@@ -11,20 +15,23 @@ use eksact_model::{FieldPath, Finding, Key, Live, Status, Tags, tags};
 use serde_json::{Map, Value};
 
 pub use health::healthy;
+pub use permissions::{AddonIdentity, recommended};
 pub(crate) use schema::check_values;
 
 use crate::groups::Groups;
 use crate::planner::Entry;
 use crate::pods::Cni;
-use crate::{Action, Planner, gates};
+use crate::{Action, Planner, control_plane, gates};
 
 pub const VPC_CNI: &str = "vpc-cni";
 const KUBE_PROXY: &str = "kube-proxy";
 const COREDNS: &str = "coredns";
+const METRICS_SERVER: &str = "metrics-server";
+const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
 /// eksctl's.
-const DEFAULTS: [&str; 4] = [VPC_CNI, KUBE_PROXY, COREDNS, "metrics-server"];
+const DEFAULTS: [&str; 4] = [VPC_CNI, KUBE_PROXY, COREDNS, METRICS_SERVER];
 /// DaemonSets that a node needs from its first moment. With no nodes they are healthy.
-const BEFORE_NODES: [&str; 3] = [VPC_CNI, KUBE_PROXY, "eks-pod-identity-agent"];
+const BEFORE_NODES: [&str; 3] = [VPC_CNI, KUBE_PROXY, POD_IDENTITY_AGENT];
 /// In the record: `off` while the default add-ons are, so that a partial file does not put a second CNI on the cluster.
 const DEFAULTS_ENTRY: &str = "addons/defaults";
 
@@ -59,11 +66,25 @@ fn defaults_off(cx: &Planner<'_>) -> bool {
     states_defaults_off(cx.spec).unwrap_or_else(|| cx.cluster().is_some() && noted.is_some_and(|state| state == "off"))
 }
 
-/// The default add-ons, then the rest of the file's.
+/// The default add-ons, then the rest of the file's, then those that follow from it.
 pub(crate) fn wanted_names(cx: &Planner<'_>) -> Vec<String> {
-    let defaults: &[&str] = if defaults_off(cx) { &[] } else { &DEFAULTS };
+    // Auto Mode's own nodes come with their network, DNS and Pod Identity agent.
+    let needs_own = !control_plane::auto_mode(cx) || cx.spec.groups().next().is_some();
+    let by_default = |name: &&str| match *name {
+        _ if live(cx, name).is_some() => true,
+        // Not every partition has it.
+        METRICS_SERVER => {
+            let offers = cx.facts.ask(ListAddonVersions { name: METRICS_SERVER.to_owned(), kubernetes: cx.version });
+            !offers.is_ok_and(Vec::is_empty)
+        }
+        VPC_CNI => needs_own || cx.spec.vpc_cni.is_some(),
+        _ => needs_own,
+    };
+    let defaults = DEFAULTS.into_iter().filter(|_| !defaults_off(cx)).filter(by_default);
     let listed = cx.spec.addons.iter().flatten().map(|entry| entry.name.as_str());
-    defaults.iter().copied().chain(listed.filter(|name| !defaults.contains(name))).map(str::to_owned).collect()
+    let agent = (needs_own && permissions::needs_agent(cx)).then_some(POD_IDENTITY_AGENT);
+    let mut seen = BTreeSet::new();
+    defaults.chain(listed).chain(agent).filter(|name| seen.insert(*name)).map(str::to_owned).collect()
 }
 
 /// The live add-on of this name, whoever made it.
@@ -95,7 +116,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Op
 
 fn converge(cx: &mut Planner<'_>, name: &str) -> Option<()> {
     let version = version::pin(cx, name)?;
-    let mut wanted = describe(cx, name, version);
+    let mut wanted = describe(cx, name, version)?;
     let values = origin(cx.spec, name).key("configurationValues");
     check_values(cx, &wanted, &|_| values.clone())?;
     if wanted.resolve_conflicts.is_none() {
@@ -108,7 +129,9 @@ fn converge(cx: &mut Planner<'_>, name: &str) -> Option<()> {
 }
 
 /// The add-on as its entry has it. With no entry, it stays as it is live.
-pub(crate) fn describe(cx: &Planner<'_>, name: &str, version: String) -> Addon {
+pub(crate) fn describe(cx: &mut Planner<'_>, name: &str, version: String) -> Option<Addon> {
+    let (namespace, identity) = (listing::check(cx, name), identity(cx, name));
+    let (namespace, identity) = (namespace?, identity?);
     let (entry, live) = (cx.spec.addon(name).map(|(entry, _)| entry), live(cx, name));
     let (configuration_values, own_tags) = match (entry, live) {
         (Some(entry), _) => (
@@ -123,16 +146,33 @@ pub(crate) fn describe(cx: &Planner<'_>, name: &str, version: String) -> Addon {
         }
         (None, None) => (Map::new(), Tags::new()),
     };
-    let live_role = || live.and_then(|live| live.spec.service_account_role.clone());
-    Addon {
+    Some(Addon {
         name: name.to_owned(),
         version,
         configuration_values,
-        // Sticky: a partial file must not take an add-on's credentials away.
-        service_account_role: entry.and_then(|entry| entry.service_account_role_arn.clone()).or_else(live_role),
+        service_account_role: identity.service_account_role,
+        pod_identity_associations: identity.pod_identities,
+        namespace,
         resolve_conflicts: entry.and_then(|entry| entry.resolve_conflicts),
         tags: cx.tags.clone().into_iter().chain(own_tags).collect(),
+    })
+}
+
+/// The add-on's roles. They are sticky: a partial file must not take its credentials away.
+fn identity(cx: &mut Planner<'_>, name: &str) -> Option<AddonIdentity> {
+    let mut identity = permissions::of(cx, name)?;
+    if identity.pod_identities.as_ref().is_none_or(|associations| associations.is_empty()) {
+        let live_role = live(cx, name).and_then(|live| live.spec.service_account_role.clone());
+        identity.service_account_role = identity.service_account_role.or(live_role);
     }
+    Some(identity)
+}
+
+/// Whether the add-on's pods have a role other than their node's.
+pub(crate) fn has_own_role(cx: &mut Planner<'_>, name: &str) -> Option<bool> {
+    let AddonIdentity { service_account_role, pod_identities } = identity(cx, name)?;
+    let associations = pod_identities.or_else(|| live(cx, name)?.spec.pod_identity_associations.clone());
+    Some(service_account_role.is_some() || associations.is_some_and(|associations| !associations.is_empty()))
 }
 
 /// Whether the plan has EKS write the add-on's objects.
@@ -147,6 +187,9 @@ pub(crate) fn want<'p>(cx: &'p mut Planner<'_>, wanted: &Addon) -> &'p mut Entry
     let (name, cluster) = (wanted.name.as_str(), Cluster::of(cx.scope));
     let stated = cx.spec.addon(name).and_then(|(entry, _)| entry.version.as_ref());
     let entry = cx.want(name, wanted, &origin(cx.spec, name)).after(cluster.key());
+    if wanted.pod_identity_associations.as_ref().is_some_and(|associations| !associations.is_empty()) {
+        entry.after(&Key::of::<Addon>(POD_IDENTITY_AGENT));
+    }
     let moves = entry.fields().iter().any(|field| field.name == "version");
     if let Some(stated) = stated.filter(|stated| moves && **stated != wanted.version) {
         entry.note(format!("`{stated}` is {}", wanted.version));
@@ -166,6 +209,8 @@ fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
         Some("it is a default add-on")
     } else if !live.is_owned_by(cx.uid.as_deref()) {
         Some("eksact did not install it")
+    } else if name == POD_IDENTITY_AGENT && cx.listed::<Addon>().iter().any(|other| other.spec.pod_identity_associations.as_ref().is_some_and(|found| !found.is_empty())) {
+        Some("another add-on gets its role through it")
     } else if cx.spec.addons.is_none() {
         Some("the file has no addons list")
     } else {
@@ -178,7 +223,7 @@ fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
         if version != live.spec.version {
             let (resolve_conflicts, tags) = (Some(ResolveConflicts::Preserve), tags::managed(&live.tags));
             let note = format!("{} does not fit Kubernetes {}", live.spec.version, cx.version);
-            want(cx, &Addon { version, resolve_conflicts, tags, ..live.spec.clone() }).note(note);
+            want(cx, &Addon { version, resolve_conflicts, tags, pod_identity_associations: None, ..live.spec.clone() }).note(note);
         }
     }
     Some(())

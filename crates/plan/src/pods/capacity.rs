@@ -23,7 +23,7 @@ fn report_max_pods(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) {
     let basis = format!("{} with {}", smallest.name, cni.describe_mode(group));
     let finding = match super::stated_max_pods(group) {
         // Not an error: pods on the host's network, and those with security groups, need no address of these.
-        Some(stated) if stated > most => {
+        Some(stated) if stated > most && !cni.ipv6 => {
             let message =
                 format!("group {name} allows {stated} pods a node, but only {most} can be networked on {basis}");
             let remedy =
@@ -48,6 +48,9 @@ fn check_types(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) {
         if mode.interfaces(instance) == 0 {
             let message = format!("{name} has no interface left for pods under {}", cni.describe_mode(group));
             cx.report(Finding::error(message).at(at).remedy("choose a larger instance type, or raise vpcCni.maxEni"));
+        } else if cni.ipv6 && !instance.nitro {
+            let finding = Finding::error(format!("{name} is not a Nitro type, and on others the CNI does not start with IPv6"));
+            cx.report(finding.at(at).remedy("choose a Nitro type, such as m5.large"));
         } else if mode.prefixes && !instance.nitro {
             let finding =
                 Finding::warning(format!("{name} is not a Nitro type, so it gets single addresses and no prefixes"));

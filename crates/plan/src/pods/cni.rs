@@ -1,7 +1,7 @@
 //! The pod network as it will be, for those who plan nodes.
 
 use eksact_model::resources::nodes::InstanceType;
-use eksact_model::resources::pods::cni::{Expectation, text};
+use eksact_model::resources::pods::cni::{Container, Expectation, Spot, text};
 use eksact_model::{FieldPath, digest};
 use serde_json::{Map, Value};
 
@@ -28,7 +28,8 @@ pub struct Cni {
     pub(super) pod_subnets: Vec<PlacedSubnet>,
     /// Where the file has a Windows group, if the cluster has one.
     pub(super) windows: Option<FieldPath>,
-    pub(super) has_own_role: bool,
+    pub(crate) ipv6: bool,
+pub(super) has_own_role: bool,
 }
 
 impl Cni {
@@ -79,6 +80,10 @@ impl Cni {
     pub(crate) fn expectations(&self) -> Vec<Expectation> {
         let mut expected = self.settings.expectations();
         expected.extend(self.overrides.each().into_iter().map(|(_, set)| set));
+        if self.ipv6 && self.installed {
+            let on = |container| Expectation { spot: Spot::Variable(container, key::name(key::IPV6).to_owned()), value: "true".to_owned() };
+            expected.extend([Container::Main, Container::Init].map(on));
+        }
         expected.extend((self.windows.is_some() && !self.installed).then(windows::expectation));
         expected
     }
@@ -131,7 +136,7 @@ impl Cni {
         let Mode { custom_networking, prefixes, trunk, max_interfaces } = self.mode();
         let features = [
             (custom_networking, "custom networking"),
-            (prefixes, "prefix delegation"),
+            (prefixes, if self.ipv6 { "IPv6" } else { "prefix delegation" }),
             (trunk, "pod security groups"),
             (max_interfaces.is_some(), "MAX_ENI"),
         ];

@@ -22,8 +22,8 @@ const COUNTS: [&str; 6] =
     ["env.IP_COOLDOWN_PERIOD", key::MAX_ENI, key::MINIMUM_IP, key::WARM_ENI, key::WARM_IP, key::WARM_PREFIX];
 
 /// Only what the file has a part in is reported.
-pub(super) fn check(settings: &Settings) -> Vec<Finding> {
-    let mut checker = Checker { settings, findings: Vec::new() };
+pub(super) fn check(settings: &Settings, ipv6: bool) -> Vec<Finding> {
+    let mut checker = Checker { settings, ipv6, findings: Vec::new() };
     checker.forms();
     checker.host();
     checker.families();
@@ -34,7 +34,9 @@ pub(super) fn check(settings: &Settings) -> Vec<Finding> {
 
 struct Checker<'a> {
     settings: &'a Settings,
-    findings: Vec<Finding>,
+    /// The cluster's IP family.
+ipv6: bool,
+findings: Vec<Finding>,
 }
 
 impl Checker<'_> {
@@ -85,9 +87,10 @@ impl Checker<'_> {
         let fits = |value: &str| value.len() <= 4 && !["eth", "vlan", "lo"].contains(&value);
         let why = "aws-node takes up to 4 characters, and not eth, vlan or lo";
         self.require(key::VETH_PREFIX, fits, why, "choose another, or leave it out for eni");
-        for path in [key::MTU, key::POD_MTU] {
-            let in_range = |value: &str| value.parse().is_ok_and(|mtu: u32| (576..=9001).contains(&mtu));
-            self.require(path, in_range, "aws-node takes 576 to 9001", "choose an MTU in that range");
+        let least = if self.ipv6 { 1280 } else { 576 };
+for path in [key::MTU, key::POD_MTU] {
+            let in_range = |value: &str| value.parse().is_ok_and(|mtu: u32| (least..=9001).contains(&mtu));
+            self.require(path, in_range, &format!("aws-node takes {least} to 9001"), "choose an MTU in that range");
         }
         if self.settings.text(key::RP_FILTER).is_some() {
             let finding = Finding::warning(format!("the CNI has not read {} since v1.12.1", name(key::RP_FILTER)));
@@ -96,13 +99,19 @@ impl Checker<'_> {
     }
 
     fn families(&mut self) {
-        let why = "the CNI serves the cluster's one IP family, and that is IPv4";
-        for (path, wrong) in [(key::IPV6, true), (key::INIT_IPV6, true), (key::IPV4, false)] {
-            self.require(path, |value| key::switch(value) != Some(wrong), why, "remove it");
+        let ipv6 = self.ipv6;
+        let why = format!("the CNI serves the cluster's one IP family, and that is {}", if ipv6 { "IPv6" } else { "IPv4" });
+        let remedy = "remove it; the CNI follows kubernetesNetworkConfig.ipFamily";
+        for (path, right) in [(key::IPV6, ipv6), (key::INIT_IPV6, ipv6), (key::IPV4, !ipv6)] {
+            self.require(path, |value| key::switch(value) != Some(!right), &why, remedy);
         }
-        if self.settings.is_on(key::IPV6) && self.settings.is_on(key::CUSTOM_NETWORKING) {
+        if !ipv6 && !self.settings.is_on(key::IPV6) {
+            return;
+        }
+        self.require(key::PREFIXES, |value| key::switch(value) != Some(false), "IPv6 works only with prefixes", "remove it");
+        if self.settings.is_on(key::CUSTOM_NETWORKING) {
             let finding = Finding::error("custom networking does not work with IPv6");
-            self.add(finding, &[key::IPV6, key::CUSTOM_NETWORKING], "remove the IPv6 setting");
+            self.add(finding, &[key::CUSTOM_NETWORKING, key::IPV6], "remove it: IPv6 subnets do not run out");
         }
     }
 
@@ -110,7 +119,7 @@ impl Checker<'_> {
         let settings = self.settings;
         let above_zero = |path| settings.count(path).is_some_and(|count| count > 0);
         let by_address = above_zero(key::WARM_IP) || above_zero(key::MINIMUM_IP);
-        if settings.is_on(key::PREFIXES) && settings.count(key::WARM_PREFIX) == Some(0) && !by_address {
+        if (self.ipv6 || settings.is_on(key::PREFIXES)) && settings.count(key::WARM_PREFIX) == Some(0) && !by_address {
             let finding = Finding::error("with prefix delegation and no target above 0, aws-node refuses to start");
             let remedy = "set warmPrefixTarget or warmIpTarget to 1 or more";
             self.add(finding, &[key::PREFIXES, key::WARM_PREFIX, key::WARM_IP, key::MINIMUM_IP], remedy);

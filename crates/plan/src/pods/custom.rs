@@ -12,7 +12,7 @@ use ipnet::Ipv4Net;
 use super::settings::{self as key, Settings};
 use super::{Cni, block, stated, subnet_name};
 use crate::groups::Groups;
-use crate::network::{Network, PlacedSubnet, named_tags, usable_addresses};
+use crate::network::{self, Network, PlacedSubnet, named_tags, usable_addresses};
 use crate::{Action, Planner, gates};
 
 /// The start of the names of the pod subnets that we create.
@@ -189,6 +189,10 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Op
 
 /// A pod has no public address. Unless its node translates for it, only a NAT gateway or the like takes it out.
 fn check_way_out(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
+    // IPv6 is never translated, and a fully private cluster is meant to have no way out.
+    if cni.ipv6 || network::is_private(cx) {
+        return;
+    }
     let (cause, who) = match (cni.settings.is_on(key::EXTERNAL_SNAT), cni.settings.has_strict_pod_groups()) {
         (true, _) => (key::EXTERNAL_SNAT, "with external SNAT, pods"),
         (false, true) => (key::POD_ENI, "in strict mode, pods with security groups"),

@@ -21,7 +21,7 @@ pub(super) fn read_back() -> Key {
 pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni) -> Option<()> {
     let origin = addons::origin(cx.spec, VPC_CNI);
     let version = images::addon_version(cx, &cni.overrides)?;
-    let mut wanted = addons::describe(cx, VPC_CNI, version);
+    let mut wanted = addons::describe(cx, VPC_CNI, version)?;
     wanted.configuration_values = cni.settings.to_values();
     wanted.tags.remove(merge::SECTION_TAG);
     wanted.tags.extend(

@@ -22,7 +22,7 @@ mod windows;
 
 use eksact_model::kubernetes::GetObject;
 use eksact_model::resources::pods::cni::{config_map, daemon_set};
-use eksact_model::spec::{ClusterConfig, NatMode};
+use eksact_model::spec::{ClusterConfig, IpFamily, NatMode};
 use eksact_model::{FieldPath, Finding};
 
 pub use cni::Cni;
@@ -35,12 +35,13 @@ use self::stated::Stated;
 use crate::addons::{self, VPC_CNI};
 use crate::groups::{Group, Groups};
 use crate::network::{Network, PlacedSubnet};
-use crate::{Kubernetes, Planner, bootstrap};
+use crate::{Kubernetes, Planner, bootstrap, control_plane};
 
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let Stated { settings, conflicts: mut findings } = Stated::in_file(spec);
     findings.extend(addons::check(spec));
-    findings.extend(combinations::check(&settings));
+    let family = spec.kubernetes_network_config.as_ref().and_then(|network| network.ip_family);
+    findings.extend(combinations::check(&settings, family == Some(IpFamily::Ipv6)));
     findings.extend(custom::check(spec));
     findings.extend(before_nodes::check(spec));
     let no_nat = spec
@@ -49,7 +50,8 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
         .filter(|vpc| vpc.id.is_none() && vpc.subnets.is_none())
         .and_then(|vpc| vpc.nat.as_ref()?.gateway)
         == Some(NatMode::Disable);
-    if no_nat && settings.is_on(key::EXTERNAL_SNAT) {
+    let private = spec.private_cluster.as_ref().is_some_and(|private| private.enabled == Some(true));
+if no_nat && !private && settings.is_on(key::EXTERNAL_SNAT) {
         let finding = Finding::error("with external SNAT and no NAT gateway, pods have no way out");
         let finding = finding.at_labelled(settings.origin(key::EXTERNAL_SNAT), "turned on here");
         findings.push(
@@ -91,19 +93,20 @@ fn is_installed(cx: &Planner<'_>) -> bool {
 }
 
 pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>) -> Option<Cni> {
-    let windows = windows::first_group(groups);
+    let (windows, ipv6) = (windows::first_group(groups), control_plane::is_ipv6(cx));
     if !is_installed(cx) {
-        return if cx.spec.vpc_cni.is_some() { cx.refuse(no_addon()) } else { Some(Cni { windows, ..Cni::default() }) };
+        return if cx.spec.vpc_cni.is_some() { cx.refuse(no_addon()) } else { Some(Cni { windows, ipv6, ..Cni::default() }) };
     }
     let mut settings = merge::settings(cx);
     // The file alone has passed these checks, but it may clash with what stays live.
-    for finding in combinations::check(&settings).into_iter().filter(Finding::is_error) {
+    for finding in combinations::check(&settings, ipv6).into_iter().filter(Finding::is_error) {
         cx.report(finding);
     }
     if let Some(finding) = windows.as_ref().and_then(|group| windows::switch_on(&mut settings, group)) {
         cx.report(finding);
     }
     merge::tag_interfaces(cx, &mut settings);
+if ipv6 { settings.set(key::PREFIXES, "true"); }
     let overrides = match &cx.spec.vpc_cni {
         Some(section) => Overrides::stated(section, &settings),
         None => Overrides::in_force(cx.object(&daemon_set())?),
@@ -114,11 +117,9 @@ pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'
     let pod_subnets = custom::pod_subnets(cx, network, &mut settings)?;
 
     let live = addons::live(cx, VPC_CNI);
-    let role = cx.spec.addon(VPC_CNI).is_some_and(|(entry, _)| entry.service_account_role_arn.is_some());
-    let has_own_role =
-        role || live.is_some_and(|live| live.spec.service_account_role.is_some() || live.observed.has_pod_identity);
-    let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
-    Some(Cni { installed: true, settings, before, overrides, pod_subnets, windows, has_own_role })
+    let has_own_role = addons::has_own_role(cx, VPC_CNI)?;
+let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
+    Some(Cni { installed: true, settings, before, overrides, pod_subnets, windows, ipv6, has_own_role })
 }
 
 pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
@@ -130,7 +131,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
         warn_of_unlisted_nodes(cx, groups, cni);
         parts.push(security_groups::check_groups(cx, network));
         parts.push(custom::expand(cx, groups, cni));
-        parts.push(prefixes::expand(cx, network, groups, cni));
+        if !cni.ipv6 { parts.push(prefixes::expand(cx, network, groups, cni)); }
         parts.push(install::expand(cx, cni));
     }
     parts.push(budget::check(cx, network, groups, cni));

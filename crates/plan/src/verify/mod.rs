@@ -106,7 +106,7 @@ fn run(cx: &mut Planner<'_>) -> Option<Vec<Check>> {
     if cx.kubernetes() == Kubernetes::Skipped {
         checks = checks.into_iter().map(|check| check.not_checked("it needs the Kubernetes API")).collect();
     }
-    checks.insert(0, addons(cx, &cni));
+    checks.insert(0, addons(cx, &cni)?);
     Some(checks)
 }
 
@@ -121,7 +121,7 @@ fn unmet(cx: &mut Planner<'_>, expected: &[&Expectation]) -> Option<Vec<String>>
 }
 
 /// Health is not asked of them here: CoreDNS is rightly unwell on a cluster with no nodes.
-fn addons(cx: &Planner<'_>, cni: &Cni) -> Check {
+fn addons(cx: &mut Planner<'_>, cni: &Cni) -> Option<Check> {
     let mut faults = Vec::new();
     for name in addons::wanted_names(cx) {
         let Some(live) = addons::live(cx, &name) else {
@@ -131,11 +131,11 @@ fn addons(cx: &Planner<'_>, cni: &Cni) -> Check {
         if let Status::Failed(reason) = &live.status {
             faults.push(format!("{name} has failed: {reason}"));
         }
-        let described = addons::describe(cx, &name, live.spec.version.clone());
+        let described = addons::describe(cx, &name, live.spec.version.clone())?;
         let values = if name == VPC_CNI { cni.values() } else { described.configuration_values.clone() };
         let fields = cx.compare(&Addon { configuration_values: values, ..described }, live).fields;
         let differing = fields.iter().filter(|field| field.name != "tags");
         faults.extend(differing.map(|field| format!("{} of {name} is not as in the file", field.name)));
     }
-    Check::new("addons", "the add-ons are installed with the file's values", faults, APPLY)
+    Some(Check::new("addons", "the add-ons are installed with the file's values", faults, APPLY))
 }

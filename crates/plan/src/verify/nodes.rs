@@ -1,6 +1,6 @@
 //! A node keeps the pod network that it joined under. Its stamp, its pod limit and its pods' addresses each show which.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use eksact_model::kubernetes::ListObjects;
 use eksact_model::resources::network::ListSubnets;
@@ -92,18 +92,20 @@ fn strays(cx: &mut Planner<'_>, network: &Network, cni: &Cni, nodes: &[&Value], 
         let planned = cni.pod_subnet_named(&config).map(|subnet| subnet.cidr);
         let expected =
             planned.or_else(|| block_of(&configs.iter().find(|other| name(other) == config)?["spec"]["subnet"]));
-        let is_right = |address: &Ipv4Addr| match expected.filter(|_| custom) {
-            Some(block) => block.contains(address),
-            None => !custom && !retired.iter().any(|block| block.contains(address)),
+        let is_right = |address: &IpAddr| match (address, expected.filter(|_| custom)) {
+            (IpAddr::V6(_), _) => cni.ipv6,
+            (IpAddr::V4(address), Some(block)) => block.contains(address),
+            (IpAddr::V4(address), None) => !cni.ipv6 && !custom && !retired.iter().any(|block| block.contains(address)),
         };
         let on_node =
             pods.iter().filter(|pod| pod["spec"]["nodeName"] == name(node) && pod["spec"]["hostNetwork"] != true);
         let addressed =
-            on_node.filter_map(|pod| Some((pod, pod["status"]["podIP"].as_str()?.parse::<Ipv4Addr>().ok()?)));
+            on_node.filter_map(|pod| Some((pod, pod["status"]["podIP"].as_str()?.parse::<IpAddr>().ok()?)));
         let wrong: Vec<_> = addressed.filter(|(_, address)| !is_right(address)).collect();
         let Some((pod, address)) = wrong.first() else { continue };
         let place = match expected {
-            Some(block) if custom => format!("outside {block}"),
+            _ if address.is_ipv6() != cni.ipv6 => "of the wrong IP family".to_owned(),
+Some(block) if custom => format!("outside {block}"),
             _ if custom => format!("though there is no ENIConfig {config}"),
             _ => "of a pod subnet that is no longer used".to_owned(),
         };

@@ -16,6 +16,10 @@ pub struct Addon {
     pub configuration_values: Map<String, Value>,
     #[serde(rename = "serviceAccountRoleARN")]
     pub service_account_role: Option<String>,
+    /// The role of each service account, through Pod Identity. `None` leaves them as they are.
+    pub pod_identity_associations: Option<BTreeMap<String, String>>,
+    /// The add-on's own choice if `None`.
+    pub namespace: Option<String>,
     /// Sent with each write. EKS does not keep it.
     pub resolve_conflicts: Option<ResolveConflicts>,
     pub tags: Tags,
@@ -24,12 +28,12 @@ pub struct Addon {
 #[derive(Debug, Clone, Default)]
 pub struct AddonFacts {
     pub arn: String,
-    pub has_pod_identity: bool,
+    
 }
 
 #[derive(Debug, PartialEq)]
 pub enum AddonEdit {
-    /// The version, the values and the role travel in one call.
+    /// The version, the values and the roles travel in one call.
     Update,
     Tags(TagEdit),
 }
@@ -40,7 +44,7 @@ impl Resource for Addon {
     type Observed = AddonFacts;
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<AddonEdit>) {
-        let Self { name: _, version, configuration_values, service_account_role, resolve_conflicts: _, tags } = self;
+        let Self { name: _, version, configuration_values, service_account_role, pod_identity_associations, namespace, resolve_conflicts: _, tags } = self;
         let (is, seconds) = (&live.spec, Self::KIND.create_seconds);
         changes.field("version", version, &is.version).takes(seconds).edit(AddonEdit::Update);
         let (wanted, present) = (leaves(configuration_values), leaves(&is.configuration_values));
@@ -52,6 +56,8 @@ impl Resource for Addon {
             .if_set("serviceAccountRoleARN", service_account_role, &is.service_account_role)
             .takes(seconds)
             .edit(AddonEdit::Update);
+        changes.if_set("podIdentityAssociations", pod_identity_associations, &is.pod_identity_associations).takes(seconds).edit(AddonEdit::Update);
+        changes.if_set("namespace", namespace, &is.namespace).refuse("EKS fixes it when the add-on is installed");
         changes.tags(tags, &live.tags, AddonEdit::Tags);
     }
 

@@ -1,5 +1,7 @@
 //! What EKS offers.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::spec::KubernetesVersion;
@@ -16,6 +18,18 @@ pub struct ListAddonVersions {
 pub struct AddonOffer {
     pub version: String,
     pub is_default: bool,
+    pub listing: AddonListing,
+}
+
+/// What EKS says of an add-on, whatever its version.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AddonListing {
+    pub owner: String,
+    pub publisher: String,
+    /// Such as `networking`.
+    pub kind: String,
+    /// Where it is installed by default.
+    pub namespace: String,
 }
 
 impl Request for ListAddonVersions {
@@ -23,14 +37,21 @@ impl Request for ListAddonVersions {
 }
 impl Query for ListAddonVersions {}
 
-/// The JSON Schema of an add-on's values. `None` if that version publishes none.
+/// What one version of an add-on can be given.
 #[derive(Debug, Clone)]
 pub struct GetAddonSchema {
     pub name: String,
     pub version: String,
 }
 
-impl Request for GetAddonSchema {
-    type Reply = Option<Value>;
+#[derive(Debug, Clone, Default)]
+pub struct AddonSchema {
+    /// The JSON Schema of its values, if it publishes one.
+    pub values: Option<Value>,
+    /// The ARNs of managed policies, for each service account that needs some.
+    pub recommended_policies: BTreeMap<String, Vec<String>>,
+}
+
+impl Request for GetAddonSchema { type Reply = AddonSchema;
 }
 impl Query for GetAddonSchema {}

@@ -5,7 +5,7 @@ mod catalogue;
 mod tasks;
 
 pub use addon::{Addon, AddonEdit, AddonFacts};
-pub use catalogue::{AddonOffer, GetAddonSchema, ListAddonVersions};
+pub use catalogue::{AddonListing, AddonOffer, AddonSchema, GetAddonSchema, ListAddonVersions};
 pub use tasks::{AwaitAddons, FollowAddonUpdate, ReapplyAddon};
 
 use crate::{AnyKind, kind_of};
