@@ -125,3 +125,24 @@ def test_each_source_of_the_cni_values_stays_while_the_file_omits_it(eksact, san
     assert targets() == {"WARM_ENI_TARGET": "0"}
     eksact.apply(cluster(vpcCni={"logLevel": "INFO"}))
     assert targets() == {}
+
+
+def test_an_add_on_is_taken_only_from_the_publisher_and_into_the_namespace_that_the_file_names(eksact, sandbox):
+    def config(**fields):
+        return cluster(addons=[{"name": "aws-efs-csi-driver", **fields}])
+
+    assert "lists aws-efs-csi-driver under `eks`" in unwrapped(eksact.refusal(config(publishers=["someone"])))
+    chosen = config(owners=["aws"], publishers=["eks"], types=["storage"], namespaceConfig={"namespace": "storage"})
+    eksact.apply(chosen)
+    assert addon(sandbox, "aws-efs-csi-driver")["namespaceConfig"] == {"namespace": "storage"}
+    assert eksact.changes(chosen) == eksact.changes(config()) == []
+    assert "EKS fixes it" in unwrapped(eksact.refusal(config(namespaceConfig={"namespace": "other"})))
+
+
+def test_auto_mode_gets_the_network_add_ons_only_with_node_groups(eksact):
+    def added(**sections):
+        changes = eksact.changes(cluster(autoModeConfig={"enabled": True}, **sections))
+        return sorted(name for _, kind, name in changes if kind == "addon")
+
+    assert added() == ["metrics-server"]
+    assert added(**NODES) == DEFAULTS

@@ -183,3 +183,14 @@ def test_a_windows_group_that_the_file_omits_keeps_its_addresses(eksact, sandbox
 )
 def test_aws_only_refuses_what_must_reach_kubernetes_before_the_nodes(eksact, sections):
     assert "which --aws-only cannot reach" in unwrapped(eksact.refusal(cluster(**sections)))
+
+
+def test_ipv6_needs_nitro_and_takes_one_ipv4_address_a_node(eksact):
+    def config(instance_type):
+        return cluster(kubernetesNetworkConfig={"ipFamily": "IPv6"}, managedNodeGroups=web(instanceType=instance_type))
+
+    assert "t2.medium is not a Nitro type" in unwrapped(eksact.refusal(config("t2.medium")))
+    plan = eksact.plan(config("m5.large"))
+    assert "max pods 110 (m5.large with IPv6)" in messages(plan, "note")
+    assert "full nodes need 1 address at maximum size" in messages(plan, "note")
+    assert "prefix-reservation" not in [it["kind"] for it in plan["changes"]]

@@ -145,9 +145,10 @@ fn report(cx: &mut Planner<'_>, network: &Network, cni: &Cni, account: &Account<
         Need::default()
     };
 
-    let show = |need: &Need| match by_prefix {
-        true => format!("{} addresses and {} /28 prefixes", need.addresses, need.prefixes),
-        false => format!("{} addresses", need.addresses),
+    let show = |need: &Need| match (by_prefix, need.addresses) {
+        (true, addresses) => format!("{addresses} addresses and {} /28 prefixes", need.prefixes),
+        (false, 1) => "1 address".to_owned(),
+        (false, addresses) => format!("{addresses} addresses"),
     };
     let mut has = format!("subnet {} has {} free", subnet_name(subnet), show(&free));
     if held.addresses > 0 {
