@@ -8,7 +8,7 @@ from harness.eksact import cluster
 from harness.pods import unwrapped
 
 IPV6 = {"kubernetesNetworkConfig": {"ipFamily": "IPv6"}}
-POD_CIDR =  {"cidr": "100.64.0.0/16"}
+POD_CIDR = {"cidr": "100.64.0.0/16"}
 
 
 def cni(**options):

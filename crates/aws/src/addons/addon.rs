@@ -35,10 +35,7 @@ impl Aws {
             resolve_conflicts: None,
             tags: tags.clone(),
         };
-        let observed = AddonFacts {
-            arn: required(addon.addon_arn.clone(), DESCRIBE, "addonArn")?,
-            
-        };
+        let observed = AddonFacts { arn: required(addon.addon_arn.clone(), DESCRIBE, "addonArn")? };
         Ok(Some(Live { id: name.to_owned(), spec, observed, tags, status: status(&addon) }))
     }
 
@@ -64,7 +61,7 @@ impl Aws {
             .set_service_account_role_arn(wanted.service_account_role.clone())
             .set_resolve_conflicts(wanted.resolve_conflicts.map(|mode| mode.as_str().into()))
             .set_pod_identity_associations(associations(wanted))
-.set_client_request_token(token);
+            .set_client_request_token(token);
         started(request.send().await.called(ACTION)?.update, ACTION)
     }
 }
@@ -78,7 +75,8 @@ fn parse_values(text: Option<&str>) -> Option<Map<String, Value>> {
 }
 
 fn associations(addon: &Addon) -> Option<Vec<AddonPodIdentityAssociations>> {
-    let build = |(account, role)| AddonPodIdentityAssociations::builder().service_account(account).role_arn(role).build().ok();
+    let build =
+        |(account, role)| AddonPodIdentityAssociations::builder().service_account(account).role_arn(role).build().ok();
     Some(addon.pod_identity_associations.as_ref()?.iter().filter_map(build).collect())
 }
 
@@ -127,7 +125,12 @@ impl Driver<Addon> for Aws {
             .set_service_account_role_arn(wanted.service_account_role.clone())
             .set_resolve_conflicts(wanted.resolve_conflicts.map(|mode| mode.as_str().into()))
             .set_pod_identity_associations(associations(wanted).filter(|associations| !associations.is_empty()))
-            .set_namespace_config(wanted.namespace.as_ref().map(|namespace| AddonNamespaceConfigRequest::builder().namespace(namespace).build()))
+            .set_namespace_config(
+                wanted
+                    .namespace
+                    .as_ref()
+                    .map(|namespace| AddonNamespaceConfigRequest::builder().namespace(namespace).build()),
+            )
             .set_tags(to_eks(&call.tags(&wanted.tags)))
             .client_request_token(&call.token);
         request.send().await.called("eks:CreateAddon").map(|_| wanted.name.clone())
@@ -157,8 +160,16 @@ impl Handler<ReapplyAddon> for Aws {
     async fn handle(&self, scope: &Scope, request: &ReapplyAddon) -> Result<Started, Fault> {
         let gone = || Fault::new(FaultClass::NotFound, DESCRIBE, format!("the add-on {} is gone", request.name));
         let live = self.read_addon(scope, &request.name).await?.ok_or_else(gone)?;
-        self.update_addon(scope, &Addon { resolve_conflicts: Some(ResolveConflicts::Overwrite), pod_identity_associations: None, ..live.spec }, None)
-            .await
+        self.update_addon(
+            scope,
+            &Addon {
+                resolve_conflicts: Some(ResolveConflicts::Overwrite),
+                pod_identity_associations: None,
+                ..live.spec
+            },
+            None,
+        )
+        .await
     }
 }
 

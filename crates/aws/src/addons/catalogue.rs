@@ -2,7 +2,6 @@ use async_trait::async_trait;
 use eksact_model::resources::addons::{AddonListing, AddonOffer, AddonSchema, GetAddonSchema, ListAddonVersions};
 use eksact_model::{Fault, FaultClass, Handler, Scope, Tolerate};
 
-
 use crate::Aws;
 use crate::fault::Called;
 
@@ -13,7 +12,10 @@ impl Handler<ListAddonVersions> for Aws {
         let pages = self.eks().describe_addon_versions().addon_name(&request.name).kubernetes_version(&kubernetes);
         let addons = pages.into_paginator().items().send().try_collect().await;
         let addons = addons.called("eks:DescribeAddonVersions").tolerate(FaultClass::NotFound)?;
-        let versions = addons.iter().flatten().flat_map(|addon| addon.addon_versions().iter().map(move |version| (addon, version)));
+        let versions = addons
+            .iter()
+            .flatten()
+            .flat_map(|addon| addon.addon_versions().iter().map(move |version| (addon, version)));
         let offers = versions.filter_map(|(addon, version)| {
             let fit = version.compatibilities().iter().find(|fit| fit.cluster_version() == Some(&kubernetes))?;
             let listing = AddonListing {
@@ -39,7 +41,9 @@ impl Handler<GetAddonSchema> for Aws {
         Ok(AddonSchema {
             values: reply.configuration_schema().and_then(|schema| serde_json::from_str(schema).ok()),
             recommended_policies: accounts
-                .filter_map(|account| Some((account.service_account.clone()?, account.recommended_managed_policies().to_vec())))
+                .filter_map(|account| {
+                    Some((account.service_account.clone()?, account.recommended_managed_policies().to_vec()))
+                })
                 .collect(),
         })
     }

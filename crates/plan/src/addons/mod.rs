@@ -209,7 +209,12 @@ fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
         Some("it is a default add-on")
     } else if !live.is_owned_by(cx.uid.as_deref()) {
         Some("eksact did not install it")
-    } else if name == POD_IDENTITY_AGENT && cx.listed::<Addon>().iter().any(|other| other.spec.pod_identity_associations.as_ref().is_some_and(|found| !found.is_empty())) {
+    } else if name == POD_IDENTITY_AGENT
+        && cx
+            .listed::<Addon>()
+            .iter()
+            .any(|other| other.spec.pod_identity_associations.as_ref().is_some_and(|found| !found.is_empty()))
+    {
         Some("another add-on gets its role through it")
     } else if cx.spec.addons.is_none() {
         Some("the file has no addons list")
@@ -223,7 +228,8 @@ fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
         if version != live.spec.version {
             let (resolve_conflicts, tags) = (Some(ResolveConflicts::Preserve), tags::managed(&live.tags));
             let note = format!("{} does not fit Kubernetes {}", live.spec.version, cx.version);
-            want(cx, &Addon { version, resolve_conflicts, tags, pod_identity_associations: None, ..live.spec.clone() }).note(note);
+            want(cx, &Addon { version, resolve_conflicts, tags, pod_identity_associations: None, ..live.spec.clone() })
+                .note(note);
         }
     }
     Some(())

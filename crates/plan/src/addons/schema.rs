@@ -14,7 +14,8 @@ pub(crate) fn check_values(cx: &mut Planner<'_>, wanted: &Addon, locate: &dyn Fn
     }
     let Addon { name, version, .. } = wanted;
     let schema = cx.ask(GetAddonSchema { name: name.clone(), version: version.clone() })?;
-    let Some((schema, validator)) = schema.values.as_ref().and_then(|s| Some((s, jsonschema::validator_for(s).ok()?))) else {
+    let Some((schema, validator)) = schema.values.as_ref().and_then(|s| Some((s, jsonschema::validator_for(s).ok()?)))
+    else {
         let finding = Finding::warning(format!("{name} {version} has no usable schema, so its values are unchecked"));
         cx.report(finding.at(locate("")).remedy("EKS checks them when they are applied"));
         return Some(());

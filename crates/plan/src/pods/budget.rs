@@ -113,7 +113,8 @@ fn footprint(cni: &Cni, group: &Group<'_>, instance: &InstanceType, pods: u32) -
     if group.family.is_windows() {
         return Need { addresses: u64::from(pods.max(3)) + 1, prefixes: 0 };
     }
-    if !cni.installed || cni.ipv6 { return ONE_ADDRESS;
+    if !cni.installed || cni.ipv6 {
+        return ONE_ADDRESS;
     }
     let target = |path, default| u64::from(settings.count(path).unwrap_or(default));
     let slots = u64::from(instance.addresses_per_interface.saturating_sub(1).max(1));

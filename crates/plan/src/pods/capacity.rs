@@ -49,7 +49,8 @@ fn check_types(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) {
             let message = format!("{name} has no interface left for pods under {}", cni.describe_mode(group));
             cx.report(Finding::error(message).at(at).remedy("choose a larger instance type, or raise vpcCni.maxEni"));
         } else if cni.ipv6 && !instance.nitro {
-            let finding = Finding::error(format!("{name} is not a Nitro type, and on others the CNI does not start with IPv6"));
+            let finding =
+                Finding::error(format!("{name} is not a Nitro type, and on others the CNI does not start with IPv6"));
             cx.report(finding.at(at).remedy("choose a Nitro type, such as m5.large"));
         } else if mode.prefixes && !instance.nitro {
             let finding =

@@ -29,7 +29,7 @@ pub struct Cni {
     /// Where the file has a Windows group, if the cluster has one.
     pub(super) windows: Option<FieldPath>,
     pub(crate) ipv6: bool,
-pub(super) has_own_role: bool,
+    pub(super) has_own_role: bool,
 }
 
 impl Cni {
@@ -81,7 +81,10 @@ impl Cni {
         let mut expected = self.settings.expectations();
         expected.extend(self.overrides.each().into_iter().map(|(_, set)| set));
         if self.ipv6 && self.installed {
-            let on = |container| Expectation { spot: Spot::Variable(container, key::name(key::IPV6).to_owned()), value: "true".to_owned() };
+            let on = |container| Expectation {
+                spot: Spot::Variable(container, key::name(key::IPV6).to_owned()),
+                value: "true".to_owned(),
+            };
             expected.extend([Container::Main, Container::Init].map(on));
         }
         expected.extend((self.windows.is_some() && !self.installed).then(windows::expectation));

@@ -35,8 +35,8 @@ pub(super) fn check(settings: &Settings, ipv6: bool) -> Vec<Finding> {
 struct Checker<'a> {
     settings: &'a Settings,
     /// The cluster's IP family.
-ipv6: bool,
-findings: Vec<Finding>,
+    ipv6: bool,
+    findings: Vec<Finding>,
 }
 
 impl Checker<'_> {
@@ -88,7 +88,7 @@ impl Checker<'_> {
         let why = "aws-node takes up to 4 characters, and not eth, vlan or lo";
         self.require(key::VETH_PREFIX, fits, why, "choose another, or leave it out for eni");
         let least = if self.ipv6 { 1280 } else { 576 };
-for path in [key::MTU, key::POD_MTU] {
+        for path in [key::MTU, key::POD_MTU] {
             let in_range = |value: &str| value.parse().is_ok_and(|mtu: u32| (least..=9001).contains(&mtu));
             self.require(path, in_range, &format!("aws-node takes {least} to 9001"), "choose an MTU in that range");
         }
@@ -100,7 +100,8 @@ for path in [key::MTU, key::POD_MTU] {
 
     fn families(&mut self) {
         let ipv6 = self.ipv6;
-        let why = format!("the CNI serves the cluster's one IP family, and that is {}", if ipv6 { "IPv6" } else { "IPv4" });
+        let why =
+            format!("the CNI serves the cluster's one IP family, and that is {}", if ipv6 { "IPv6" } else { "IPv4" });
         let remedy = "remove it; the CNI follows kubernetesNetworkConfig.ipFamily";
         for (path, right) in [(key::IPV6, ipv6), (key::INIT_IPV6, ipv6), (key::IPV4, !ipv6)] {
             self.require(path, |value| key::switch(value) != Some(!right), &why, remedy);
@@ -108,7 +109,12 @@ for path in [key::MTU, key::POD_MTU] {
         if !ipv6 && !self.settings.is_on(key::IPV6) {
             return;
         }
-        self.require(key::PREFIXES, |value| key::switch(value) != Some(false), "IPv6 works only with prefixes", "remove it");
+        self.require(
+            key::PREFIXES,
+            |value| key::switch(value) != Some(false),
+            "IPv6 works only with prefixes",
+            "remove it",
+        );
         if self.settings.is_on(key::CUSTOM_NETWORKING) {
             let finding = Finding::error("custom networking does not work with IPv6");
             self.add(finding, &[key::CUSTOM_NETWORKING, key::IPV6], "remove it: IPv6 subnets do not run out");

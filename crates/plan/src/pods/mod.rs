@@ -51,7 +51,7 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
         .and_then(|vpc| vpc.nat.as_ref()?.gateway)
         == Some(NatMode::Disable);
     let private = spec.private_cluster.as_ref().is_some_and(|private| private.enabled == Some(true));
-if no_nat && !private && settings.is_on(key::EXTERNAL_SNAT) {
+    if no_nat && !private && settings.is_on(key::EXTERNAL_SNAT) {
         let finding = Finding::error("with external SNAT and no NAT gateway, pods have no way out");
         let finding = finding.at_labelled(settings.origin(key::EXTERNAL_SNAT), "turned on here");
         findings.push(
@@ -95,7 +95,11 @@ fn is_installed(cx: &Planner<'_>) -> bool {
 pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>) -> Option<Cni> {
     let (windows, ipv6) = (windows::first_group(groups), control_plane::is_ipv6(cx));
     if !is_installed(cx) {
-        return if cx.spec.vpc_cni.is_some() { cx.refuse(no_addon()) } else { Some(Cni { windows, ipv6, ..Cni::default() }) };
+        return if cx.spec.vpc_cni.is_some() {
+            cx.refuse(no_addon())
+        } else {
+            Some(Cni { windows, ipv6, ..Cni::default() })
+        };
     }
     let mut settings = merge::settings(cx);
     // The file alone has passed these checks, but it may clash with what stays live.
@@ -106,7 +110,9 @@ pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'
         cx.report(finding);
     }
     merge::tag_interfaces(cx, &mut settings);
-if ipv6 { settings.set(key::PREFIXES, "true"); }
+    if ipv6 {
+        settings.set(key::PREFIXES, "true");
+    }
     let overrides = match &cx.spec.vpc_cni {
         Some(section) => Overrides::stated(section, &settings),
         None => Overrides::in_force(cx.object(&daemon_set())?),
@@ -118,7 +124,7 @@ if ipv6 { settings.set(key::PREFIXES, "true"); }
 
     let live = addons::live(cx, VPC_CNI);
     let has_own_role = addons::has_own_role(cx, VPC_CNI)?;
-let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
+    let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
     Some(Cni { installed: true, settings, before, overrides, pod_subnets, windows, ipv6, has_own_role })
 }
 
@@ -131,7 +137,9 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
         warn_of_unlisted_nodes(cx, groups, cni);
         parts.push(security_groups::check_groups(cx, network));
         parts.push(custom::expand(cx, groups, cni));
-        if !cni.ipv6 { parts.push(prefixes::expand(cx, network, groups, cni)); }
+        if !cni.ipv6 {
+            parts.push(prefixes::expand(cx, network, groups, cni));
+        }
         parts.push(install::expand(cx, cni));
     }
     parts.push(budget::check(cx, network, groups, cni));

@@ -99,13 +99,12 @@ fn strays(cx: &mut Planner<'_>, network: &Network, cni: &Cni, nodes: &[&Value], 
         };
         let on_node =
             pods.iter().filter(|pod| pod["spec"]["nodeName"] == name(node) && pod["spec"]["hostNetwork"] != true);
-        let addressed =
-            on_node.filter_map(|pod| Some((pod, pod["status"]["podIP"].as_str()?.parse::<IpAddr>().ok()?)));
+        let addressed = on_node.filter_map(|pod| Some((pod, pod["status"]["podIP"].as_str()?.parse::<IpAddr>().ok()?)));
         let wrong: Vec<_> = addressed.filter(|(_, address)| !is_right(address)).collect();
         let Some((pod, address)) = wrong.first() else { continue };
         let place = match expected {
             _ if address.is_ipv6() != cni.ipv6 => "of the wrong IP family".to_owned(),
-Some(block) if custom => format!("outside {block}"),
+            Some(block) if custom => format!("outside {block}"),
             _ if custom => format!("though there is no ENIConfig {config}"),
             _ => "of a pod subnet that is no longer used".to_owned(),
         };

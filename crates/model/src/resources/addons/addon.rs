@@ -28,7 +28,6 @@ pub struct Addon {
 #[derive(Debug, Clone, Default)]
 pub struct AddonFacts {
     pub arn: String,
-    
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,7 +43,16 @@ impl Resource for Addon {
     type Observed = AddonFacts;
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<AddonEdit>) {
-        let Self { name: _, version, configuration_values, service_account_role, pod_identity_associations, namespace, resolve_conflicts: _, tags } = self;
+        let Self {
+            name: _,
+            version,
+            configuration_values,
+            service_account_role,
+            pod_identity_associations,
+            namespace,
+            resolve_conflicts: _,
+            tags,
+        } = self;
         let (is, seconds) = (&live.spec, Self::KIND.create_seconds);
         changes.field("version", version, &is.version).takes(seconds).edit(AddonEdit::Update);
         let (wanted, present) = (leaves(configuration_values), leaves(&is.configuration_values));
@@ -56,7 +64,10 @@ impl Resource for Addon {
             .if_set("serviceAccountRoleARN", service_account_role, &is.service_account_role)
             .takes(seconds)
             .edit(AddonEdit::Update);
-        changes.if_set("podIdentityAssociations", pod_identity_associations, &is.pod_identity_associations).takes(seconds).edit(AddonEdit::Update);
+        changes
+            .if_set("podIdentityAssociations", pod_identity_associations, &is.pod_identity_associations)
+            .takes(seconds)
+            .edit(AddonEdit::Update);
         changes.if_set("namespace", namespace, &is.namespace).refuse("EKS fixes it when the add-on is installed");
         changes.tags(tags, &live.tags, AddonEdit::Tags);
     }

@@ -52,6 +52,7 @@ pub struct AddonSchema {
     pub recommended_policies: BTreeMap<String, Vec<String>>,
 }
 
-impl Request for GetAddonSchema { type Reply = AddonSchema;
+impl Request for GetAddonSchema {
+    type Reply = AddonSchema;
 }
 impl Query for GetAddonSchema {}
