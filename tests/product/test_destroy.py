@@ -100,6 +100,15 @@ class Site:
         return arn, targets
 
 
+def make_role(sandbox, name, service, policy):
+    iam = sandbox.client("iam")
+    statement = {"Effect": "Allow", "Principal": {"Service": service}, "Action": "sts:AssumeRole"}
+    trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    role = iam.create_role(RoleName=name, AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+    iam.attach_role_policy(RoleName=name, PolicyArn=f"arn:aws:iam::aws:policy/{policy}")
+    return role
+
+
 def control_plane(sandbox):
     return sandbox.client("eks").describe_cluster(name="test")["cluster"]
 
@@ -279,7 +288,8 @@ def test_what_could_not_be_checked_or_deleted_is_reported_and_can_be_swept_later
     assert everything(sandbox) == before
 
 
-def test_a_managed_group_that_someone_else_added_goes_with_the_cluster(eksact, sandbox):
+def test_groups_and_profiles_that_someone_else_added_go_with_the_cluster(eksact, sandbox):
+    role = make_role(sandbox, "pods", "eks-fargate-pods.amazonaws.com", "AmazonEKSFargatePodExecutionRolePolicy")
     config = cluster(managedNodeGroups=[GROUP])
     eksact.apply(config)
     eks = sandbox.client("eks")
@@ -287,23 +297,27 @@ def test_a_managed_group_that_someone_else_added_goes_with_the_cluster(eksact, s
     eks.create_nodegroup(
         clusterName="test", nodegroupName="by-hand", nodeRole=ours["nodeRole"], subnets=ours["subnets"]
     )
+    subnets = sandbox.client("ec2").get_paginator("describe_subnets").paginate()
+    private = next(subnets.search("Subnets[?!MapPublicIpOnLaunch].SubnetId"))
+    for name in ("jobs", "batch"):
+        profile = {"clusterName": "test", "fargateProfileName": name}
+        eks.create_fargate_profile(
+            **profile, podExecutionRoleArn=role, subnets=[private], selectors=[{"namespace": name}]
+        )
+        eks.get_waiter("fargate_profile_active").wait(**profile, WaiterConfig={"Delay": 0.1, "MaxAttempts": 600})
 
-    assert "by-hand" in names(eksact.destroy(config, "-o", "json").json()["deleted"])
-    assert sandbox.inventory() == []
+    assert {"by-hand", "jobs", "batch"} <= names(eksact.destroy(config, "-o", "json").json()["deleted"])
+    assert [entry["kind"] for entry in sandbox.inventory()] == ["role"]
 
 
 def test_a_policy_added_to_the_users_role_is_kept_and_listed(eksact, sandbox):
-    iam = sandbox.client("iam")
-    statement = {"Effect": "Allow", "Principal": {"Service": "eks.amazonaws.com"}, "Action": "sts:AssumeRole"}
-    trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    role = iam.create_role(RoleName="shared", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
-    iam.attach_role_policy(RoleName="shared", PolicyArn="arn:aws:iam::aws:policy/AmazonEKSClusterPolicy")
+    role = make_role(sandbox, "shared", "eks.amazonaws.com", "AmazonEKSClusterPolicy")
     before = everything(sandbox)
     eksact.apply(cluster(iam={"serviceRoleARN": role, "vpcResourceControllerPolicy": True}))
 
     (kept,) = destroy(eksact)["kept"]
     assert "AmazonEKSVPCResourceController" in kept["name"]
-    policies = iam.get_paginator("list_attached_role_policies").paginate(RoleName="shared")
+    policies = sandbox.client("iam").get_paginator("list_attached_role_policies").paginate(RoleName="shared")
     assert len(list(policies.search("AttachedPolicies"))) == 2
     assert everything(sandbox) == before
 

@@ -8,6 +8,20 @@ use crate::Resource;
 use crate::resources::network::{InternetGateway, Subnet, Vpc};
 use crate::tags::{self, Tags};
 
+/// How AWS's services begin the descriptions of their interfaces.
+const WORKLOADS: [(&str, &str); 5] = [
+    ("RDSNetworkInterface", "an RDS database"),
+    ("ElastiCache", "an ElastiCache cluster"),
+    ("EFS mount target", "an EFS file system"),
+    ("AWS Lambda VPC ENI", "a Lambda function"),
+    ("arn:aws:ecs:", "an ECS task"),
+];
+const PLUMBING: [(&str, &str); 3] = [
+    ("VPC Endpoint Interface", "a VPC endpoint"),
+    ("Interface for NAT Gateway", "a NAT gateway"),
+    ("Network Interface for Transit Gateway", "a transit gateway attachment"),
+];
+
 /// Something that EC2 refuses to delete while it is in use.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Obstacle {
@@ -47,14 +61,15 @@ impl Survey {
         found
     }
 
-    /// Other people's compute in the VPC, which would lose its way out with our gateways.
+    /// What other people run in the VPC, and would be cut off without our gateways, subnets and routes.
     pub fn tenants(&self) -> Vec<Found> {
-        let runs_code = |interface: &&Interface| {
-            interface.interface_type == "lambda"
-                || interface.control_plane().is_some_and(|cluster| cluster != self.footprint.cluster)
+        let is_workload = |interface: &&Interface| {
+            let of_service = WORKLOADS.iter().any(|(prefix, _)| interface.description.starts_with(prefix));
+            !interface.available
+                && (of_service || interface.control_plane().is_some() || interface.balancer().is_some())
         };
         let instances = self.instances.iter().map(|instance| self.instance(instance));
-        let others = self.interfaces.iter().filter(runs_code).map(|interface| self.interface(interface));
+        let others = self.interfaces.iter().filter(is_workload).map(|interface| self.interface(interface));
         instances.chain(others).filter(Found::is_staying).collect()
     }
 
@@ -87,19 +102,10 @@ pub(super) fn likely_owner(tags: &Tags, words: &str) -> String {
     let cluster = (named.map(String::as_str))
         .or_else(|| tags.keys().find_map(|key| key.strip_prefix(KUBERNETES_CLUSTER)))
         .or_else(|| words.strip_prefix("Amazon EKS "));
-    let service = [
-        ("RDSNetworkInterface", "an RDS database"),
-        ("ElastiCache", "an ElastiCache cluster"),
-        ("EFS mount target", "an EFS file system"),
-        ("AWS Lambda VPC ENI", "a Lambda function"),
-        ("VPC Endpoint Interface", "a VPC endpoint"),
-        ("Interface for NAT Gateway", "a NAT gateway"),
-        ("Network Interface for Transit Gateway", "a transit gateway attachment"),
-    ]
-    .into_iter()
-    .find_map(|(prefix, service)| words.starts_with(prefix).then_some(service))
-    // GuardDuty User Guide, "Cleaning up security agent resources".
-    .or_else(|| tags.contains_key("GuardDutyManaged").then_some("GuardDuty"));
+    let service = (WORKLOADS.iter().chain(&PLUMBING))
+        .find_map(|(prefix, service)| words.starts_with(prefix).then_some(*service))
+        // GuardDuty adds an endpoint and a group to the VPC (hashicorp/terraform-provider-aws#46953).
+        .or_else(|| tags.contains_key("GuardDutyManaged").then_some("GuardDuty"));
 
     let owner = (service.map(str::to_owned))
         .or_else(|| cluster.map(|cluster| format!("a cluster named {cluster}")))

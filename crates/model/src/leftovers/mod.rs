@@ -2,6 +2,7 @@
 
 mod blockers;
 mod footprint;
+mod found;
 mod guests;
 mod objects;
 mod requests;
@@ -11,12 +12,13 @@ mod things;
 
 pub use blockers::Obstacle;
 pub use footprint::{Footprint, VPC_ENTRY};
+pub use found::{Found, Standing, all_of, some_of};
 pub use guests::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListEncryptionKeys, ListGuests};
 pub use objects::{is_running, karpenter_deployments, load_balancer_sources, wants_load_balancer};
 pub use requests::{
     ListBalancers, ListEndpoints, ListFirewalls, ListInstances, ListInterfaces, ListTargetGroups, ListVolumes, Removal,
 };
-pub use survey::{Found, Standing, Survey};
+pub use survey::Survey;
 pub use tasks::{
     Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, TerminateStrays,
     Unblock,

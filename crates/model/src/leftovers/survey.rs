@@ -1,10 +1,10 @@
 //! One reading of a VPC, and what a sweep should do next about each thing in it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use super::blockers::{Obstacle, likely_owner};
 use super::footprint::Tie;
+use super::found::{Found, Standing, held_by};
 use super::{Balancer, Firewall, Fixture, Footprint, GroupRule, Instance, Interface, Removal, TargetGroup};
 use crate::Fault;
 
@@ -27,47 +27,6 @@ pub struct Survey {
     pub unreadable: BTreeMap<&'static str, String>,
     /// By ID, what AWS has refused to delete, and its words.
     pub refused: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Standing {
-    /// It is this cluster's, and nothing holds it.
-    Removable(Removal),
-    /// It will go, or become removable, if we wait.
-    Leaving(String),
-    /// Waiting will not help.
-    Staying(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Found {
-    pub kind: &'static str,
-    pub id: String,
-    pub standing: Standing,
-}
-
-impl Found {
-    pub(super) fn new(kind: &'static str, id: &str, standing: Standing) -> Self {
-        Self { kind, id: id.to_owned(), standing }
-    }
-
-    pub fn is_staying(&self) -> bool {
-        matches!(self.standing, Standing::Staying(_))
-    }
-
-    /// Why it is still there.
-    pub fn reason(&self) -> &str {
-        match &self.standing {
-            Standing::Removable(_) => "it is being deleted",
-            Standing::Leaving(reason) | Standing::Staying(reason) => reason,
-        }
-    }
-}
-
-impl fmt::Display for Found {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} ({})", self.kind, self.id, self.reason())
-    }
 }
 
 impl Survey {
@@ -241,16 +200,5 @@ impl Survey {
             Some(refusal) => Standing::Staying(refusal.clone()),
             None => Standing::Removable(removal(id.to_owned())),
         }
-    }
-}
-
-/// The standing of something that these hold, or `None` if there are none.
-fn held_by(holders: impl IntoIterator<Item = Found>) -> Option<Standing> {
-    let (staying, leaving): (Vec<_>, Vec<_>) = holders.into_iter().partition(Found::is_staying);
-    let names = |holders: &[Found]| holders.iter().map(Found::to_string).collect::<Vec<_>>().join(", ");
-    match (staying.is_empty(), leaving.is_empty()) {
-        (false, _) => Some(Standing::Staying(format!("used by {}", names(&staying)))),
-        (true, false) => Some(Standing::Leaving(format!("used by {}", names(&leaving)))),
-        (true, true) => None,
     }
 }

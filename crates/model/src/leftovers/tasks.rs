@@ -97,7 +97,7 @@ impl Task for Sweep {
     }
 }
 
-/// Fails if other people's compute runs in our VPC, so that its gateways stay.
+/// Fails if other people run something in our VPC, so that its network stays whole.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckVacancy {
     pub footprint: Footprint,

@@ -133,7 +133,7 @@ fn rules_are_revoked_between_our_groups_but_not_from_a_strangers() {
     let revoked: Vec<_> = survey.revocations().into_iter().map(|(group, rule)| (&*group.id, &*rule.peer)).collect();
     assert_eq!(revoked, [("sg-lb", "sg-eks")]);
     let held = &survey.leftovers()[0];
-    assert!(held.is_staying() && held.reason().contains("sg-db"), "{held}");
+    assert!(held.is_staying() && held.reason().contains("sg-db"), "{held:?}");
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn a_balancers_interface_is_waited_for_unless_the_balancer_stays() {
 
     let protected = Survey { refused: [(ALB.into(), "deletion protection".into())].into(), ..with(&[OWNED]) };
     let blocker = subnet_blocker(&protected);
-    assert!(blocker.is_staying() && blocker.reason().contains("deletion protection"), "{blocker}");
+    assert!(blocker.is_staying() && blocker.reason().contains("deletion protection"), "{blocker:?}");
     let unreadable = Survey { unreadable: [(Balancer::KIND, "denied".into())].into(), ..gone };
     assert!(subnet_blocker(&unreadable).is_staying());
 }
@@ -156,6 +156,7 @@ fn descriptions_decide_only_what_to_wait_for_and_whom_to_name() {
     let with = |description| Survey { interfaces: vec![managed_by_aws(description)], ..survey() };
     assert!(matches!(subnet_blocker(&with("Amazon EKS shop")).standing, Standing::Leaving(_)));
     assert!(with("Amazon EKS shop").tenants().is_empty());
-    assert!(subnet_blocker(&with("RDSNetworkInterface")).reason().contains("an RDS database"));
+    assert!(with("VPC Endpoint Interface vpce-1").tenants().is_empty());
+    assert!(with("RDSNetworkInterface").tenants()[0].reason().contains("an RDS database"));
     assert!(with("Amazon EKS shop-2").tenants()[0].reason().contains("a cluster named shop-2"));
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use eksact_model::leftovers::{
-    Audit, CheckVacancy, Footprint, Found, Instance, Interface, Obstacle, Standing, Survey, Sweep, Unblock,
+    Audit, CheckVacancy, Footprint, Found, Instance, Interface, Obstacle, Standing, Survey, Sweep, Unblock, some_of,
 };
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::network::{InternetGateway, SecurityGroup, Subnet, Vpc};
@@ -69,17 +69,12 @@ fn preview(survey: &Survey) -> Vec<Found> {
 }
 
 fn warn_of_strangers(cx: &mut Planner<'_>, survey: &Survey) {
-    const SHOWN: usize = 10;
     let vpc = &survey.footprint.vpc;
     let strangers: Vec<_> =
         survey.blockers(&Obstacle::Vpc(vpc.clone())).into_iter().filter(|found| found.is_staying()).collect();
-    let mut names: Vec<_> = strangers.iter().take(SHOWN).map(ToString::to_string).collect();
-    if strangers.len() > SHOWN {
-        names.push(format!("and {} more", strangers.len() - SHOWN));
-    }
-    if !names.is_empty() {
+    if !strangers.is_empty() {
         let finding =
-            Finding::warning(format!("{vpc} holds what is not provably this cluster's: {}", names.join("; ")));
+            Finding::warning(format!("{vpc} holds what is not provably this cluster's: {}", some_of(&strangers)));
         cx.report(finding.remedy("eksact leaves it alone; remove it, or the VPC cannot be deleted"));
     }
 }

@@ -137,13 +137,3 @@ pub(super) async fn attempt<Q: Request>(
         Err(error) => Err(error),
     }
 }
-
-/// The first few, each with its reason.
-pub(super) fn some_of(found: &[Found]) -> String {
-    const SHOWN: usize = 3;
-    let names: Vec<_> = found.iter().take(SHOWN).map(Found::to_string).collect();
-    match found.len().saturating_sub(SHOWN) {
-        0 => names.join(", "),
-        more => format!("{} and {more} more", names.join(", ")),
-    }
-}

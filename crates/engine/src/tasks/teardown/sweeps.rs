@@ -1,9 +1,9 @@
 //! The sweeps that are steps of the plan, and the checks that follow them.
 
 use async_trait::async_trait;
-use eksact_model::leftovers::{Audit, CheckVacancy, Footprint, Sweep, TerminateStrays};
+use eksact_model::leftovers::{Audit, CheckVacancy, Footprint, Sweep, TerminateStrays, all_of, some_of};
 
-use super::sweeper::{LEAVING, Sweeper, some_of};
+use super::sweeper::{LEAVING, Sweeper};
 use crate::{Run, StepContext, StepError, Verdict};
 
 #[async_trait]
@@ -72,7 +72,7 @@ impl Run for Audit {
         let planned = self.unchecked.iter().map(|(kind, reason)| (kind.as_str(), reason));
         let unchecked: Vec<_> = survey.unreadable.iter().map(|(kind, reason)| (*kind, reason)).chain(planned).collect();
         for (kind, reason) in &unchecked {
-            cx.remark(Verdict::NotChecked, *kind, "", *reason);
+            cx.remark(Verdict::NotChecked, *kind, &self.footprint.cluster, *reason);
         }
         if !left.is_empty() {
             return Err(StepError::new(format!("still there: {}", some_of(&left)), "free it, then run destroy again"));
@@ -93,8 +93,11 @@ impl Run for CheckVacancy {
         if tenants.is_empty() {
             return Ok(());
         }
-        let message = format!("its network is left working for {}", some_of(&tenants));
-        cx.remark(Verdict::Blocked, "vpc", &self.footprint.vpc, &message);
-        Err(StepError::new(message, "move or remove that, then run destroy again"))
+        let reason = format!("its network is left working for {}", all_of(&tenants));
+        cx.remark(Verdict::Blocked, "vpc", &self.footprint.vpc, reason);
+        Err(StepError::new(
+            format!("it is used by {}", some_of(&tenants)),
+            "move or remove that, then run destroy again",
+        ))
     }
 }

@@ -1,11 +1,13 @@
 //! What runs when EC2 says that something is still in use.
 
 use async_trait::async_trait;
-use eksact_model::leftovers::{Fixture, Footprint, Found, FreeSecurityGroup, ListEndpoints, Obstacle, Unblock};
+use eksact_model::leftovers::{
+    Fixture, Footprint, Found, FreeSecurityGroup, Interface, ListEndpoints, Obstacle, Unblock, all_of, some_of,
+};
 use eksact_model::resources::network::{ListRouteTables, ListSubnets};
 use eksact_model::{Live, Resource};
 
-use super::sweeper::{LEAVING, Sweeper, attempt, some_of};
+use super::sweeper::{LEAVING, Sweeper, attempt};
 use crate::{Poll, Run, StepContext, StepError, Verdict};
 
 #[async_trait]
@@ -19,6 +21,10 @@ impl Run for Unblock {
             sweeper.look().await?;
             if sweeper.sweep().await? && !poll.is_over() {
                 continue;
+            }
+            if let Some(reason) = sweeper.survey.unreadable.get(Interface::KIND) {
+                let message = format!("it is in use, and what uses it cannot be read: {reason}");
+                return Err(StepError::new(message, "allow that call, then run destroy again"));
             }
             let blockers = sweeper.survey.blockers(&self.obstacle);
             if blockers.is_empty() {
@@ -61,8 +67,7 @@ async fn outwait(cx: &StepContext<'_>, poll: &Poll<'_>, obstacle: &Obstacle, all
         return poll.wait(some_of(&all)).await;
     }
     let (kind, id) = obstacle.name();
-    let names: Vec<_> = staying.iter().map(Found::to_string).collect();
-    cx.remark(Verdict::Blocked, kind, id, format!("used by {}", names.join(", ")));
+    cx.remark(Verdict::Blocked, kind, id, format!("used by {}", all_of(&staying)));
     Err(StepError::new(format!("it is used by {}", some_of(&staying)), "remove that, then run the command again"))
 }
 
