@@ -307,7 +307,7 @@ def test_groups_and_profiles_that_someone_else_added_go_with_the_cluster(eksact,
         eks.get_waiter("fargate_profile_active").wait(**profile, WaiterConfig={"Delay": 0.1, "MaxAttempts": 600})
 
     assert {"by-hand", "jobs", "batch"} <= names(eksact.destroy(config, "-o", "json").json()["deleted"])
-    assert [entry["kind"] for entry in sandbox.inventory()] == ["role"]
+    assert [entry["kind"] for entry in sandbox.inventory()] == ["iam-role"]
 
 
 def test_a_policy_added_to_the_users_role_is_kept_and_listed(eksact, sandbox):
