@@ -13,6 +13,7 @@ mod owned;
 mod site;
 mod sweeps;
 
+use eksact_model::record::ListParameters;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Facts, Gate, Key, Scope, Task};
 
@@ -32,6 +33,10 @@ pub fn plan(scope: &Scope, file: Option<&ClusterConfig>, facts: &Facts, options:
 fn expand(cx: &mut Planner<'_>, file: Option<&ClusterConfig>) -> Option<()> {
     cx.ready()?;
     guards::check(cx, file)?;
+    // A run that was killed at its first write or its last leaves only a lease, which taking the lease clears away.
+    if cx.uid.is_none() && !cx.ask(ListParameters)?.is_empty() {
+        cx.task("lease", Gate { summary: "remove the lease of a run that did not end".to_owned() });
+    }
     // With no UID nothing can be shown to be ours.
     let uid = cx.uid.clone()?;
 
