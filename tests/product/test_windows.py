@@ -149,3 +149,19 @@ def test_a_new_cluster_with_no_linux_node_is_refused_before_any_write(eksact, ot
 def test_validate_only_warns_of_a_file_with_only_windows_since_it_may_be_partial(offline):
     assert "CoreDNS" in offline.validate(cluster(nodeGroups=[WINDOWS])).output
     assert "CoreDNS" not in offline.validate(MIXED).output
+
+
+def test_windows_is_refused_with_ipv6(offline):
+    config = cluster(kubernetesNetworkConfig={"ipFamily": "IPv6"}, managedNodeGroups=[LINUX, WINDOWS])
+    assert "Windows nodes in an IPv6 cluster" in offline.validate(config, code=1).output
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        {"fargateProfiles": [{"name": "system", "selectors": [{"namespace": "kube-system"}]}]},
+        {"autoModeConfig": {"enabled": True}},
+    ],
+)
+def test_fargate_and_auto_mode_are_room_for_coredns(eksact, compute):
+    assert ("create", "node-group", "win") in eksact.changes(cluster(managedNodeGroups=[WINDOWS], **compute))

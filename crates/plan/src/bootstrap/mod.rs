@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use eksact_model::spec::{AmiFamily, ClusterConfig, KubernetesVersion, NodeGroup, Taint};
 use eksact_model::{FieldPath, Finding, Scope};
 
+use crate::{Planner, control_plane};
 use kubelet::Kubelet;
 pub use kubelet::marks::STAMP_LABEL;
 use kubelet::marks::api_takes_label;
@@ -77,8 +78,14 @@ pub fn stated_max_pods(spec: &NodeGroup, family: AmiFamily) -> Option<u32> {
     Kubelet::of(spec, &FieldPath::default(), family, None).max_pods()
 }
 
+/// For a cluster whose Services have IPv4 addresses.
 pub fn render(input: &Input<'_>) -> Rendered {
-    build(input, Some(input.version))
+    build(input, Some(input.version), false)
+}
+
+/// For the cluster that is being planned, whichever its address family.
+pub fn render_in(cx: &Planner<'_>, input: &Input<'_>) -> Rendered {
+    build(input, Some(input.version), control_plane::is_ipv6(cx))
 }
 
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
@@ -87,9 +94,9 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
 }
 
 /// With no `known_version`, a setting that any version has is accepted.
-fn build(input: &Input<'_>, known_version: Option<KubernetesVersion>) -> Rendered {
+fn build(input: &Input<'_>, known_version: Option<KubernetesVersion>, ipv6: bool) -> Rendered {
     let kubelet = Kubelet::of(input.spec, input.path, input.family, known_version);
-    let node = Node::new(input, &kubelet);
+    let node = Node::new(input, &kubelet, ipv6);
     let user_data = format::user_data(&node);
     let own_labels = node::own_labels(input);
 

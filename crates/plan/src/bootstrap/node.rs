@@ -18,6 +18,7 @@ pub struct Node<'a> {
     pub kubelet: &'a Kubelet,
     /// The user data joins the node. Otherwise EKS does, with user data of its own that it merges with ours.
     pub joins: bool,
+    pub ipv6: bool,
     /// The labels and taints that go in the user data.
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
@@ -25,7 +26,7 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(input: &'a Input<'a>, kubelet: &'a Kubelet) -> Self {
+    pub fn new(input: &'a Input<'a>, kubelet: &'a Kubelet, ipv6: bool) -> Self {
         let joins = !input.managed || input.image_id;
         let marks = &kubelet.marks;
         // EKS changes a managed group's labels in place, so they stay out of the user data where they can.
@@ -38,7 +39,7 @@ impl<'a> Node<'a> {
         }
         // With an ImageId, EKS taints a node only after it has joined: EKS User Guide, "Specifying an AMI".
         let taints = if joins || marks.has_taints_for_kubelet() { marks.taints() } else { Vec::new() };
-        Self { input, kubelet, joins, labels, taints, max_pods: kubelet.max_pods().or(input.max_pods) }
+        Self { input, kubelet, joins, ipv6, labels, taints, max_pods: kubelet.max_pods().or(input.max_pods) }
     }
 
     /// The marker for a value of the cluster. It must stand between quotes.

@@ -59,5 +59,5 @@ pub(super) fn first_generation(spec: &ClusterConfig, scope: &Scope, group: &List
         max_pods: None,
         node_stamp: None,
     };
-    build(&input, spec.metadata.version)
+    build(&input, spec.metadata.version, crate::windows::states_ipv6(spec))
 }

@@ -2,23 +2,40 @@
 
 mod legacy;
 
-use eksact_model::spec::{AmiFamily, ClusterConfig, ListedGroup};
+use eksact_model::spec::{AmiFamily, ClusterConfig, IpFamily, ListedGroup};
 use eksact_model::{FieldPath, Finding};
 
 pub use legacy::legacy_objects;
 
 use crate::groups::Groups;
-use crate::{Kubernetes, Planner};
+use crate::{Kubernetes, Planner, control_plane};
 
 const ADD_LINUX: &str = "add a Linux node group";
 
-/// A file may be partial, so only a plan knows that there is no Linux group.
+pub(crate) fn states_ipv6(spec: &ClusterConfig) -> bool {
+    spec.kubernetes_network_config.as_ref().and_then(|network| network.ip_family) == Some(IpFamily::Ipv6)
+}
+
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let is_windows = |group: &ListedGroup<'_>| group.spec.ami_family.is_some_and(AmiFamily::is_windows);
-    let first = spec.groups().next().filter(|_| spec.groups().all(|group| is_windows(&group)));
-    let warning = Finding::warning("the file has only Windows node groups, and CoreDNS runs only on Linux");
-    let warning = warning.remedy(format!("{ADD_LINUX}, unless the cluster has one that the file leaves out"));
-    first.map(|group| warning.at(group.path.key("amiFamily"))).into_iter().collect()
+    let Some(at) = spec.groups().find(is_windows).map(|group| group.path.key("amiFamily")) else { return Vec::new() };
+    let mut findings = Vec::new();
+    if states_ipv6(spec) {
+        findings.push(no_ipv6().at(at.clone()).at(FieldPath::of("kubernetesNetworkConfig.ipFamily")));
+    }
+    let has_other_compute = spec.fargate_profiles.as_ref().is_some_and(|profiles| !profiles.is_empty())
+        || spec.auto_mode_config.as_ref().is_some_and(|auto| auto.enabled == Some(true));
+    // A file may be partial, so only a plan knows that there is no Linux group.
+    if spec.groups().all(|group| is_windows(&group)) && !has_other_compute {
+        let warning = Finding::warning("the file has only Windows node groups, and CoreDNS runs only on Linux").at(at);
+        findings.push(warning.remedy(format!("{ADD_LINUX}, unless the cluster has one that the file leaves out")));
+    }
+    findings
+}
+
+/// EKS User Guide, "Learn about IPv6 addresses to clusters, Pods, and services".
+fn no_ipv6() -> Finding {
+    Finding::error("EKS does not run Windows nodes in an IPv6 cluster").remedy("put them in a cluster that uses IPv4")
 }
 
 pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>) -> Option<()> {
@@ -27,6 +44,9 @@ pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>) -> Option<()> {
         return Some(());
     }
     let at_group = |finding: Finding| listed.iter().cloned().fold(finding, Finding::at);
+    if listed.is_some() && control_plane::is_ipv6(cx) {
+        return cx.refuse(at_group(no_ipv6()));
+    }
     // Both questions go out in one round.
     let controller = cx.object(&legacy::controller());
     let has_linux = has_linux_capacity(cx, groups);
@@ -45,13 +65,16 @@ pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>) -> Option<()> {
 
 /// EKS User Guide, "Deploy Windows nodes on EKS clusters". A group that is scaled to zero runs no CoreDNS.
 fn has_linux_capacity(cx: &mut Planner<'_>, groups: &Groups<'_>) -> Option<bool> {
+    if control_plane::auto_mode(cx) || control_plane::fargate_runs(cx, "kube-system") {
+        return Some(true);
+    }
     let listed = groups.listed.iter().map(|group| (group.family.is_windows(), group.size));
     let sizes: Vec<_> = listed.chain(groups.unlisted.iter().map(|group| (group.windows, group.size))).collect();
     let has_nodes = |windows: bool| sizes.iter().any(|&(is_windows, size)| is_windows == windows && size > 0);
     if has_nodes(false) || !has_nodes(true) && sizes.iter().any(|(windows, _)| !windows) {
         return Some(true);
     }
-    // Karpenter's nodes and Fargate's belong to no group of ours.
+    // Karpenter's nodes belong to no group of ours.
     let selector =
         format!("kubernetes.io/os=linux,!{},!eks.amazonaws.com/nodegroup", eksact_model::disruption::GENERATION);
     Some(!cx.objects(eksact_model::kubernetes::ListObjects::all("v1", "Node").labelled(selector))?.is_empty())

@@ -1,6 +1,7 @@
 //! Settings arrive, as each system's own reader sees them.
 
-use eksact_plan::bootstrap::stated_max_pods;
+use eksact_model::spec::IpFamily;
+use eksact_plan::bootstrap::{render_offline, stated_max_pods};
 use serde_json::json;
 
 use super::readers::{boot_powershell, boot_shell, node_configs, toml_settings};
@@ -99,4 +100,20 @@ overrideBootstrapCommand: |
             "last": "--register-with-taints=a=b:NoSchedule",
         })
     );
+}
+
+#[test]
+fn an_ipv6_cluster_tells_the_bootstrap_script_its_family() {
+    let in_ipv6 = |family, fields| {
+        let mut spec = file(SELF_MANAGED, family, fields);
+        spec.kubernetes_network_config.get_or_insert_default().ip_family = Some(IpFamily::Ipv6);
+        boot_shell(&render_offline(&spec, &scope(), "web").unwrap().user_data).options
+    };
+    let own = r#"overrideBootstrapCommand: |
+  source /var/lib/cloud/scripts/eksctl/bootstrap.helper.sh
+  /etc/eks/bootstrap.sh shop --ip-family "$IP_FAMILY" --service-ipv6-cidr "$SERVICE_IPV6_CIDR"
+"#;
+    for options in [in_ipv6(AL2, ""), in_ipv6(UBUNTU, ""), in_ipv6(AL2, own)] {
+        assert_eq!([&options["--ip-family"], &options["--service-ipv6-cidr"]], ["ipv6", "<service-cidr>"]);
+    }
 }

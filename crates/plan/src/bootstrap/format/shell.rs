@@ -58,6 +58,10 @@ fn join(node: &Node<'_>) -> String {
         ("b64-cluster-ca", node.cluster(Cluster::CERTIFICATE_AUTHORITY)),
         ("dns-cluster-ip", node.dns()),
     ];
+    // Given the endpoint, the script assumes IPv4: awslabs/amazon-eks-ami#887.
+    if node.ipv6 {
+        options.extend([("ip-family", "ipv6".to_owned()), ("service-ipv6-cidr", node.cluster(Cluster::SERVICE_CIDR))]);
+    }
     options.extend(node.input.spec.container_runtime.map(|runtime| ("container-runtime", runtime.to_string())));
     options.extend(node.max_pods.map(|_| ("use-max-pods", "false".to_owned())));
     options.push(("kubelet-extra-args", flag_line(node, |_| true)));
@@ -80,5 +84,7 @@ fn variables(node: &Node<'_>) -> String {
         ("KUBELET_EXTRA_ARGS", flag_line(node, |name| name != "node-labels")),
     ];
     let assignments: String = values.iter().map(|(name, value)| format!("{name}={}\n", quoted(value))).collect();
-    assignments + include_str!("instance_variables.sh")
+    // The bootstrap script reads these two from its environment, so the user's command need not pass them.
+    let family = format!("export IP_FAMILY=ipv6 SERVICE_IPV6_CIDR={}\n", quoted(&node.cluster(Cluster::SERVICE_CIDR)));
+    assignments + if node.ipv6 { &family } else { "" } + include_str!("instance_variables.sh")
 }
