@@ -94,6 +94,8 @@ def test_each_obstacle_to_joining_is_on_the_console(site, cluster):
         "service CIDR": custom(AL2023, cluster.node_config().replace("172.20.0.0", "10.0.0.0")),
         "never calls": custom(UBUNTU, f"#!/bin/bash\ncat <<EOF\n{script}\nEOF\n"),
         "is not closed": custom(UBUNTU, script + " --kubelet-extra-args '--v=2"),
+        "nests more than": custom(UBUNTU, "#!/bin/bash\necho " + '"$(' * 5000),
+        "beyond 1 MiB": custom(UBUNTU, "#!/bin/bash\nA=x\n" + "A=$A$A\n" * 64),
         "No such file": custom(UBUNTU, "#!/bin/bash\nsource /opt/absent\n/etc/eks/bootstrap.sh demo"),
         "needs quotes": bottlerocket("[settings.kubernetes.node-labels]\nexample.team = 'a'"),
         "unknown field `maxPods`": bottlerocket("[settings.kubernetes]\nmaxPods = 3"),

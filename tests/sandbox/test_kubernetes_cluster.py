@@ -172,7 +172,7 @@ def test_deleting_the_last_managed_group_cuts_off_a_node_that_shares_its_role(si
     kubectl.ready(0, "nodes")
 
 
-def test_a_roll_keeps_to_budgets_and_deletion_does_not(site, cluster, kubectl):
+def test_a_roll_keeps_to_budgets_and_scaling_in_does_not(site, cluster, kubectl):
     cluster.add_group("web")
     kubectl.apply(deployment("shop", 2), budget("shop", 1))
     before = {pod["spec"]["nodeName"] for pod in kubectl.ready(2, "pods", "-l", "app=shop")}
@@ -188,7 +188,7 @@ def test_a_roll_keeps_to_budgets_and_deletion_does_not(site, cluster, kubectl):
     assert {pod["metadata"]["uid"] for pod in kubectl.ready(2, "pods", "-l", "app=shop")} == held
     kubectl.wait_for(lambda nodes: len(nodes) == 1 and "unschedulable" not in nodes[0]["spec"], "nodes")
 
-    cluster.remove_groups()
+    cluster.configure_group("web", scalingConfig={"desiredSize": 0})
     kubectl.wait_for(lambda pods: not any(map(is_ready, pods)), "pods", "-l", "app=shop")
     kubectl.run("delete", "deployment/shop", "pdb/shop")
 

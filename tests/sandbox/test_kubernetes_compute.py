@@ -123,9 +123,10 @@ def test_auto_mode_launches_nodes_for_waiting_pods_and_takes_them_with_the_clust
     public = {"service.beta.kubernetes.io/aws-load-balancer-scheme": "internet-facing"}
     metadata = {"name": "web", "namespace": "default", "annotations": public}
     kubectl.apply(deployment("web", 2), {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": service})
-    kubectl.ready(2, "pods", "-l", "app=web")
-    [node] = kubectl.get("nodes", "-l", "karpenter.sh/nodepool=general-purpose")
-    assert {"kind": "instance", "id": node["metadata"]["name"]} in site.sandbox.inventory()
+    for pod in kubectl.ready(2, "pods", "-l", "app=web"):
+        node = pod["spec"]["nodeName"]
+        assert kubectl.get("node", node)["metadata"]["labels"]["karpenter.sh/nodepool"] == "general-purpose"
+        assert {"kind": "instance", "id": node} in site.sandbox.inventory()
     balancers = site.sandbox.client("elbv2")
     eventually(lambda: balancers.describe_load_balancers()["LoadBalancers"])
 

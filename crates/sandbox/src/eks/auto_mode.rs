@@ -121,7 +121,11 @@ impl Config {
 }
 
 fn labels(pool: &str) -> Value {
-    json!({"eks.amazonaws.com/compute-type": "auto", "karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "on-demand"})
+    json!({
+        "eks.amazonaws.com/compute-type": "auto",
+        "karpenter.sh/nodepool": pool,
+        "karpenter.sh/capacity-type": "on-demand",
+    })
 }
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! The load balancers of Services and Ingresses, which controllers make behind any tool's back.
 //!
-//! The control plane's own controller serves plain Services (kubernetes/cloud-provider-aws). Outside Auto Mode, the rest
-//! need the AWS Load Balancer Controller, so they make no progress while the cluster has no node for it to run on.
+//! The control plane's own controller serves plain Services (kubernetes/cloud-provider-aws). Outside Auto Mode, the
+//! rest need the AWS Load Balancer Controller, so they make no progress while the cluster has no node to run it.
 
 use std::collections::BTreeMap;
 

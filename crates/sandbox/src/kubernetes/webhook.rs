@@ -1,4 +1,4 @@
-//! The server that kube-apiserver asks about bearer tokens, about requests that RBAC does not allow, and about new pods.
+//! The server that kube-apiserver asks about bearer tokens, requests that RBAC does not allow, and new pods.
 
 use std::collections::BTreeMap;
 use std::io;

@@ -220,11 +220,7 @@ impl Cluster {
     }
 
     fn entry(&mut self, principal: &str) -> AwsResult<&mut Entry> {
-        let missing = || {
-            not_found(
-                "The specified principalArn could not be found. You can view your available access entries with 'list-access-entries'.",
-            )
-        };
+        let missing = || not_found("The specified principalArn could not be found.");
         self.entries()?.get_mut(principal).ok_or_else(missing)
     }
 }

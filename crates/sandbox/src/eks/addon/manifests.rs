@@ -72,6 +72,7 @@ impl Chart<'_> {
             {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64", "arm64"]},
             {"key": "eks.amazonaws.com/compute-type", "operator": "NotIn", "values": unwelcome},
         ]}]);
+        let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": linux}});
         let mut resources = json!({"requests": {"cpu": "25m"}});
         overlay(&mut resources, values["resources"].clone());
         let image = self.image(&format!("eks/{}", self.name), &self.release.version);
@@ -79,7 +80,7 @@ impl Chart<'_> {
             &mut spec,
             json!({
                 "serviceAccountName": account,
-                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": linux}}},
+                "affinity": {"nodeAffinity": affinity},
                 "containers": [{"name": name, "image": image, "resources": resources}],
             }),
         );
@@ -129,12 +130,15 @@ impl Chart<'_> {
 
     fn coredns(&self) -> Vec<Value> {
         let corefile = self.values["corefile"].as_str().unwrap_or(
-            ".:53 {\n    errors\n    health\n    ready\n    kubernetes cluster.local\n    forward . /etc/resolv.conf\n}\n",
+            ".:53 {\n    errors\n    health\n    kubernetes cluster.local\n    forward . /etc/resolv.conf\n}\n",
         );
         let service = json!({"spec": {
             "clusterIP": self.cluster.network.dns_address(),
             "selector": {"k8s-app": "kube-dns"},
-            "ports": [{"name": "dns", "port": 53, "protocol": "UDP"}, {"name": "dns-tcp", "port": 53, "protocol": "TCP"}],
+            "ports": [
+                {"name": "dns", "port": 53, "protocol": "UDP"},
+                {"name": "dns-tcp", "port": 53, "protocol": "TCP"},
+            ],
         }});
         let mut objects = vec![
             self.account("coredns"),

@@ -107,7 +107,11 @@ pub(super) fn of(name: &str, version: &str) -> Value {
         ]),
     };
     // As in AWS's own, the root is behind a reference.
-    json!({"$schema": "http://json-schema.org/draft-06/schema#", "$ref": "#/definitions/Root", "definitions": {"Root": root}})
+    json!({
+        "$schema": "http://json-schema.org/draft-06/schema#",
+        "$ref": "#/definitions/Root",
+        "definitions": {"Root": root},
+    })
 }
 
 /// `configurationValues` is text that holds JSON or YAML (eks:CreateAddon).

@@ -79,9 +79,10 @@ fn daemon_set(chart: &Chart<'_>) -> Value {
     let (values, version) = (chart.values, &chart.release.version);
     let ipv6 = chart.cluster.network.is_ipv6();
     let family = format!("ENABLE_IPv4={} ENABLE_IPv6={ipv6} ENABLE_PREFIX_DELEGATION={ipv6}", !ipv6);
+    let command = ["/app/grpc-health-probe", probe_address(version), "-connect-timeout=5s", "-rpc-timeout=5s"];
     let probe = |delay: u32, timeout: &str| {
         json!({
-            "exec": {"command": ["/app/grpc-health-probe", probe_address(version), "-connect-timeout=5s", "-rpc-timeout=5s"]},
+            "exec": {"command": command},
             "initialDelaySeconds": delay,
             "timeoutSeconds": values[timeout].as_u64().unwrap_or(10),
         })

@@ -54,8 +54,10 @@ pub(super) fn user_data(
 
     match source.image.os {
         Os::AmazonLinux2023 => {
+            let cluster =
+                json!({"name": name, "apiServerEndpoint": endpoint, "certificateAuthority": certificate, "cidr": cidr});
             let config = json!({"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": {
-                "cluster": {"name": name, "apiServerEndpoint": endpoint, "certificateAuthority": certificate, "cidr": cidr},
+                "cluster": cluster,
                 "kubelet": {"config": {"maxPods": max_pods, "clusterDNS": [dns]}, "flags": flags},
             }});
             after(theirs, "application/node.eks.aws", serde_yaml_ng::to_string(&config).map_err(|it| it.to_string())?)
@@ -63,7 +65,8 @@ pub(super) fn user_data(
         Os::AmazonLinux2 | Os::Ubuntu => {
             let script = format!(
                 "#!/bin/bash\nset -ex\n/etc/eks/bootstrap.sh {name} --kubelet-extra-args '{} --max-pods={max_pods}' \
-                 --b64-cluster-ca {certificate} --apiserver-endpoint {endpoint} --dns-cluster-ip {dns} --use-max-pods false\n",
+                 --b64-cluster-ca {certificate} --apiserver-endpoint {endpoint} --dns-cluster-ip {dns} \
+                 --use-max-pods false\n",
                 flags.join(" ")
             );
             after(theirs, "text/x-shellscript", script)
@@ -91,9 +94,9 @@ pub(super) fn user_data(
                 return Err("User data for Windows must be within <powershell> tags".to_owned());
             }
             Ok(format!(
-                "{theirs}\n<powershell>\n& \"$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1\" -EKSClusterName '{name}' \
-                 -APIServerEndpoint '{endpoint}' -Base64ClusterCA '{certificate}' -ServiceCIDR '{cidr}' -DNSClusterIP '{dns}' \
-                 -KubeletExtraArgs '{}'\n</powershell>\n",
+                "{theirs}\n<powershell>\n& \"$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1\" \
+                 -EKSClusterName '{name}' -APIServerEndpoint '{endpoint}' -Base64ClusterCA '{certificate}' \
+                 -ServiceCIDR '{cidr}' -DNSClusterIP '{dns}' -KubeletExtraArgs '{}'\n</powershell>\n",
                 flags.join(" ")
             ))
         }

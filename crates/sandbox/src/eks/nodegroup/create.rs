@@ -139,7 +139,8 @@ impl Nodegroup {
             role.ok_or_else(|| invalid(format!("The role with ARN {arn} does not exist and cannot be found.")))?;
         require!(
             role.trusts_ec2(),
-            "Following required service principals [ec2.amazonaws.com] were not found in the trust relationships of nodeRole {arn}"
+            "Following required service principals [ec2.amazonaws.com] were not found in the trust relationships of \
+             nodeRole {arn}"
         );
         // EKS User Guide, "Amazon EKS node IAM role".
         let needs = [

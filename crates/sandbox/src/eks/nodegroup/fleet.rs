@@ -50,9 +50,8 @@ impl Nodegroup {
         let unaddressed =
             |id: &&String| is_public(cloud, id) && cloud.ec2.subnets.get(*id).is_some_and(|it| !it.public_ips);
         if let Some(id) = self.subnets.iter().find(unaddressed).filter(|_| !asks_for_address) {
-            let message = format!(
-                "The public subnet {id} does not automatically assign public IP addresses to instances launched into it."
-            );
+            let message =
+                format!("The public subnet {id} does not automatically assign public IP addresses to instances.");
             return Err(Issue::new("Ec2SubnetInvalidConfiguration", message).about([id.clone()]));
         }
         let lacks_ipv6 = |id: &&String| cloud.ec2.subnets.get(*id).is_some_and(|subnet| !subnet.assigns_ipv6);

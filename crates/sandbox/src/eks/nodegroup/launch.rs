@@ -77,12 +77,14 @@ impl Source {
     ) -> AwsResult<Self> {
         let (images, version) = (&cloud.ssm.images, versions::text(minor));
         let image = match (template.as_ref().and_then(|it| it.data.image_id.as_ref()), release) {
-            (Some(id), _) => images.by_id(cloud.region, id).ok_or_else(|| format!("The image id '[{id}]' does not exist")),
+            (Some(id), _) => {
+                images.by_id(cloud.region, id).ok_or_else(|| format!("The image id '[{id}]' does not exist"))
+            }
             (None, Some(release)) => images.release(cloud.region, ami_type, &version, release).ok_or_else(|| {
-                format!("Requested Nodegroup release version {release} is invalid for {ami_type} and Kubernetes {version}")
+                format!("Requested release version {release} is invalid for {ami_type} and Kubernetes {version}")
             }),
             (None, None) => images.recommended(cloud.region, ami_type, &version).ok_or_else(|| {
-                format!("AMI Type {ami_type} is not supported for Kubernetes {version} without an image id in the launch template")
+                format!("AMI Type {ami_type} is not supported for Kubernetes {version}, or needs an image id")
             }),
         };
         Ok(Self { template, image: image.map_err(invalid)? })

@@ -128,6 +128,7 @@ impl Nodegroup {
             })
         });
         let template = self.source.template.as_ref();
+        let template = template.map(|it| json!({"id": it.id, "name": it.name, "version": it.version.to_string()}));
         json!({"nodegroup": {
             "nodegroupName": self.name,
             "nodegroupArn": self.arn,
@@ -151,7 +152,7 @@ impl Nodegroup {
             "diskSize": self.disk_size,
             "updateConfig": self.update_config,
             "nodeRepairConfig": self.repair_config,
-            "launchTemplate": template.map(|it| json!({"id": it.id, "name": it.name, "version": it.version.to_string()})),
+            "launchTemplate": template,
             "tags": self.tags,
         }})
     }

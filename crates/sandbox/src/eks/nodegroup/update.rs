@@ -127,7 +127,8 @@ pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
     })
 }
 
-/// What the request omits moves on: the version to the cluster's, the release to the newest (eks:UpdateNodegroupVersion).
+/// What the request omits moves on: the version to the cluster's, the release to the newest
+/// (eks:UpdateNodegroupVersion).
 pub(in crate::eks) fn update_version(call: Call) -> AwsResult<Value> {
     let params = &call.params;
     let name: String = params.need("nodegroupName")?;

@@ -33,9 +33,7 @@ impl Identity {
         match self {
             Self::Node => None,
             Self::Federated(arn) => Some(json!({"name": ROLE_VARIABLE, "value": arn})),
-            Self::Associated => {
-                Some(json!({"name": AGENT_VARIABLE, "value": "http://pod-identity.invalid/v1/credentials"}))
-            }
+            Self::Associated => Some(json!({"name": AGENT_VARIABLE, "value": "http://agent.invalid/v1/credentials"})),
         }
     }
 

@@ -112,15 +112,17 @@ impl Node {
             Os::Ubuntu => "Ubuntu",
             Os::Windows => "Windows Server",
         };
+        let config = kubelet.config.as_object().map_or("{}".to_owned(), |it| json!(it).to_string());
+        let taints: Vec<_> = kubelet.taints.iter().map(Taint::json).collect();
         without_nulls(json!({
             "apiVersion": "v1",
             "kind": "Node",
             "metadata": {"name": self.name(), "labels": labels, "annotations": {
                 // A real node shows these only through its kubelet, which cannot be reached here.
                 "sandbox.eksact/kubelet-flags": json!(kubelet.flags).to_string(),
-                "sandbox.eksact/kubelet-config": kubelet.config.as_object().map_or("{}".to_owned(), |it| json!(it).to_string()),
+                "sandbox.eksact/kubelet-config": config,
             }},
-            "spec": {"providerID": self.provider_id(), "taints": kubelet.taints.iter().map(Taint::json).collect::<Vec<_>>()},
+            "spec": {"providerID": self.provider_id(), "taints": taints},
             "status": {
                 "capacity": capacity,
                 "allocatable": capacity,
@@ -152,7 +154,8 @@ impl Node {
         let [status, ..] = self.readiness();
         if !object.list("/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == status) {
             let branches = self.branch_limit().map(|limit| json!({"vpc.amazonaws.com/pod-eni": limit.to_string()}));
-            let status = json!({"conditions": conditions(cloud, self.readiness()), "capacity": branches, "allocatable": branches});
+            let conditions = conditions(cloud, self.readiness());
+            let status = json!({"conditions": conditions, "capacity": branches, "allocatable": branches});
             cluster.plane.patch_status(object, without_nulls(status));
         }
         if self.refusal.is_none() {

@@ -71,11 +71,20 @@ impl State {
         let containers = |list: &str, state: &Value, ready: bool| -> Vec<Value> {
             let status = |it: &Value| {
                 let restarts = u8::from(matches!(self, Self::Crashing(_)));
-                json!({"name": it["name"], "image": it["image"], "imageID": "", "ready": ready, "restartCount": restarts, "state": state})
+                json!({
+                    "name": it["name"],
+                    "image": it["image"],
+                    "imageID": "",
+                    "ready": ready,
+                    "restartCount": restarts,
+                    "state": state,
+                })
             };
             pod.list(list).iter().map(status).collect()
         };
-        let condition = |kind: &str, holds: bool| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
+        let conditions = [("Initialized", true), ("ContainersReady", ready), ("Ready", ready)].map(|(kind, holds)| {
+ json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now})
+});
         let address = address.map(|address: IpAddr| address.to_string());
         without_nulls(json!({
             "phase": phase,
@@ -83,7 +92,7 @@ impl State {
             "podIP": address,
             "podIPs": address.as_ref().map(|address| json!([{"ip": address}])),
             "startTime": pod.at("/status/startTime").as_str().unwrap_or(&now),
-            "conditions": [condition("Initialized", true), condition("ContainersReady", ready), condition("Ready", ready)],
+            "conditions": conditions,
             "initContainerStatuses": containers("/spec/initContainers", &completed, true),
             "containerStatuses": containers("/spec/containers", &state, ready),
         }))

@@ -14,7 +14,8 @@ const SECTIONS: &str = "autoscaling aws boot bootstrap-commands bootstrap-contai
 const KUBERNETES: &str = "allowed-unsafe-sysctls api-server authentication-mode bootstrap-token cloud-provider \
     cluster-certificate cluster-dns-ip cluster-domain cluster-name container-log-max-files container-log-max-size \
     container-log-max-workers container-log-monitor-interval cpu-cfs-quota-enforced cpu-manager-policy \
-    cpu-manager-policy-options cpu-manager-reconcile-period credential-providers device-ownership-from-security-context \
+    cpu-manager-policy-options cpu-manager-reconcile-period credential-providers \
+    device-ownership-from-security-context \
     event-burst event-qps eviction-hard eviction-max-pod-grace-period eviction-soft eviction-soft-grace-period \
     hostname-override hostname-override-source ids-per-pod image-gc-high-threshold-percent \
     image-gc-low-threshold-percent image-maximum-gc-age image-minimum-gc-age kube-api-burst kube-api-qps kube-reserved \

@@ -14,6 +14,9 @@ pub(super) enum Dialect {
 
 /// What `$(...)` comes to, since no program runs.
 const OUTPUT: &str = "simulated";
+/// Far beyond any real script, and short of exhausting the stack or the memory.
+const DEEPEST: usize = 50;
+const LONGEST_WORD: usize = 1 << 20;
 /// Files that an image may have, and that set nothing of interest.
 const IMAGE_FILES: [&str; 5] = ["/etc/profile", "/etc/environment", "/etc/os-release", "/etc/sysconfig/", "/usr/"];
 
@@ -33,11 +36,13 @@ struct Lexer<'a> {
     heredoc: Option<(String, bool)>,
     /// The file that the current line writes to.
     output: Option<String>,
+    /// How many `$(` are open.
+    depth: usize,
 }
 
 impl<'a> Lexer<'a> {
     fn new(script: &'a str, dialect: Dialect, variables: &'a mut BTreeMap<String, String>, disk: &'a mut Disk) -> Self {
-        Self { input: script.chars().peekable(), dialect, variables, disk, heredoc: None, output: None }
+        Self { input: script.chars().peekable(), dialect, variables, disk, heredoc: None, output: None, depth: 0 }
     }
 
     fn commands(mut self) -> Reading<Vec<Vec<String>>> {
@@ -196,11 +201,15 @@ impl<'a> Lexer<'a> {
     /// A variable that no script has set expands to nothing.
     fn expansion(&mut self, word: &mut String) -> Reading<()> {
         if self.input.next_if_eq(&'(').is_some() {
-            let mut depth = 1;
-            while depth > 0 {
+            let outside = self.depth;
+            self.depth += 1;
+            while self.depth > outside {
+                if self.depth > DEEPEST {
+                    return Err(format!("the script nests more than {DEEPEST} substitutions"));
+                }
                 match self.input.next().ok_or("unexpected end of the script: $( is not closed")? {
-                    '(' => depth += 1,
-                    ')' => depth -= 1,
+                    '(' => self.depth += 1,
+                    ')' => self.depth -= 1,
                     quote @ ('\'' | '"') => self.quotation(quote, &mut String::new())?,
                     _ => {}
                 }
@@ -218,7 +227,7 @@ impl<'a> Lexer<'a> {
         };
         let (name, default) = name.split_once(":-").unwrap_or((&name, if name.is_empty() { "$" } else { "" }));
         word.push_str(self.variables.get(&self.fold(name)).map_or(default, String::as_str));
-        Ok(())
+        if word.len() > LONGEST_WORD { Err("the script expands a word beyond 1 MiB".to_owned()) } else { Ok(()) }
     }
 
     fn fold(&self, name: &str) -> String {
