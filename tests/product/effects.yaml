@@ -4,7 +4,6 @@
 
 # Fields that no plan of a new cluster can show, and why.
 exempt:
-  kubernetesNetworkConfig.ipFamily: it has one value
   vpcCni.enableIpv6: it must agree with ipFamily
   nodeGroups[].asgMetricsCollection[].granularity: it has one value
   nodeGroups[].containerRuntime: it has one value
@@ -316,3 +315,61 @@ cases:
       group.nodeRepairConfig.nodeRepairConfigOverrides[].nodeMonitoringCondition: KernelReady
       group.nodeRepairConfig.nodeRepairConfigOverrides[].nodeUnhealthyReason: InterfaceNotRunning
       group.nodeRepairConfig.nodeRepairConfigOverrides[].repairAction: Replace
+
+  - base: {}
+    change:
+      secretsEncryption.keyARN: *key-arn
+      zonalShiftConfig.enabled: true
+      controlPlaneScalingConfig.tier: tier-xl
+      autoModeConfig.enabled: true
+      privateCluster.enabled: true
+      kubeAPIServerConfig.eventTTL: 30m
+      kubeAPIServerConfig.serviceNodePortRange.minPort: 20000
+      kubeAPIServerConfig.serviceNodePortRange.maxPort: 32000
+      kubeControllerManagerConfig.horizontalPodAutoscalerControllerConfig.horizontalPodAutoscalerSyncPeriod: 10s
+      kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.type: MostAllocated
+      kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.resources: [{name: cpu}]
+      vpc.autoAllocateIPv6: true
+      vpc.controlPlaneEgressMode: CUSTOMER_ROUTED
+      vpc.extraCIDRs: [10.9.0.0/16]
+      vpc.hostnameType: resource-name
+
+  - base:
+      autoModeConfig: {enabled: true}
+      privateCluster: {enabled: true}
+      kubeSchedulerConfig: {nodeResourcesFit: {scoringStrategy: {resources: [{name: cpu}]}}}
+    change:
+      autoModeConfig.nodePools: [system]
+      autoModeConfig.nodeRoleARN: $NODE_ROLE
+      autoModeConfig.permissionsBoundaryARN: *policy
+      privateCluster.additionalEndpointServices: [autoscaling]
+      kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.resources[].name: memory
+      kubeSchedulerConfig.nodeResourcesFit.scoringStrategy.resources[].weight: 3
+
+  - base:
+      kubernetesNetworkConfig: {ipFamily: IPv6}
+      vpc: {ipv6Pool: ipv6pool-ec2-0123456789abcdef0, ipv6Cidr: "2001:db8:0:100::/56"}
+    change:
+      vpc.ipv6Pool: ipv6pool-ec2-0123456789abcdef1
+      vpc.ipv6Cidr: "2001:db8:0:200::/56"
+      vpc.extraIPv6CIDRs: ["2001:db8:1::/48"]
+
+  - base:
+      vpc: {subnets: {private: {c: {id: $SUBNET_C}, d: {id: $SUBNET_D}}}, sharedNodeSecurityGroup: $GROUP}
+      privateCluster: {enabled: true}
+      fargateProfiles: [{name: apps, selectors: [{namespace: apps}]}]
+    change:
+      vpc.securityGroup: $GROUP
+      vpc.sharedNodeSecurityGroup: $OTHER_GROUP
+      vpc.manageSharedNodeSecurityGroupRules: false
+      privateCluster.skipEndpointCreation: true
+      iam.fargatePodExecutionRoleARN: $NODE_ROLE
+      iam.fargatePodExecutionRolePermissionsBoundary: *policy
+      fargateProfiles: []
+      fargateProfiles[].name: other
+      fargateProfiles[].podExecutionRoleARN: $NODE_ROLE
+      fargateProfiles[].selectors: [{namespace: a}, {namespace: b}]
+      fargateProfiles[].selectors[].namespace: other
+      fargateProfiles[].selectors[].labels: {tier: web}
+      fargateProfiles[].subnets: [$SUBNET_C]
+      fargateProfiles[].tags: {team: data}

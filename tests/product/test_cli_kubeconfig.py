@@ -146,3 +146,8 @@ def test_sandbox_ignores_the_users_credentials_endpoints_and_kubeconfig(live, tm
     assert result.json()["changes"] == []
     assert result.json()["kubeconfig"]["path"].startswith(str(live.sandbox.directory))
     assert os.listdir(tmp_path) == ["aws"]
+
+
+def test_a_profile_that_does_not_exist_is_named(live, profile):
+    assert "no profile wrok" in live.refusal(cluster("shop"), "--profile", "wrok", env=profile)
+    assert "no profile wrok" in live.refusal(cluster("shop"), env={**profile, "AWS_PROFILE": "wrok"})

@@ -75,7 +75,10 @@ impl Aws {
             .build();
         let mut config = match &settings.environment {
             Some(environment) => from_environment(environment, settings.region)?,
-            None => from_process(settings.region, settings.profile).await,
+            None => {
+                credentials::require_profile(settings.profile.as_deref()).await?;
+                from_process(settings.region, settings.profile).await
+            }
         }
         .into_builder();
         config.set_app_name(AppName::new(concat!("eksact-", env!("CARGO_PKG_VERSION"))).ok());

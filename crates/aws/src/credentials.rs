@@ -12,6 +12,7 @@ use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{self, ProvideCredentials, SharedCredentialsProvider};
+use eksact_model::{Fault, FaultClass};
 use tokio::sync::Mutex;
 
 /// Longer than the Kubernetes client's own margin, so that it is not handed again what it has just let go.
@@ -19,6 +20,19 @@ const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(120);
 /// For credentials with no expiry, which may be rotated in their file.
 const READ_AGAIN_AFTER: Duration = Duration::from_secs(10 * 60);
 const FAILURE_STANDS_FOR: Duration = Duration::from_secs(5);
+
+/// The SDK passes over a profile that does not exist, and would go on with the machine's own role, in another account.
+pub(crate) async fn require_profile(flag: Option<&str>) -> Result<(), Fault> {
+    let named = flag.map(str::to_owned).or_else(|| std::env::var("AWS_PROFILE").ok());
+    let Some(name) = named.filter(|name| !name.is_empty()) else { return Ok(()) };
+    let problem =
+        match aws_config::profile::load(&Default::default(), &Default::default(), &Default::default(), None).await {
+            Ok(profiles) if profiles.get_profile(&name).is_some() => return Ok(()),
+            Ok(_) => format!("there is no profile {name} in the AWS config or credentials file"),
+            Err(error) => format!("cannot read the profile {name}: {error}"),
+        };
+    Err(Fault::new(FaultClass::Credentials, "credentials", problem))
+}
 
 /// As in the AWS CLI, `--profile` outranks keys in the environment. The SDK's default chain has it the other way round,
 /// which would aim a run at another account.

@@ -5,8 +5,8 @@ use aws_sdk_eks::types::{
     self, ClusterStatus, CreateAccessConfigRequest, IpFamily, KubernetesNetworkConfigRequest, LogSetup, LogType,
     Logging, UpdateAccessConfigRequest, UpgradePolicyRequest, VpcConfigRequest,
 };
-use eksact_model::resources::cluster::{Cluster, ClusterEdit, ClusterFacts, LOG_TYPES};
-use eksact_model::{Call, Driver, Fault, FaultClass, Live, Progress, Scope, Started, Status, Tolerate};
+use eksact_model::resources::cluster::{Cluster, ClusterEdit, ClusterFacts, LOG_TYPES, ListClusters};
+use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Progress, Scope, Started, Status, Tolerate};
 
 use super::{features, started};
 use crate::Aws;
@@ -190,5 +190,12 @@ impl Driver<Cluster> for Aws {
 
     async fn delete(&self, _: &Scope, live: &Live<Cluster>) -> Result<(), Fault> {
         self.eks().delete_cluster().name(&live.id).send().await.called("eks:DeleteCluster").map(drop)
+    }
+}
+
+#[async_trait]
+impl Handler<ListClusters> for Aws {
+    async fn handle(&self, _: &Scope, _: &ListClusters) -> Result<Vec<String>, Fault> {
+        self.eks().list_clusters().into_paginator().items().send().try_collect().await.called("eks:ListClusters")
     }
 }

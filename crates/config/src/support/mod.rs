@@ -3,9 +3,7 @@
 //! To honour a refused field, add it to the spec's types, take it out of `refused` and give it a class in `classes`.
 
 mod classes;
-mod pending_control_plane;
 mod pending_identity;
-mod pending_network;
 mod refused;
 
 use std::sync::LazyLock;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{pending_control_plane, pending_identity, pending_network};
+use super::pending_identity;
 
 /// Reasons, each with its paths. `group` is an entry of either list of node groups, and `path=value` refuses one value.
 pub(super) type Rows = &'static [(&'static str, &'static [&'static str])];
@@ -14,6 +14,8 @@ const REFUSED: Rows = &[
     ("eksact does not place nodes in Local Zones", &["localZones", "nodeGroups[].localZones"]),
     ("eksact does not support AWS Outposts", &["outpost", "group.outpostARN", "group.placement.spreadLevel"]),
     ("eksact does not manage hybrid nodes", &["remoteNetworkConfig"]),
+    ("eksact does not roll Kubernetes versions back", &["metadata.rollbackConfig"]),
+    ("EKS picks the IPv6 range of Services itself", &["kubernetesNetworkConfig.serviceIPv6CIDR"]),
     ("eksctl prints it, and it is no setting", &["fargateProfiles[].status", "iam.serviceAccounts[].status"]),
     (
         "Kubernetes has not run on Docker since 1.24",
@@ -91,9 +93,7 @@ static ALL: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
         None => vec![path.to_owned()],
     };
     let mut all = Vec::new();
-    for (reason, paths) in
-        [REFUSED, pending_control_plane::ROWS, pending_identity::ROWS, pending_network::ROWS].concat()
-    {
+    for (reason, paths) in [REFUSED, pending_identity::ROWS].concat() {
         all.extend(paths.iter().copied().flat_map(spell_out).map(|path| Refusal { path, reason }));
     }
     all.sort_by_key(|refusal| refusal.path.to_lowercase());

@@ -50,6 +50,8 @@ pub struct Planner<'a> {
     pub version: KubernetesVersion,
     /// Whether nodes and add-ons that are behind [`Self::version`] move up to it. They do if the file states a version.
     pub follow_version: bool,
+    /// Unlisted things that an order names, which go as if pruned.
+    pub doomed: Vec<Key>,
     /// Entries to put in the record before the first step.
     pub remember: BTreeMap<String, String>,
     entries: Vec<Entry>,
@@ -75,6 +77,7 @@ impl<'a> Planner<'a> {
             tags: Tags::new(),
             version: spec.metadata.version.unwrap_or(crate::control_plane::DEFAULT_VERSION),
             follow_version: spec.metadata.version.is_some(),
+            doomed: Vec::new(),
             remember: BTreeMap::new(),
             entries: Vec::new(),
             lives: BTreeMap::new(),
@@ -176,7 +179,7 @@ impl<'a> Planner<'a> {
 
     /// Notes something live that the file does not list. Returns whether `--prune` takes it; the caller then removes it.
     pub fn unlisted(&mut self, key: &Key, kept_because: Option<&str>) -> bool {
-        let pruned = self.options.prune && kept_because.is_none();
+        let pruned = (self.options.prune || self.doomed.contains(key)) && kept_because.is_none();
         if !pruned {
             let kept_because = kept_because.map(str::to_owned);
             self.unlisted.push(Unlisted { kind: key.kind().to_owned(), name: key.name().to_owned(), kept_because });

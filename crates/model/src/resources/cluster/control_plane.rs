@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FeatureEdit, Features};
 use crate::spec::KubernetesVersion;
-use crate::{Changes, Kind, Live, Output, Ref, Resource, Scope, TagEdit, Tags};
+use crate::{Changes, Kind, Live, Output, Query, Ref, Request, Resource, Scope, TagEdit, Tags};
 
 /// In the one direction that EKS moves through them.
 pub const AUTHENTICATION_MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
@@ -195,3 +195,12 @@ impl Resource for Cluster {
         }
     }
 }
+
+/// The name of every cluster in the region.
+#[derive(Debug, Clone)]
+pub struct ListClusters;
+
+impl Request for ListClusters {
+    type Reply = Vec<String>;
+}
+impl Query for ListClusters {}

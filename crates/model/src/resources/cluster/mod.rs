@@ -8,7 +8,7 @@ mod log_group;
 mod versions;
 
 pub use access_entry::{AccessEntry, AccessEntryEdit, PolicyScope};
-pub use control_plane::{AUTHENTICATION_MODES, Cluster, ClusterEdit, ClusterFacts, LOG_TYPES};
+pub use control_plane::{AUTHENTICATION_MODES, Cluster, ClusterEdit, ClusterFacts, LOG_TYPES, ListClusters};
 pub use fargate_profile::{FargateProfile, RescheduleOnFargate};
 pub use features::{AutoMode, FeatureEdit, Features};
 pub use log_group::{LogGroup, LogGroupEdit};
