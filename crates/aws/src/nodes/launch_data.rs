@@ -6,9 +6,10 @@ use aws_sdk_ec2::types::{
     LaunchTemplateCapacityReservationSpecificationResponse, LaunchTemplateEbsBlockDeviceRequest,
     LaunchTemplateEnclaveOptionsRequest, LaunchTemplateHttpTokensState,
     LaunchTemplateIamInstanceProfileSpecificationRequest, LaunchTemplateInstanceMarketOptionsRequest,
-    LaunchTemplateInstanceMetadataOptionsRequest, LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
-    LaunchTemplatePlacementRequest, LaunchTemplateTagSpecificationRequest, LaunchTemplatesMonitoringRequest,
-    MarketType, RequestLaunchTemplateData, ResourceType, ResponseLaunchTemplateData,
+    LaunchTemplateInstanceMetadataOptionsRequest, LaunchTemplateInstanceMetadataProtocolIpv6,
+    LaunchTemplateInstanceNetworkInterfaceSpecificationRequest, LaunchTemplatePlacementRequest,
+    LaunchTemplateTagSpecificationRequest, LaunchTemplatesMonitoringRequest, MarketType, RequestLaunchTemplateData,
+    ResourceType, ResponseLaunchTemplateData,
 };
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -27,6 +28,7 @@ pub(super) fn write(data: &LaunchData) -> RequestLaunchTemplateData {
     };
     let metadata = LaunchTemplateInstanceMetadataOptionsRequest::builder()
         .http_tokens(tokens)
+        .set_http_protocol_ipv6(data.imds_over_ipv6.then_some(LaunchTemplateInstanceMetadataProtocolIpv6::Enabled))
         .http_put_response_hop_limit(signed(data.imds_hop_limit));
     let tagged = [
         (ResourceType::Instance, &data.instance_tags),
@@ -126,6 +128,8 @@ pub(super) fn read(data: &ResponseLaunchTemplateData) -> LaunchData {
         require_imds_token: metadata.and_then(|options| options.http_tokens())
             == Some(&LaunchTemplateHttpTokensState::Required),
         imds_hop_limit: metadata.and_then(|options| count(options.http_put_response_hop_limit)).unwrap_or(1),
+        imds_over_ipv6: metadata.and_then(|options| options.http_protocol_ipv6())
+            == Some(&LaunchTemplateInstanceMetadataProtocolIpv6::Enabled),
         ebs_optimized: data.ebs_optimized,
         detailed_monitoring: data.monitoring().and_then(|monitoring| monitoring.enabled),
         enclave: data.enclave_options().and_then(|enclave| enclave.enabled),

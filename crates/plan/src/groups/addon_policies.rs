@@ -7,7 +7,7 @@ use eksact_model::spec::AddonPolicies;
 use serde_json::{Value, json};
 
 /// The names of AWS's policies to attach, and inline policies by name.
-pub(super) fn grants(scope: &Scope, switches: &AddonPolicies) -> (Vec<&'static str>, BTreeMap<String, Value>) {
+pub(crate) fn grants(scope: &Scope, switches: &AddonPolicies) -> (Vec<&'static str>, BTreeMap<String, Value>) {
     let AddonPolicies {
         alb_ingress,
         app_mesh,
@@ -46,7 +46,6 @@ pub(super) fn grants(scope: &Scope, switches: &AddonPolicies) -> (Vec<&'static s
         (fsx, "fsx", lustre(partition)),
         (x_ray, "xRay", vec![allow(X_RAY)]),
     ];
-    let document = |statements: Vec<Allow>| json!({"Version": "2012-10-17", "Statement": statements.into_iter().map(|allow| allow.0).collect::<Value>()});
     (
         managed.into_iter().filter(|(on, _)| *on == Some(true)).map(|(_, name)| name).collect(),
         inline
@@ -55,6 +54,22 @@ pub(super) fn grants(scope: &Scope, switches: &AddonPolicies) -> (Vec<&'static s
             .map(|(_, name, all)| (name.into(), document(all)))
             .collect(),
     )
+}
+
+/// What the VPC CNI needs in an IPv6 cluster, for which AWS has no policy (aws/amazon-vpc-cni-k8s, docs/iam-policy.md).
+pub(crate) fn ipv6_cni_policy(scope: &Scope) -> Value {
+    document(vec![
+        allow(
+            "ec2: AssignIpv6Addresses DescribeInstances DescribeInstanceTypes DescribeNetworkInterfaces
+                DescribeSecurityGroups DescribeSubnets DescribeTags",
+        ),
+        allow("ec2: CreateTags").on(&format!("arn:{}:ec2:*:*:network-interface/*", scope.partition())),
+    ])
+}
+
+fn document(statements: Vec<Allow>) -> Value {
+    let statements: Value = statements.into_iter().map(|allow| allow.0).collect();
+    json!({"Version": "2012-10-17", "Statement": statements})
 }
 
 struct Allow(Value);

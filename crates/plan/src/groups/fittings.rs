@@ -11,6 +11,7 @@ use eksact_model::{Finding, Ref, digest};
 
 use super::Group;
 use crate::Planner;
+use crate::control_plane::is_ipv6;
 use crate::network::Network;
 
 /// eksctl's default.
@@ -57,6 +58,7 @@ fn security_groups(cx: &mut Planner<'_>, network: &Network, group: &Group<'_>) -
     // Any group in a template stops EKS from adding the cluster's (EKS User Guide, "Using custom security groups").
     if stated.with_shared != Some(false) {
         ids.insert(Cluster::of(cx.scope).get(Cluster::SECURITY_GROUP));
+        ids.extend(network.shared_node_group.clone());
     }
 
     let (mut ingress, mut egress) = (BTreeSet::new(), BTreeSet::new());
@@ -64,7 +66,8 @@ fn security_groups(cx: &mut Planner<'_>, network: &Network, group: &Group<'_>) -
         let is_private = group.subnets.iter().all(|subnet| !subnet.public);
         let range =
             network.cidrs.first().filter(|_| is_private).map_or(Route::ANYWHERE.to_owned(), ToString::to_string);
-        let peers = if sources.is_empty() { vec![Peer::Cidr(range)] } else { sources };
+        let ranges = std::iter::once(range).chain((is_ipv6(cx) && !is_private).then(|| "::/0".to_owned()));
+        let peers = if sources.is_empty() { ranges.map(Peer::Cidr).collect() } else { sources };
         ingress.extend(peers.into_iter().map(|peer| TrafficRule {
             protocol: "tcp".into(),
             ports: Some((22, 22)),

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::Generation;
 use crate::Planner;
+use crate::control_plane::is_ipv6;
 
 /// eksctl's default.
 const DEFAULT_TYPE: &str = "m5.large";
@@ -87,8 +88,10 @@ fn select(
     // The offline check has reported a pattern that does not compile.
     let pattern = |text: &Option<String>| text.as_deref().and_then(|text| Regex::new(text).ok());
     let (allow, deny) = (pattern(&selector.allow), pattern(&selector.deny));
+    let needs_nitro = is_ipv6(cx);
     let fits = |known: &&InstanceType| {
-        known.arm == (selector.cpu_architecture == Some(CpuArchitecture::Arm64))
+        (known.nitro || !needs_nitro)
+            && known.arm == (selector.cpu_architecture == Some(CpuArchitecture::Arm64))
             && known.gpus == selector.gpus.unwrap_or(0)
             && known.neuron_devices == selector.neuron_devices.unwrap_or(0)
             && allow.as_ref().is_none_or(|allow| allow.is_match(&known.name))

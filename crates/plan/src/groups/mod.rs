@@ -2,7 +2,7 @@
 //!
 //! A group of the file lives as one generation (`web`, then `web-g2`), or as several while it is being replaced.
 
-mod addon_policies;
+pub(crate) mod addon_policies;
 mod blueprint;
 mod check;
 mod edit;

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::spec::{AuthenticationMode, NodeIam};
-use eksact_model::{FieldPath, Finding, Key, Live, Ref, Tags};
+use eksact_model::{FieldPath, Finding, Key, Live, Ref, Scope, Tags};
 
 use super::{Group, addon_policies};
-use crate::control_plane::authentication_mode;
+use crate::control_plane::{authentication_mode, is_ipv6};
 use crate::pods::Cni;
 use crate::{Planner, gates};
 
@@ -18,6 +18,7 @@ pub(super) const NAMED: &str = "role:";
 const WORKER: &str = "AmazonEKSWorkerNodePolicy";
 const PULL: &str = "AmazonEC2ContainerRegistryPullOnly";
 const CNI: &str = "AmazonEKS_CNI_Policy";
+const IPV6_CNI: &str = "AmazonEKS_CNI_IPv6_Policy";
 const SESSIONS: &str = "AmazonSSMManagedInstanceCore";
 
 #[derive(Debug, Clone)]
@@ -64,6 +65,11 @@ pub(super) fn needs_access_entry(name: &str, path: &FieldPath) -> Finding {
     Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"))
         .at(path.clone())
         .remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP")
+}
+
+/// China has its own (eksctl-io/eksctl, pkg/apis/eksctl.io/v1alpha5/partitions.go).
+fn ec2_principal(scope: &Scope) -> &'static str {
+    if scope.partition() == "aws-cn" { "ec2.amazonaws.com.cn" } else { "ec2.amazonaws.com" }
 }
 
 pub(super) fn entry_type(windows: bool) -> &'static str {
@@ -124,7 +130,12 @@ fn want_role(cx: &mut Planner<'_>, group: &Group<'_>, iam: &NodeIam, cni: &Cni) 
     let mut policies: BTreeSet<String> = iam.attach_policy_arns.iter().flatten().cloned().collect();
     let by_default = policies.is_empty();
     names.extend(by_default.then_some(WORKER));
-    names.extend((by_default && cni.uses_node_role()).then_some(CNI));
+    if cni.uses_node_role() && is_ipv6(cx) {
+        // It has no ARN that the file could list, so listed policies do not replace it.
+        inline_policies.insert(IPV6_CNI.to_owned(), addon_policies::ipv6_cni_policy(cx.scope));
+    } else if cni.uses_node_role() && by_default {
+        names.push(CNI);
+    }
     // As in eksctl, a self-managed group can always pull images.
     names.extend((by_default || !group.managed).then_some(PULL));
     names.extend(group.spec.ssh.as_ref().and_then(|ssh| ssh.enable_ssm).unwrap_or(by_default).then_some(SESSIONS));
@@ -132,7 +143,7 @@ fn want_role(cx: &mut Planner<'_>, group: &Group<'_>, iam: &NodeIam, cni: &Cni) 
 
     let role = Role {
         name: name.clone(),
-        trust: Role::trust_service("ec2.amazonaws.com", &["sts:AssumeRole"]),
+        trust: Role::trust_service(ec2_principal(cx.scope), &["sts:AssumeRole"]),
         policies,
         inline_policies,
         permissions_boundary: iam.instance_role_permissions_boundary.clone(),
@@ -140,9 +151,10 @@ fn want_role(cx: &mut Planner<'_>, group: &Group<'_>, iam: &NodeIam, cni: &Cni) 
     };
     warn_of_missing_policies(cx, group, cni, &role, "attachPolicyARNs");
     let cni_policy = cx.scope.aws_policy(CNI);
-    let had_cni = cx.live::<Role>(&logical).is_some_and(|live| live.spec.policies.contains(&cni_policy));
+    let serves_cni = |role: &Role| role.policies.contains(&cni_policy) || role.inline_policies.contains_key(IPV6_CNI);
+    let had_cni = cx.live::<Role>(&logical).is_some_and(|live| serves_cni(&live.spec));
     let entry = cx.want(&logical, &role, &group.path.key("iam"));
-    if had_cni && !role.policies.contains(&cni_policy) {
+    if had_cni && !serves_cni(&role) {
         // The CNI must have its own role first.
         entry.after(&gates::configured());
     }
@@ -181,7 +193,7 @@ fn existing<'a>(cx: &mut Planner<'a>, group: &Group<'_>, iam: &NodeIam) -> Optio
 fn check_existing(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni, role: &Live<Role>) -> Option<()> {
     if !role.spec.trust.to_string().contains("ec2.amazonaws.com") {
         let finding = Finding::error(format!("the role {} does not trust EC2, so no node could use it", role.id));
-        let remedy = "let ec2.amazonaws.com call sts:AssumeRole in its trust policy";
+        let remedy = format!("let {} call sts:AssumeRole in its trust policy", ec2_principal(cx.scope));
         return cx.refuse(finding.at(group.path.field("iam.instanceRoleARN")).remedy(remedy));
     }
     warn_of_missing_policies(cx, group, cni, &role.spec, "instanceRoleARN");
@@ -192,10 +204,12 @@ fn check_existing(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni, role: &Liv
 fn warn_of_missing_policies(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni, role: &Role, field: &str) {
     let has = |name: &str| role.policies.iter().any(|arn| name_in_arn(arn).starts_with(name));
     let wants_sessions = group.spec.ssh.as_ref().is_some_and(|ssh| ssh.enable_ssm == Some(true));
+    let cni_policy = if is_ipv6(cx) { IPV6_CNI } else { CNI };
+    let has_cni = has(cni_policy) || role.inline_policies.contains_key(cni_policy);
     let needs = [
         (WORKER, !has(WORKER)),
         (PULL, !has("AmazonEC2ContainerRegistry")),
-        (CNI, cni.uses_node_role() && !group.family.is_windows() && !has(CNI)),
+        (cni_policy, cni.uses_node_role() && !group.family.is_windows() && !has_cni),
         (SESSIONS, wants_sessions && !has(SESSIONS)),
     ];
     let missing: Vec<_> = needs.into_iter().filter(|(_, missing)| *missing).map(|(name, _)| name).collect();

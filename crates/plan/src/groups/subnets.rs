@@ -6,7 +6,7 @@ use eksact_model::spec::ListedGroup;
 
 use super::{Generation, instance_types};
 use crate::Planner;
-use crate::network::{Network, PlacedSubnet};
+use crate::network::{Network, PlacedSubnet, is_private};
 
 pub(super) fn resolve(
     cx: &mut Planner<'_>,
@@ -20,6 +20,10 @@ pub(super) fn resolve(
     let offerings = cx.ask(ListOfferings(names.clone()))?;
     let is_offered = |subnet: &PlacedSubnet| offerings.values().any(|zones| zones.contains(&subnet.zone));
 
+    if is_private(cx) && spec.private_networking == Some(false) {
+        let finding = Finding::error("a fully private cluster has no public nodes").at(path.key("privateNetworking"));
+        return cx.refuse(finding.remedy("set privateNetworking: true"));
+    }
     let stated_subnets = spec.subnets.as_deref().filter(|subnets| !subnets.is_empty());
     let stated_zones = spec.availability_zones.as_deref().filter(|zones| !zones.is_empty());
     let mut subnets = match stated_subnets {
@@ -57,7 +61,7 @@ fn named(
     group: &ListedGroup<'_>,
     names: &[String],
 ) -> Option<Vec<PlacedSubnet>> {
-    let private = group.spec.private_networking == Some(true);
+    let private = group.spec.private_networking == Some(true) || is_private(cx);
     let mut subnets = Vec::new();
     for (index, name) in names.iter().enumerate() {
         let path = group.path.key("subnets").index(index);
@@ -84,7 +88,7 @@ fn by_tier(
     let (stated, path) = (group.spec.private_networking, &group.path);
     let ids = basis.into_iter().flat_map(Generation::subnets);
     let live: Vec<_> = ids.map(|id| network.subnet(cx, id, &path.key("subnets"))).collect::<Option<_>>()?;
-    let private = stated.unwrap_or(!live.is_empty() && live.iter().all(|subnet| !subnet.public));
+    let private = stated.unwrap_or(is_private(cx) || !live.is_empty() && live.iter().all(|subnet| !subnet.public));
     let in_tier = |subnet: &&PlacedSubnet| subnet.public != private;
     let live_fits = !live.is_empty() && (stated.is_none() || live.iter().all(|subnet| in_tier(&subnet)));
 

@@ -11,6 +11,7 @@ use super::Group;
 use super::blueprint::Parts;
 use super::image::Choice;
 use crate::Planner;
+use crate::control_plane::is_ipv6;
 
 /// eksctl's defaults.
 const DEFAULT_GIB: u32 = 80;
@@ -66,6 +67,7 @@ pub(super) fn launch_data(
         require_imds_token: hidden_from_pods || spec.disable_imds_v1 != Some(false),
         // A pod's reply takes one hop more than the host's.
         imds_hop_limit: if hidden_from_pods { 1 } else { 2 },
+        imds_over_ipv6: is_ipv6(cx),
         ebs_optimized: spec.ebs_optimized,
         detailed_monitoring: spec.enable_detailed_monitoring,
         enclave: spec.enclave_enabled,

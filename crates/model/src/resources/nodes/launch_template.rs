@@ -26,6 +26,8 @@ pub struct LaunchData {
     pub volumes: BTreeMap<String, Disk>,
     pub require_imds_token: bool,
     pub imds_hop_limit: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imds_over_ipv6: bool,
     pub ebs_optimized: Option<bool>,
     pub detailed_monitoring: Option<bool>,
     pub enclave: Option<bool>,
@@ -104,6 +106,7 @@ impl LaunchData {
             volumes as "volumes",
             require_imds_token as "requireImdsToken",
             imds_hop_limit as "imdsHopLimit",
+            imds_over_ipv6 as "imdsOverIpv6",
             ebs_optimized as "ebsOptimized",
             detailed_monitoring as "detailedMonitoring",
             enclave as "enclave",

@@ -1,0 +1,44 @@
+"""Node groups in IPv6 clusters, fully private clusters and the other partitions."""
+
+import pytest
+
+from harness.eksact import cluster
+from harness.groups import Groups
+
+ONE = {"name": "web", "desiredCapacity": 1}
+
+
+def test_ipv6_nodes_get_the_cnis_ipv6_permissions(eksact, sandbox):
+    config = cluster(kubernetesNetworkConfig={"ipFamily": "IPv6"}, managedNodeGroups=[ONE])
+    eksact.apply(config)
+    groups = Groups(sandbox)
+    role = groups.role("web")["RoleName"]
+    document = groups.iam.get_role_policy(RoleName=role, PolicyName="AmazonEKS_CNI_IPv6_Policy")["PolicyDocument"]
+    assert "ec2:AssignIpv6Addresses" in document["Statement"][0]["Action"]
+    assert "AmazonEKS_CNI_Policy" not in groups.policies("web")
+    assert groups.template("web")["MetadataOptions"]["HttpProtocolIpv6"] == "enabled"
+
+
+def test_a_fully_private_cluster_has_only_private_nodes(eksact):
+    private = {"privateCluster": {"enabled": True}}
+    (group,) = [
+        it for it in eksact.plan(cluster(managedNodeGroups=[ONE], **private))["changes"] if it["kind"] == "node-group"
+    ]
+    assert "private-" in str(group) and "public-" not in str(group)
+    public = cluster(managedNodeGroups=[{**ONE, "privateNetworking": False}], **private)
+    assert "has no public nodes" in eksact.refusal(public)
+
+
+@pytest.mark.parametrize(
+    ("region", "partition", "principal"),
+    [("cn-north-1", "aws-cn", "ec2.amazonaws.com.cn"), ("us-gov-west-1", "aws-us-gov", "ec2.amazonaws.com")],
+)
+def test_node_roles_use_their_partitions_names(eksact, sandbox, region, partition, principal):
+    iam = {"withAddonPolicies": {"awsLoadBalancerController": True, "certManager": True, "fsx": True}}
+    config = cluster(metadata={"region": region}, nodeGroups=[{**ONE, "iam": iam}])
+    (role,) = [
+        it for it in eksact.plan(config)["changes"] if it["name"] == "web.self-managed-nodes" and it["kind"] == "role"
+    ]
+    assert f"'{principal}'" in str(role) and f"arn:{partition}:" in str(role) and "arn:aws:" not in str(role)
+    eksact.apply(config)
+    assert len(sandbox.client("autoscaling", region).describe_auto_scaling_groups()["AutoScalingGroups"]) == 1
