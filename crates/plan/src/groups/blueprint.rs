@@ -101,18 +101,21 @@ impl Blueprint {
     ) -> Option<Self> {
         let mut remarks = Vec::new();
         let image = image::choose(cx, group, source, &mut remarks)?;
-        let mut rendered = bootstrap::render(&bootstrap::Input {
-            scope: cx.scope,
-            spec: group.spec,
-            path: &group.path,
-            managed: group.managed,
-            family: group.family,
-            generation: name,
-            image_id: !matches!(image, Choice::ByEks { .. }),
-            version: cx.version,
-            max_pods: cni.max_pods(group),
-            node_stamp: cni.node_stamp(group).as_deref(),
-        });
+        let mut rendered = bootstrap::render_in(
+            cx,
+            &bootstrap::Input {
+                scope: cx.scope,
+                spec: group.spec,
+                path: &group.path,
+                managed: group.managed,
+                family: group.family,
+                generation: name,
+                image_id: !matches!(image, Choice::ByEks { .. }),
+                version: cx.version,
+                max_pods: cni.max_pods(group),
+                node_stamp: cni.node_stamp(group).as_deref(),
+            },
+        );
         remarks.append(&mut rendered.findings);
 
         let live = match source {
