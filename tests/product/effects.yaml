@@ -4,6 +4,8 @@
 
 # Fields that no plan of a new cluster can show, and why.
 exempt:
+  iamIdentityMappings.serviceName: it has one value
+  identityProviders.type: it has one value
   vpcCni.enableIpv6: it must agree with ipFamily
   nodeGroups[].asgMetricsCollection[].granularity: it has one value
   nodeGroups[].containerRuntime: it has one value
@@ -373,3 +375,120 @@ cases:
       fargateProfiles[].selectors[].labels: {tier: web}
       fargateProfiles[].subnets: [$SUBNET_C]
       fargateProfiles[].tags: {team: data}
+
+  - base: {}
+    change: {iam.withOIDC: true}
+  - base:
+      iam:
+        withOIDC: true
+        serviceAccounts: [{metadata: {name: app}, attachPolicyARNs: [*policy]}]
+        podIdentityAssociations: [{namespace: shop, serviceAccountName: web, permissionPolicyARNs: [*policy]}]
+      addons: [{name: aws-ebs-csi-driver, attachPolicyARNs: [*policy]}, {name: eks-pod-identity-agent}]
+    change:
+      iam.serviceAccounts[].metadata.name: other
+      iam.serviceAccounts[].metadata.namespace: shop
+      iam.serviceAccounts[].metadata.labels: {tier: web}
+      iam.serviceAccounts[].metadata.annotations: {note: any}
+      iam.serviceAccounts[].attachRoleARN: {with-section: {metadata: {name: app}, attachRoleARN: $NODE_ROLE}}
+      iam.serviceAccounts[].attachPolicy: *document
+      iam.serviceAccounts[].attachPolicyARNs: [arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess]
+      iam.serviceAccounts[].permissionsBoundary: *policy
+      iam.serviceAccounts[].roleName: chosen
+      iam.serviceAccounts[].roleOnly: true
+      iam.serviceAccounts[].subjectPattern: app-*
+      iam.serviceAccounts[].tags: {team: data}
+      iam.serviceAccounts[].wellKnownPolicies.autoScaler: true
+      iam.serviceAccounts[].wellKnownPolicies.awsLoadBalancerController: true
+      iam.serviceAccounts[].wellKnownPolicies.certManager: true
+      iam.serviceAccounts[].wellKnownPolicies.ebsCSIController: true
+      iam.serviceAccounts[].wellKnownPolicies.efsCSIController: true
+      iam.serviceAccounts[].wellKnownPolicies.externalDNS: true
+      iam.serviceAccounts[].wellKnownPolicies.imageBuilder: true
+      iam.podIdentityAssociations[].namespace: other
+      iam.podIdentityAssociations[].createServiceAccount: true
+      iam.podIdentityAssociations[].disableSessionTags: true
+      iam.podIdentityAssociations[].tags: {team: data}
+      iam.podIdentityAssociations[].targetRoleARN: $NODE_ROLE
+      iam.podIdentityAssociations[].serviceAccountName: other
+      iam.podIdentityAssociations[].roleName: chosen
+      iam.podIdentityAssociations[].permissionPolicy: *document
+      iam.podIdentityAssociations[].permissionPolicyARNs: [arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess]
+      iam.podIdentityAssociations[].permissionsBoundaryARN: *policy
+      iam.podIdentityAssociations[].wellKnownPolicies.autoScaler: true
+      iam.podIdentityAssociations[].wellKnownPolicies.awsLoadBalancerController: true
+      iam.podIdentityAssociations[].wellKnownPolicies.certManager: true
+      iam.podIdentityAssociations[].wellKnownPolicies.ebsCSIController: true
+      iam.podIdentityAssociations[].wellKnownPolicies.efsCSIController: true
+      iam.podIdentityAssociations[].wellKnownPolicies.externalDNS: true
+      iam.podIdentityAssociations[].wellKnownPolicies.imageBuilder: true
+      addons[].attachPolicy: *document
+      addons[].attachPolicyARNs: [arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess]
+      addons[].permissionsBoundary: *policy
+      addons[].namespaceConfig.namespace: storage
+      addons[].wellKnownPolicies.autoScaler: true
+      addons[].wellKnownPolicies.awsLoadBalancerController: true
+      addons[].wellKnownPolicies.certManager: true
+      addons[].wellKnownPolicies.ebsCSIController: true
+      addons[].wellKnownPolicies.efsCSIController: true
+      addons[].wellKnownPolicies.externalDNS: true
+      addons[].wellKnownPolicies.imageBuilder: true
+
+  - base:
+      iam:
+        podIdentityAssociations:
+          - {namespace: shop, serviceAccountName: web, permissionPolicy: *document, disableSessionTags: true}
+      addons:
+        - name: aws-ebs-csi-driver
+          podIdentityAssociations:
+            - {namespace: kube-system, serviceAccountName: ebs-csi-controller-sa, permissionPolicy: *document}
+        - {name: eks-pod-identity-agent}
+    change:
+      iam.podIdentityAssociations[].permissionPolicyName: chosen
+      iam.podIdentityAssociations[].policy: '{"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": "*", "Resource": "*"}]}'
+      addons[].podIdentityAssociations[].permissionPolicyName: chosen
+      addons[].podIdentityAssociations[].serviceAccountName: other
+      addons[].podIdentityAssociations[].roleName: chosen
+      addons[].podIdentityAssociations[].permissionPolicy:
+        {Version: "2012-10-17", Statement: [{Effect: Allow, Action: "ec2:*", Resource: "*"}]}
+      addons[].podIdentityAssociations[].permissionPolicyARNs: [arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess]
+      addons[].podIdentityAssociations[].permissionsBoundaryARN: *policy
+      addons[].podIdentityAssociations[].wellKnownPolicies.autoScaler: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.awsLoadBalancerController: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.certManager: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.ebsCSIController: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.efsCSIController: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.externalDNS: true
+      addons[].podIdentityAssociations[].wellKnownPolicies.imageBuilder: true
+
+  - base:
+      iam: {podIdentityAssociations: [{namespace: shop, serviceAccountName: web, roleARN: $POD_ROLE}]}
+      addons:
+        - name: aws-ebs-csi-driver
+          podIdentityAssociations: [{namespace: kube-system, serviceAccountName: ebs-csi-controller-sa, roleARN: $POD_ROLE}]
+        - {name: eks-pod-identity-agent}
+    change:
+      iam.podIdentityAssociations[].roleARN: $OTHER_POD_ROLE
+      addons[].podIdentityAssociations[].roleARN: $OTHER_POD_ROLE
+  - base: {addons: [{name: aws-ebs-csi-driver}, {name: eks-pod-identity-agent}]}
+    change: {"addons[].useDefaultPodIdentityAssociations": true, addonsConfig.autoApplyPodIdentityAssociations: true}
+
+  - base:
+      iamIdentityMappings: [{arn: $NODE_ROLE, username: someone, groups: [viewers]}]
+      identityProviders: [{type: oidc, name: staff, issuerURL: "https://login.example.com", clientID: kubernetes}]
+    change:
+      iamIdentityMappings[].arn: $CLUSTER_ROLE
+      iamIdentityMappings[].username: other
+      iamIdentityMappings[].groups: [editors]
+      identityProviders[].name: other
+      identityProviders[].issuerURL: https://other.example.com
+      identityProviders[].clientID: other
+      identityProviders[].usernameClaim: email
+      identityProviders[].usernamePrefix: "staff:"
+      identityProviders[].groupsClaim: groups
+      identityProviders[].groupsPrefix: "staff:"
+      identityProviders[].requiredClaims: {team: data}
+      identityProviders[].tags: {team: data}
+  - base: {iamIdentityMappings: [{account: "111122223333"}]}
+    change: {"iamIdentityMappings[].account": "444455556666"}
+  - base: {iamIdentityMappings: [{serviceName: emr-containers, namespace: emr}]}
+    change: {"iamIdentityMappings[].namespace": other}

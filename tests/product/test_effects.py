@@ -95,6 +95,8 @@ def table(site):
         "CALLER": site.sandbox.client("sts").get_caller_identity()["Arn"],
         "CLUSTER_ROLE": site.cluster_role,
         "NODE_ROLE": site.node_role,
+        "POD_ROLE": site.role("pods.eks"),
+        "OTHER_POD_ROLE": site.role("pods.eks"),
         "PROFILE": profile,
         "VPC": site.vpc,
         "OTHER_VPC": Site(site.sandbox).vpc,
