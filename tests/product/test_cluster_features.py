@@ -138,7 +138,7 @@ def test_fargate_alone_runs_coredns_and_a_changed_profile_gets_a_successor_first
 
     assert eksact.changes(cluster(fargateProfiles=[system]), "--prune") == [("delete", "fargate-profile", "apps")]
     assert sorted(eks.list_fargate_profiles(clusterName="test")["fargateProfileNames"]) == ["apps-g2", "system"]
-    eksact.destroy()
+    eksact.destroy(config)
     assert sandbox.inventory() == []
 
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use eksact_model::resources::cluster::FargateProfile;
 use eksact_model::resources::nodes::group_tags;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{FieldPath, Finding, tags};
@@ -35,10 +36,13 @@ fn protected(cx: &Planner<'_>) -> Option<Finding> {
 
 /// eksctl's users keep a file for each node group, and may expect to destroy only what that file lists.
 fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
-    let listed: BTreeSet<&str> = file.groups().map(|group| group.spec.name.as_str()).collect();
+    let profiles = file.fargate_profiles.iter().flatten().map(|profile| profile.name.as_str());
+    let listed: BTreeSet<&str> = file.groups().map(|group| group.spec.name.as_str()).chain(profiles).collect();
     let compute = owned::resources(cx).into_iter().filter(|live| live.kind.info().compute);
     let left_out: BTreeSet<String> = compute
-        .map(|live| live.tags.get(group_tags::NAME).unwrap_or(&live.id).clone())
+        .map(|live| {
+            live.tags.get(group_tags::NAME).or(live.tags.get(FargateProfile::NAME_TAG)).unwrap_or(&live.id).clone()
+        })
         .filter(|name| !listed.contains(name.as_str()))
         .collect();
     if left_out.is_empty() || cx.options.prune {
