@@ -7,6 +7,7 @@ mod cluster;
 mod credentials;
 pub mod fault;
 mod iam;
+mod identity;
 mod instances;
 mod leftovers;
 mod network;
@@ -30,6 +31,7 @@ impl Aws {
             iam::register,
             cluster::register,
             addons::register,
+            identity::register,
             pods::register,
             nodes::register,
             instances::register,

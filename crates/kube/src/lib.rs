@@ -2,6 +2,7 @@
 
 mod connection;
 mod fault;
+mod identity;
 mod objects;
 mod requests;
 
@@ -24,4 +25,5 @@ pub fn register(ports: &mut Ports, access: Arc<dyn ClusterAccess>) {
     ports.add_handler::<EvictPod>(kube.clone());
     ports.add_handler::<MakeKubeconfig>(kube.clone());
     objects::register(&kube, ports);
+    identity::register(&kube, ports);
 }

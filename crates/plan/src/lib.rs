@@ -9,6 +9,7 @@ pub mod control_plane;
 pub mod disruption;
 pub mod gates;
 pub mod groups;
+pub mod identity;
 mod lint;
 pub mod network;
 mod plan;
@@ -60,6 +61,7 @@ fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
     addons::ask_early(cx);
     pods::ask_early(cx);
     groups::ask_early(cx);
+    identity::ask_early(cx);
 
     gates::declare(cx);
     let network = network::expand(cx)?;
@@ -72,5 +74,6 @@ fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
     let addons = addons::expand(cx, &groups, &cni);
     let windows = windows::expand(cx, &groups);
     let groups = groups::expand(cx, &network, &groups, &cni);
-    pods.and(addons).and(windows).and(groups)
+    let identity = identity::expand(cx);
+    pods.and(addons).and(windows).and(groups).and(identity)
 }

@@ -16,12 +16,9 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
     if let Some(iam) = &spec.iam {
         let path = FieldPath::of("iam");
         let accounts = || items(&iam.service_accounts, &path.key("serviceAccounts"));
-        let full_name = |account: &ServiceAccount| {
-            format!("{}/{}", account.metadata.namespace.as_deref().unwrap_or("default"), account.metadata.name)
-        };
         checks.unique(
             "service account",
-            accounts().map(|(account, path)| (full_name(account), path.field("metadata.name"))),
+            accounts().map(|(account, path)| (account.metadata.full_name(), path.field("metadata.name"))),
         );
         accounts().for_each(|(account, path)| service_account(spec, account, &path, checks));
         if iam.with_oidc == Some(false) && count(&iam.service_accounts) > 0 {
@@ -95,12 +92,9 @@ fn associations(
     path: &FieldPath,
     checks: &mut Checks,
 ) {
-    let full_name = |given: &PodIdentityAssociation| {
-        format!("{}/{}", given.namespace.as_deref().unwrap_or("kube-system"), given.service_account_name)
-    };
     checks.unique(
         "association for",
-        items(list, path).map(|(given, path)| (full_name(given), path.key("serviceAccountName"))),
+        items(list, path).map(|(given, path)| (given.full_name(), path.key("serviceAccountName"))),
     );
     for (given, path) in items(list, path) {
         let is_existing = given.role_arn.is_some();
@@ -152,14 +146,10 @@ fn addon(spec: &ClusterConfig, addon: &Addon, path: &FieldPath, checks: &mut Che
 fn mappings(spec: &ClusterConfig, checks: &mut Checks) {
     let path = FieldPath::of("iamIdentityMappings");
     let mode = spec.access_config.as_ref().and_then(|access| access.authentication_mode);
-    if mode == Some(AuthenticationMode::Api) && count(&spec.iam_identity_mappings) > 0 {
-        let finding =
-            Finding::error("a cluster whose `authenticationMode` is `API` does not read aws-auth").at(path.clone());
-        checks.add(
-            finding.at(FieldPath::of("accessConfig.authenticationMode")).remedy("use `accessConfig.accessEntries`"),
-        );
-    }
     let all = || items(&spec.iam_identity_mappings, &path);
+    for (given, path) in all().filter(|_| mode == Some(AuthenticationMode::Api)) {
+        checks.add(given.unread(path).at(FieldPath::of("accessConfig.authenticationMode")));
+    }
     checks.unique("mapping for", all().filter_map(|(given, path)| Some((given.arn.as_ref()?, path.key("arn")))));
     checks
         .unique("mapping for", all().filter_map(|(given, path)| Some((given.account.as_ref()?, path.key("account")))));

@@ -14,16 +14,24 @@ const INERT: &[&str] = &[
     "addons[].owners",
     "addons[].publishers",
     "addons[].types",
+    "addons[].podIdentityAssociations[].namespace",
+    "iamIdentityMappings[].noDuplicateARNs",
 ];
 
 const INITIAL: &[&str] = &["accessConfig.bootstrapClusterCreatorAdminPermissions", "group.desiredCapacity"];
 
 const STICKY: &[&str] = &[
     "accessConfig.authenticationMode",
+    "addons[].attachPolicy",
+    "addons[].attachPolicyARNs",
     "addons[].namespaceConfig",
+    "addons[].permissionsBoundary",
     "addons[].podIdentityAssociations",
     "addons[].serviceAccountRoleARN",
+    "addons[].useDefaultPodIdentityAssociations",
     "addons[].version",
+    "addons[].wellKnownPolicies",
+    "addonsConfig.autoApplyPodIdentityAssociations",
     "autoModeConfig",
     "availabilityZones",
     "cloudWatch.clusterLogging.logRetentionInDays",
@@ -32,6 +40,8 @@ const STICKY: &[&str] = &[
     "fargateProfiles[].subnets",
     "iam.fargatePodExecutionRoleARN",
     "iam.fargatePodExecutionRolePermissionsBoundary",
+    "iam.podIdentityAssociations[].roleName",
+    "iam.serviceAccounts[].roleName",
     "iam.serviceRoleARN",
     "iam.serviceRolePermissionsBoundary",
     "iam.withOIDC",

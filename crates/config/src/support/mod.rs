@@ -3,7 +3,6 @@
 //! To honour a refused field, add it to the spec's types, take it out of `refused` and give it a class in `classes`.
 
 mod classes;
-mod pending_identity;
 mod refused;
 
 use std::sync::LazyLock;

@@ -2,10 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::pending_identity;
-
 /// Reasons, each with its paths. `group` is an entry of either list of node groups, and `path=value` refuses one value.
-pub(super) type Rows = &'static [(&'static str, &'static [&'static str])];
+type Rows = &'static [(&'static str, &'static [&'static str])];
 
 const REFUSED: Rows = &[
     ("eksact does not manage EKS Capabilities", &["capabilities"]),
@@ -16,6 +14,16 @@ const REFUSED: Rows = &[
     ("eksact does not manage hybrid nodes", &["remoteNetworkConfig"]),
     ("eksact does not roll Kubernetes versions back", &["metadata.rollbackConfig"]),
     ("EKS picks the IPv6 range of Services itself", &["kubernetesNetworkConfig.serviceIPv6CIDR"]),
+    (
+        "EKS takes only a service account and a role for an add-on; use `iam.podIdentityAssociations`",
+        &[
+            "addons[].podIdentityAssociations[].createServiceAccount",
+            "addons[].podIdentityAssociations[].disableSessionTags",
+            "addons[].podIdentityAssociations[].policy",
+            "addons[].podIdentityAssociations[].tags",
+            "addons[].podIdentityAssociations[].targetRoleARN",
+        ],
+    ),
     ("eksctl prints it, and it is no setting", &["fargateProfiles[].status", "iam.serviceAccounts[].status"]),
     (
         "Kubernetes has not run on Docker since 1.24",
@@ -59,10 +67,8 @@ const REFUSED: Rows = &[
 
 /// Refused switches that `eksctl --dry-run` prints as `false`. Turned off, they ask for nothing.
 const FINE_WHEN_OFF: &[&str] = &[
-    "addonsConfig.autoApplyPodIdentityAssociations",
-    "addons[].useDefaultPodIdentityAssociations",
-    "addons[].wellKnownPolicies",
-    "iam.withOIDC",
+    "addons[].podIdentityAssociations[].createServiceAccount",
+    "addons[].podIdentityAssociations[].disableSessionTags",
     "privateCluster",
     "vpc.autoAllocateIPv6",
 ];
@@ -93,7 +99,7 @@ static ALL: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
         None => vec![path.to_owned()],
     };
     let mut all = Vec::new();
-    for (reason, paths) in [REFUSED, pending_identity::ROWS].concat() {
+    for &(reason, paths) in REFUSED {
         all.extend(paths.iter().copied().flat_map(spell_out).map(|path| Refusal { path, reason }));
     }
     all.sort_by_key(|refusal| refusal.path.to_lowercase());

@@ -3,6 +3,7 @@
 pub mod addons;
 pub mod cluster;
 pub mod iam;
+pub mod identity;
 pub mod network;
 pub mod nodes;
 pub mod pods;
@@ -11,7 +12,7 @@ use crate::AnyKind;
 
 /// Every kind that eksact manages.
 pub fn all_kinds() -> impl Iterator<Item = &'static dyn AnyKind> {
-    [network::KINDS, iam::KINDS, cluster::KINDS, addons::KINDS, pods::KINDS, nodes::KINDS]
+    [network::KINDS, iam::KINDS, cluster::KINDS, addons::KINDS, pods::KINDS, nodes::KINDS, identity::KINDS]
         .into_iter()
         .flatten()
         .copied()

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::declare::{choices, sections};
+use crate::resources::identity::IdentityMapping as Mapped;
+use crate::{FieldPath, Finding};
 
 sections! {
     /// An entry of the aws-auth ConfigMap. It has one of `arn`, `account` and `serviceName`.
@@ -13,7 +17,7 @@ sections! {
         pub username: Option<String>,
         /// Its Kubernetes groups.
         pub groups: Option<Vec<String>>,
-        /// Keeps this entry from shadowing, or being shadowed by, another for the same ARN.
+        /// Has no effect: eksact always writes one entry for an ARN.
         #[serde(rename = "noDuplicateARNs")]
         pub no_duplicate_arns: Option<bool>,
         /// An AWS account, all of whose principals may authenticate.
@@ -49,6 +53,46 @@ sections! {
         pub required_claims: Option<BTreeMap<String, String>>,
         /// AWS tags for the association.
         pub tags: Option<BTreeMap<String, String>>,
+    }
+}
+
+impl IdentityMapping {
+    /// The refusal of this mapping under the authentication mode `API`, with the access entry to write instead.
+    pub fn unread(&self, path: FieldPath) -> Finding {
+        let remedy = match (self.access_entry(), self.service_name) {
+            (Some(entry), _) => format!("put this in `accessConfig.accessEntries` instead: {entry}"),
+            (None, Some(_)) => "remove it: EMR makes its own access entry when you create a virtual cluster".to_owned(),
+            (None, None) => {
+                "give each of the account's roles and users an entry in `accessConfig.accessEntries`".to_owned()
+            }
+        };
+        Finding::error("a cluster whose `authenticationMode` is `API` does not read aws-auth").at(path).remedy(remedy)
+    }
+
+    fn access_entry(&self) -> Option<String> {
+        let arn = self.arn.as_ref()?;
+        let has = |group: &str| self.groups.iter().flatten().any(|stated| stated == group);
+        let mut fields = vec![format!("principalARN: {}", json!(arn))];
+        if has(Mapped::NODES) {
+            let kind = match (has("system:node-proxier"), has("eks:kube-proxy-windows")) {
+                (true, _) => "FARGATE_LINUX",
+                (_, true) => "EC2_WINDOWS",
+                _ => "EC2_LINUX",
+            };
+            fields.push(format!("type: {kind}"));
+        } else {
+            fields.extend(self.username.as_ref().map(|name| format!("kubernetesUsername: {}", json!(name))));
+            // An access entry takes no group of Kubernetes's own (eks:CreateAccessEntry).
+            let groups: Vec<_> = self.groups.iter().flatten().filter(|group| !group.starts_with("system:")).collect();
+            fields.extend((!groups.is_empty()).then(|| format!("kubernetesGroups: {}", json!(groups))));
+            if has(Mapped::MASTERS) {
+                let partition = arn.split(':').nth(1).unwrap_or("aws");
+                let policy =
+                    json!(format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"));
+                fields.push(format!("accessPolicies: [{{policyARN: {policy}, accessScope: {{type: cluster}}}}]"));
+            }
+        }
+        Some(format!("{{{}}}", fields.join(", ")))
     }
 }
 

@@ -23,7 +23,7 @@ sections! {
         pub well_known_policies: Option<WellKnownPolicies>,
         /// The ARN of a permissions boundary for the role.
         pub permissions_boundary: Option<String>,
-        /// The name of the role that eksact creates.
+        /// The name of the role that eksact creates. Its ARN also has the cluster's path.
         pub role_name: Option<String>,
         /// Creates the role, and leaves the service account to you.
         pub role_only: Option<bool>,
@@ -68,7 +68,7 @@ sections! {
 
     /// An EKS Pod Identity association: a service account and its IAM role.
     pub struct PodIdentityAssociation {
-        /// The service account's namespace. Under an add-on it may be omitted for `kube-system`.
+        /// The service account's namespace. Under an add-on it is the add-on's, and may be omitted.
         pub namespace: Option<String>,
         /// The service account's name.
         pub service_account_name: String,
@@ -102,6 +102,28 @@ sections! {
         pub policy: Option<Value>,
         /// AWS tags for the association.
         pub tags: Option<BTreeMap<String, String>>,
+    }
+}
+
+impl ServiceAccountMetadata {
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// `NAMESPACE/NAME`.
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.namespace(), self.name)
+    }
+}
+
+impl PodIdentityAssociation {
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("kube-system")
+    }
+
+    /// The service account's `NAMESPACE/NAME`.
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.namespace(), self.service_account_name)
     }
 }
 

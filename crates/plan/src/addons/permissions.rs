@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use eksact_model::resources::addons::GetAddonSchema;
 
 use super::version;
-use crate::Planner;
+use crate::{Planner, identity};
 
 /// `None` in a field means "as it is live". Roles are ARNs or links.
 #[derive(Debug, Clone, Default)]
@@ -16,17 +16,17 @@ pub struct AddonIdentity {
 }
 
 pub(super) fn of(cx: &mut Planner<'_>, name: &str) -> Option<AddonIdentity> {
-    let stated = cx.spec.addon(name).and_then(|(entry, _)| entry.service_account_role_arn.clone());
-    Some(AddonIdentity { service_account_role: stated, pod_identities: None })
+    identity::for_addon(cx, name)
 }
 
 /// Whether the file gives any pod a role through Pod Identity, which works only with its agent on the node.
 pub(super) fn needs_agent(cx: &Planner<'_>) -> bool {
     let mut entries = cx.spec.addons.iter().flatten();
-    entries.any(|entry| {
-        entry.use_default_pod_identity_associations == Some(true)
-            || entry.pod_identity_associations.as_ref().is_some_and(|associations| !associations.is_empty())
-    })
+    identity::needs_agent(cx)
+        || entries.any(|entry| {
+            entry.use_default_pod_identity_associations == Some(true)
+                || entry.pod_identity_associations.as_ref().is_some_and(|associations| !associations.is_empty())
+        })
 }
 
 /// The managed policies that EKS recommends for each of the add-on's service accounts.

@@ -1,16 +1,13 @@
 //! Access entries, and the guards against locking everyone out.
 
-use std::collections::BTreeSet;
-
-use eksact_model::kubernetes::ObjectRef;
 use eksact_model::resources::cluster::{AccessEntry, Cluster, PolicyScope};
 use eksact_model::resources::iam::name_in_arn;
+use eksact_model::resources::identity::IdentityMapping;
 use eksact_model::spec::{self, AccessEntryType, AccessScopeType, AuthenticationMode, ClusterConfig};
-use eksact_model::{FieldPath, Finding, Key, Tags};
-use serde::Deserialize;
+use eksact_model::{FieldPath, Finding, Key, Tags, tags};
 
 use super::authentication_mode;
-use crate::{Planner, gates};
+use crate::{Planner, gates, identity};
 
 pub(super) fn creator_is_admin(spec: &ClusterConfig) -> bool {
     spec.access_config.as_ref().and_then(|access| access.bootstrap_cluster_creator_admin_permissions).unwrap_or(true)
@@ -25,8 +22,19 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
         return cx.refuse(finding.at(path).remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP"));
     }
     let cluster = Cluster::of(cx.scope);
+    let leaving = leaves_aws_auth(cx);
+    let opened = if leaving { open_to_entries(cx) } else { None };
     for (index, entry) in wanted.iter().enumerate() {
-        cx.want(&entry.principal, entry, &path.index(index)).after(cluster.key()).before(&gates::configured());
+        let step = cx.want(&entry.principal, entry, &path.index(index)).before(&gates::configured());
+        // aws-auth is turned off only once the entries that take its place are there.
+        if leaving {
+            step.before(cluster.key())
+        } else {
+            step.after(cluster.key())
+        };
+        if let Some(opened) = &opened {
+            step.after(opened);
+        }
     }
 
     let live = cx.listed::<AccessEntry>();
@@ -35,8 +43,9 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
     let (unlisted, others): (Vec<_>, Vec<_>) = live.iter().filter(|entry| !is_listed(&entry.id)).partition(|entry| {
         entry.is_owned_by(cx.uid.as_deref()) && entry.name().is_some_and(|name| name.starts_with("arn:"))
     });
-    let staying = wanted.iter().chain(others.iter().map(|entry: &&&eksact_model::Live<AccessEntry>| &entry.spec));
-    let mut has_administrator = staying.into_iter().any(AccessEntry::is_administrator);
+    let mut staying: Vec<_> =
+        wanted.iter().chain(others.iter().map(|entry: &&&eksact_model::Live<AccessEntry>| &entry.spec)).collect();
+    let mut has_administrator = staying.iter().any(|entry| entry.is_administrator());
     for entry in unlisted {
         let last_administrator = !has_administrator && entry.spec.is_administrator();
         has_administrator |= last_administrator;
@@ -49,6 +58,8 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
             for successor in &wanted {
                 removal.after(&Key::of::<AccessEntry>(&successor.principal));
             }
+        } else {
+            staying.push(&entry.spec);
         }
     }
     if !has_administrator && live.iter().any(|entry| entry.spec.is_administrator()) {
@@ -56,7 +67,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
         return cx.refuse(finding.remedy("give one entry AmazonEKSClusterAdminPolicy with the scope cluster"));
     }
     check_caller(cx, &wanted);
-    check_mappings(cx, &wanted)
+    if leaving { check_mappings(cx, &staying) } else { Some(()) }
 }
 
 fn translate(entry: &spec::AccessEntry, tags: &Tags) -> AccessEntry {
@@ -103,43 +114,48 @@ fn check_caller(cx: &mut Planner<'_>, wanted: &[AccessEntry]) {
     }
 }
 
-#[derive(Deserialize)]
-struct Mapping {
-    #[serde(alias = "userarn")]
-    rolearn: Option<String>,
+/// Whether this plan moves a live cluster to `API`, which is one-way and ends the access of whatever only aws-auth maps.
+fn leaves_aws_auth(cx: &Planner<'_>) -> bool {
+    authentication_mode(cx) == AuthenticationMode::Api
+        && cx.cluster().is_some_and(|live| live.spec.authentication_mode != AuthenticationMode::Api.as_str())
 }
 
-/// The move to `API` is one-way, and ends the access of whatever only aws-auth maps.
-fn check_mappings(cx: &mut Planner<'_>, wanted: &[AccessEntry]) -> Option<()> {
+/// A cluster under `CONFIG_MAP` takes no entries, so on its way to `API` it gets them in the mixed mode.
+fn open_to_entries(cx: &mut Planner<'_>) -> Option<Key> {
+    let live = cx.cluster().filter(|live| live.spec.authentication_mode == AuthenticationMode::ConfigMap.as_str())?;
+    let mixed = Cluster {
+        authentication_mode: AuthenticationMode::ApiAndConfigMap.to_string(),
+        tags: tags::managed(&live.tags),
+        ..live.spec.clone()
+    };
+    let (cluster, origin) = (Cluster::of(cx.scope), FieldPath::of("accessConfig.authenticationMode"));
+    Some(cx.want(&format!("{}/mixed-access", live.id), &mixed, &origin).before(cluster.key()).key())
+}
+
+/// `entries` are those that the cluster has once the plan is applied.
+fn check_mappings(cx: &mut Planner<'_>, entries: &[&AccessEntry]) -> Option<()> {
     let path = FieldPath::of("accessConfig.authenticationMode");
-    let leaving = cx.cluster().is_some_and(|live| live.spec.authentication_mode != AuthenticationMode::Api.as_str());
-    if !leaving || authentication_mode(cx) != AuthenticationMode::Api {
-        return Some(());
-    }
     if cx.options.aws_only {
         let finding =
             Finding::error("the move to API cannot be undone, and --aws-only cannot read whom aws-auth still maps");
         return cx.refuse(finding.at(path).remedy("run without --aws-only"));
     }
-    let Some(map) = cx.object(&ObjectRef::namespaced("v1", "ConfigMap", "kube-system", "aws-auth"))? else {
-        return Some(());
+    let is_admitted = |mapping: &IdentityMapping| {
+        // Nodes cannot join through a standard entry.
+        let will_do = |entry: &AccessEntry| {
+            !mapping.groups.contains(IdentityMapping::NODES) || entry.entry_type != AccessEntryType::Standard.as_str()
+        };
+        entries.iter().any(|entry| principal(&entry.principal) == principal(&mapping.principal) && will_do(entry))
     };
-    let entries = cx.listed::<AccessEntry>().into_iter().map(|live| &live.spec).chain(wanted);
-    let admitted: BTreeSet<_> = entries.map(|entry| principal(&entry.principal)).collect();
-    let mut stranded = Vec::new();
-    for key in ["mapRoles", "mapUsers"] {
-        let Some(text) = map["data"][key].as_str().filter(|text| !text.trim().is_empty()) else { continue };
-        match serde_saphyr::from_str::<Vec<Mapping>>(text) {
-            Ok(mappings) => stranded.extend(
-                mappings.into_iter().filter_map(|m| m.rolearn).filter(|arn| !admitted.contains(&principal(arn))),
-            ),
-            Err(_) => stranded.push(format!("whatever is in its unreadable {key}")),
-        }
-    }
+    let stranded = identity::live_mappings(cx)?.iter().filter(|live| !is_admitted(&live.spec));
+    let stranded: Vec<_> = stranded.map(|live| live.id.as_str()).collect();
     if stranded.is_empty() {
         return Some(());
     }
     let finding =
         Finding::error(format!("the move to API would lock out {}, which only aws-auth maps", stranded.join(", ")));
-    cx.refuse(finding.at(path).remedy("apply with API_AND_CONFIG_MAP and an access entry for each, then move to API"))
+    cx.refuse(finding.at(path).remedy(
+        "give each an access entry (a role's ARN with its path; a type for nodes), or take it out of aws-auth; \
+         until then use API_AND_CONFIG_MAP",
+    ))
 }

@@ -1,0 +1,56 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::resources::iam::name_in_arn;
+use crate::{Changes, Claim, Kind, Live, Query, Request, Resource};
+
+/// One entry of the aws-auth ConfigMap. Its ID is its [subject](Self::subject).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct IdentityMapping {
+    /// The ARN of a role or a user, or an account's ID.
+    pub principal: String,
+    pub username: Option<String>,
+    pub groups: BTreeSet<String>,
+}
+
+impl IdentityMapping {
+    pub const NODES: &str = "system:nodes";
+    pub const MASTERS: &str = "system:masters";
+
+    /// The principal as aws-auth must have it. A role's ARN matches only without its path (EKS User Guide, "Grant IAM
+    /// users access to Kubernetes with a ConfigMap").
+    pub fn subject(&self) -> String {
+        match self.principal.split_once(":role/") {
+            Some((account, name)) => format!("{account}:role/{}", name_in_arn(name)),
+            None => self.principal.clone(),
+        }
+    }
+}
+
+impl Resource for IdentityMapping {
+    const KIND: Kind =
+        Kind { claim: Claim::Adoptable, listed: false, kubernetes: true, ..Kind::named("identity-mapping") };
+    /// The one edit is to write it again.
+    type Edit = ();
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<()>) {
+        let Self { principal: _, username, groups } = self;
+        changes.field("username", username, &live.spec.username).edit(());
+        changes.field("groups", groups, &live.spec.groups).edit(());
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.subject())
+    }
+}
+
+/// Every entry of aws-auth, whoever wrote it. Of several for one principal only the last counts.
+#[derive(Debug, Clone)]
+pub struct ListMappings;
+
+impl Request for ListMappings {
+    type Reply = Vec<Live<IdentityMapping>>;
+}
+impl Query for ListMappings {}

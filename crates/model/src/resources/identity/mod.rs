@@ -1,0 +1,20 @@
+//! Who pods are to AWS, and who AWS principals and other users are to Kubernetes.
+
+mod association;
+mod identity_provider;
+mod mapping;
+mod oidc_provider;
+
+pub use association::{AssociationEdit, AssociationFacts, PodIdentityAssociation};
+pub use identity_provider::{IdentityProviderConfig, OidcSettings};
+pub use mapping::{IdentityMapping, ListMappings};
+pub use oidc_provider::{OidcProvider, OidcProviderEdit};
+
+use crate::{AnyKind, kind_of};
+
+pub const KINDS: &[&dyn AnyKind] = &[
+    kind_of::<OidcProvider>(),
+    kind_of::<PodIdentityAssociation>(),
+    kind_of::<IdentityProviderConfig>(),
+    kind_of::<IdentityMapping>(),
+];

@@ -1,0 +1,50 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Changes, Kind, Live, Resource, TagEdit, Tags};
+
+/// IAM's trust in the cluster's issuer. Its ID is its ARN, and the listing returns the issuer's one whoever made it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OidcProvider {
+    pub arn: String,
+    /// Whether [`Self::AUDIENCE`] is among its client IDs. Others are left alone.
+    pub accepts_sts: bool,
+    pub tags: Tags,
+}
+
+impl OidcProvider {
+    /// The audience of the tokens that EKS gives pods.
+    pub const AUDIENCE: &str = "sts.amazonaws.com";
+    const IN_ARN: &str = ":oidc-provider/";
+
+    /// `issuer` has no `https://`.
+    pub fn arn(partition: &str, account: &str, issuer: &str) -> String {
+        format!("arn:{partition}:iam::{account}{}{issuer}", Self::IN_ARN)
+    }
+
+    pub fn url(&self) -> Option<String> {
+        self.arn.split_once(Self::IN_ARN).map(|(_, issuer)| format!("https://{issuer}"))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum OidcProviderEdit {
+    AcceptSts,
+    Tags(TagEdit),
+}
+
+impl Resource for OidcProvider {
+    const KIND: Kind = Kind::named("oidc-provider");
+    type Edit = OidcProviderEdit;
+    type Observed = ();
+
+    fn diff(&self, live: &Live<Self>, changes: &mut Changes<OidcProviderEdit>) {
+        let Self { arn: _, accepts_sts, tags } = self;
+        changes.field("acceptsSts", accepts_sts, &live.spec.accepts_sts).edit(OidcProviderEdit::AcceptSts);
+        changes.tags(tags, &live.tags, OidcProviderEdit::Tags);
+    }
+
+    fn natural_id(&self) -> Option<String> {
+        Some(self.arn.clone())
+    }
+}

@@ -1,0 +1,100 @@
+//! `iam.podIdentityAssociations`.
+
+use eksact_model::resources::addons::Addon;
+use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::identity::PodIdentityAssociation;
+use eksact_model::{FieldPath, Finding, Key, Live, spec};
+
+use super::objects::{self, ASSOCIATIONS};
+use super::roles::{self, Permissions, Purpose};
+use super::service_accounts;
+use crate::{Planner, addons, gates};
+
+pub(super) fn stated<'a>(cx: &Planner<'a>) -> Option<&'a [spec::PodIdentityAssociation]> {
+    cx.spec.iam.as_ref()?.pod_identity_associations.as_deref()
+}
+
+/// The live ones that the file does not list, ours or not.
+fn unlisted<'a>(cx: &Planner<'a>) -> Vec<&'a Live<PodIdentityAssociation>> {
+    let mut live = cx.listed::<PodIdentityAssociation>();
+    live.retain(|live| !stated(cx).into_iter().flatten().any(|entry| entry.full_name() == live.id));
+    live
+}
+
+/// Those of them that this plan leaves in place.
+pub(super) fn staying<'a>(cx: &Planner<'a>) -> Vec<&'a Live<PodIdentityAssociation>> {
+    let prunes = cx.options.prune && stated(cx).is_some();
+    unlisted(cx).into_iter().filter(|live| !(prunes && live.is_owned_by(cx.uid.as_deref()))).collect()
+}
+
+/// Whether the agent must be installed for the file's associations, or kept for others.
+pub(crate) fn needs_agent(cx: &Planner<'_>) -> bool {
+    let for_all = cx.spec.addons_config.as_ref().and_then(|all| all.auto_apply_pod_identity_associations);
+    let is_installed = addons::live(cx, "eks-pod-identity-agent").is_some();
+    for_all == Some(true) || stated(cx).is_some_and(|list| !list.is_empty()) || is_installed && !staying(cx).is_empty()
+}
+
+pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
+    let (path, entries) = (FieldPath::of(ASSOCIATIONS), stated(cx).into_iter().flatten());
+    let done: Vec<_> = entries.enumerate().map(|(index, entry)| want(cx, entry, &path.index(index))).collect();
+    for live in unlisted(cx) {
+        if live.is_owned_by(cx.uid.as_deref()) && objects::is_unlisted_and_pruned(cx, &key(&live.id), ASSOCIATIONS) {
+            cx.remove(live).origin(&path);
+        }
+    }
+    done.into_iter().collect()
+}
+
+pub(super) fn key(id: &str) -> Key {
+    Key::of::<PodIdentityAssociation>(id)
+}
+
+fn want(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin: &FieldPath) -> Option<()> {
+    let (id, cluster) = (entry.full_name(), Cluster::of(cx.scope));
+    check_free(cx, entry, origin)?;
+    let role = entry.role_arn.as_ref().map(|arn| roles::named(cx, arn)).unwrap_or_else(|| {
+        let permissions = Permissions::of_association(cx.scope, entry);
+        roles::want(cx, &Purpose::PodIdentity.logical(&id), roles::trust_pod_identity(), permissions, origin)
+    });
+    let wanted = PodIdentityAssociation {
+        namespace: entry.namespace().to_owned(),
+        service_account: entry.service_account_name.clone(),
+        role,
+        target_role: entry.target_role_arn.clone(),
+        disable_session_tags: entry.disable_session_tags == Some(true),
+        policy: entry.policy.clone(),
+        tags: cx.tags.clone().into_iter().chain(entry.tags.clone().unwrap_or_default()).collect(),
+    };
+    // A pod gets its credentials only if the association is older than the pod.
+    cx.want(&id, &wanted, origin).after(cluster.key()).before(&gates::configured());
+
+    let mut accounts = service_accounts::stated(cx).iter();
+    let is_made = accounts.any(|other| other.metadata.full_name() == id && other.role_only != Some(true));
+    if entry.create_service_account == Some(true) && !is_made {
+        let object = objects::bare(&objects::service_account(&wanted.namespace, &wanted.service_account));
+        objects::want(cx, ASSOCIATIONS, object, origin)?;
+    }
+    Some(())
+}
+
+/// A service account has one association.
+fn check_free(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin: &FieldPath) -> Option<()> {
+    let id = entry.full_name();
+    let is_theirs = |live: &Live<PodIdentityAssociation>| live.id == id && !live.is_owned_by(cx.uid.as_deref());
+    let holder = cx.listed::<Addon>().into_iter().find(|addon| {
+        let has =
+            |associations: &std::collections::BTreeMap<_, _>| associations.contains_key(&entry.service_account_name);
+        addon.spec.namespace.as_deref().unwrap_or("kube-system") == entry.namespace()
+            && addon.spec.pod_identity_associations.as_ref().is_some_and(has)
+    });
+    let (whose, remedy) = match holder {
+        Some(addon) => {
+            (format!("belongs to the add-on {}", addon.id), "move the entry to that add-on's podIdentityAssociations")
+        }
+        None if cx.listed().into_iter().any(is_theirs) => {
+            ("eksact did not make".to_owned(), "delete that one, or remove this entry")
+        }
+        None => return Some(()),
+    };
+    cx.refuse(Finding::error(format!("{id} has an association that {whose}")).at(origin.clone()).remedy(remedy))
+}
