@@ -155,6 +155,7 @@ def test_add_ons_get_roles_through_pod_identity(eksact, sandbox):
     config = cluster(
         addonsConfig={"autoApplyPodIdentityAssociations": True},
         addons=[{"name": EBS, "podIdentityAssociations": [own]}],
+        managedNodeGroups=[{"name": "web"}],
     )
     eksact.apply(config)
     roles = {name: role(sandbox, it["roleArn"]) for name, it in associations(sandbox).items()}

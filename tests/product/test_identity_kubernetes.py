@@ -154,6 +154,7 @@ def test_mappings_are_edited_one_by_one_and_leave_other_entries_alone(eksact, ac
 
 def test_the_move_to_access_entries_strands_nobody(eksact, account, kubectl):
     admin, karpenter = new_role(account, "operators", "/sso/region/"), new_role(account, "karpenter")
+    account.client("iam").attach_role_policy(RoleName="operators", PolicyArn=policy_arn("AdministratorAccess"))
     mappings = [{"arn": admin, "groups": ["system:masters"], "username": "operator"}, {"arn": karpenter, **NODE}]
     eksact.apply(cluster(iamIdentityMappings=mappings))
     eks = account.client("eks")
