@@ -339,6 +339,19 @@ def test_a_block_added_to_the_users_vpc_is_taken_back_unless_it_is_in_use(eksact
     assert ids(sandbox) == before
 
 
+def test_a_private_clusters_endpoints_and_profiles_go_and_its_key_is_kept(eksact, sandbox):
+    key = sandbox.client("kms").create_key()["KeyMetadata"]["Arn"]
+    profiles = [{"name": name, "selectors": [{"namespace": name}]} for name in ("jobs", "batch")]
+    config = cluster(privateCluster={"enabled": True}, fargateProfiles=profiles, secretsEncryption={"keyARN": key})
+    eksact.apply(config)
+
+    destroyed = eksact.destroy(config, "-o", "json")
+    assert "not provably" not in destroyed.stderr
+    assert {"vpc-endpoint", "fargate-profile"} <= {entry["kind"] for entry in destroyed.json()["deleted"]}
+    assert names(destroyed.json()["kept"]) == {key}
+    assert len(sandbox.inventory()) == 1
+
+
 @pytest.mark.parametrize("borrowed", [False, True], ids=["own VPC", "borrowed VPC"])
 def test_a_destroy_that_is_killed_again_and_again_still_leaves_nothing(eksact, sandbox, borrowed):
     site = Site.borrowed(sandbox) if borrowed else None

@@ -110,12 +110,13 @@ impl Handler<ListEndpoints> for Aws {
 #[async_trait]
 impl Handler<ListVolumes> for Aws {
     async fn handle(&self, scope: &Scope, _: &ListVolumes) -> Result<Vec<Fixture>, Fault> {
-        // The EBS CSI driver's two spellings (kubernetes-sigs/aws-ebs-csi-driver, docs/tagging.md).
-        let (owned, named) = tokio::try_join!(
+        // The EBS CSI driver's two spellings (kubernetes-sigs/aws-ebs-csi-driver, docs/tagging.md), and Auto Mode's.
+        let (owned, named, automatic) = tokio::try_join!(
             self.lasting_volumes(filter(&format!("tag:kubernetes.io/cluster/{}", scope.cluster), "owned")),
             self.lasting_volumes(filter("tag:ebs.csi.aws.com/cluster-name", &scope.cluster)),
+            self.lasting_volumes(filter("tag:eks:eks-cluster-name", &scope.cluster)),
         )?;
-        Ok([owned, named].concat())
+        Ok([owned, named, automatic].concat())
     }
 }
 

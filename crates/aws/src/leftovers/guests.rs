@@ -1,8 +1,8 @@
-//! Managed groups and Fargate profiles, whoever made them, and the cluster's encryption keys.
+//! Managed groups and Fargate profiles, whoever made them.
 
 use async_trait::async_trait;
 use aws_sdk_eks::types::{FargateProfileStatus, NodegroupStatus};
-use eksact_model::leftovers::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListEncryptionKeys, ListGuests};
+use eksact_model::leftovers::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListGuests};
 use eksact_model::{Fault, FaultClass, Handler, Scope, Tolerate};
 
 use crate::Aws;
@@ -77,15 +77,5 @@ impl Handler<DeleteGuest> for Aws {
                 request.fargate_profile_name(&guest.name).send().await.called("eks:DeleteFargateProfile").map(drop)
             }
         }
-    }
-}
-
-#[async_trait]
-impl Handler<ListEncryptionKeys> for Aws {
-    async fn handle(&self, scope: &Scope, _: &ListEncryptionKeys) -> Result<Vec<String>, Fault> {
-        let reply = self.eks().describe_cluster().name(&scope.cluster).send().await.called("eks:DescribeCluster");
-        let cluster = reply.tolerate(FaultClass::NotFound)?.and_then(|reply| reply.cluster);
-        let configs = cluster.iter().flat_map(|cluster| cluster.encryption_config());
-        Ok(configs.filter_map(|config| config.provider()?.key_arn.clone()).collect())
     }
 }

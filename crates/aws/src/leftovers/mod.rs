@@ -7,8 +7,8 @@ mod removal;
 
 use eksact_model::Ports;
 use eksact_model::leftovers::{
-    DeleteGuest, GetGuest, ListBalancers, ListEncryptionKeys, ListEndpoints, ListFirewalls, ListGuests, ListInstances,
-    ListInterfaces, ListTargetGroups, ListVolumes, Removal,
+    DeleteGuest, GetGuest, ListBalancers, ListEndpoints, ListFirewalls, ListGuests, ListInstances, ListInterfaces,
+    ListTargetGroups, ListVolumes, Removal,
 };
 
 use crate::Aws;
@@ -25,5 +25,4 @@ pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_handler::<ListGuests>(aws.clone());
     ports.add_handler::<GetGuest>(aws.clone());
     ports.add_handler::<DeleteGuest>(aws.clone());
-    ports.add_handler::<ListEncryptionKeys>(aws.clone());
 }

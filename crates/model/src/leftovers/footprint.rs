@@ -21,6 +21,8 @@ pub(super) const CONTROLLER_CLUSTER: &str = "elbv2.k8s.aws/cluster";
 pub(super) const EKS_CLUSTER: &str = "aws:eks:cluster-name";
 /// Set by EKS on the instances of a managed group.
 const MANAGED_NODE_CLUSTER: &str = "eks:cluster-name";
+/// Set by EKS Auto Mode on all that it makes, and by Karpenter on its instances.
+const AUTO_MODE_CLUSTER: &str = "eks:eks-cluster-name";
 pub(super) const KUBERNETES_CLUSTER: &str = "kubernetes.io/cluster/";
 
 /// Where a cluster lives, and what it is called there. Everything given to it must have been listed in its VPC.
@@ -32,7 +34,8 @@ pub struct Footprint {
     pub owns_vpc: bool,
     /// The handles of its load balancers, whose interfaces linger after they are gone.
     pub balancers: BTreeSet<String>,
-    pub nat_gateways: BTreeSet<String>,
+    /// The IDs of eksact's own resources, some of which have interfaces too.
+    pub resources: BTreeSet<String>,
 }
 
 /// What a thing's tags say of it and this cluster.
@@ -47,7 +50,7 @@ pub(super) enum Tie {
 impl Footprint {
     /// For load balancers and target groups.
     pub(super) fn tie(&self, tags: &Tags) -> Tie {
-        self.judge(tags, self.is_owned(tags) || self.is_named(tags, CONTROLLER_CLUSTER))
+        self.judge(tags, self.is_owned(tags) || self.is_controllers(tags))
     }
 
     pub(super) fn instance(&self, instance: &Instance) -> Tie {
@@ -69,7 +72,8 @@ impl Footprint {
         let tags = &interface.tags;
         // The CNI's instance tag names no cluster (eksctl-io/eksctl#1849), so the group must.
         let unnamed_cni = tags.contains_key(CNI_INSTANCE) && in_our_group;
-        self.judge(tags, self.is_owned(tags) || self.is_named(tags, CNI_CLUSTER) || unnamed_cni)
+        let named = self.is_named(tags, CNI_CLUSTER) || self.is_named(tags, AUTO_MODE_CLUSTER);
+        self.judge(tags, self.is_owned(tags) || named || unnamed_cni)
     }
 
     pub(super) fn firewall(&self, group: &Firewall) -> Tie {
@@ -77,7 +81,7 @@ impl Footprint {
         if self.is_cluster_group(group) {
             return Tie::Ours;
         }
-        let by_controller = self.is_named(tags, CONTROLLER_CLUSTER) || group.name.starts_with("k8s-elb-");
+        let by_controller = self.is_controllers(tags) || group.name.starts_with("k8s-elb-");
         match self.tie(tags) {
             // People put `owned` on groups of their own, so that controllers find them (terraform-aws-eks, docs/faq.md).
             Tie::Ours if !(by_controller || self.owns_vpc || self.has_our_uid(tags)) => {
@@ -114,7 +118,9 @@ impl Footprint {
     fn is_anothers(&self, tags: &Tags) -> bool {
         tags.iter().any(|(key, value)| match key.as_str() {
             tags::UID => *value != self.uid,
-            CNI_CLUSTER | CONTROLLER_CLUSTER | EKS_CLUSTER | MANAGED_NODE_CLUSTER => *value != self.cluster,
+            CNI_CLUSTER | CONTROLLER_CLUSTER | EKS_CLUSTER | MANAGED_NODE_CLUSTER | AUTO_MODE_CLUSTER => {
+                *value != self.cluster
+            }
             key => key.strip_prefix(KUBERNETES_CLUSTER).is_some_and(|cluster| cluster != self.cluster),
         })
     }
@@ -122,6 +128,10 @@ impl Footprint {
     /// The other value, `shared`, says only that the cluster uses it.
     fn is_owned(&self, tags: &Tags) -> bool {
         tags.get(&format!("{KUBERNETES_CLUSTER}{}", self.cluster)).is_some_and(|value| value == "owned")
+    }
+
+    fn is_controllers(&self, tags: &Tags) -> bool {
+        self.is_named(tags, CONTROLLER_CLUSTER) || self.is_named(tags, AUTO_MODE_CLUSTER)
     }
 
     fn is_named(&self, tags: &Tags, key: &str) -> bool {

@@ -56,12 +56,3 @@ pub struct DeleteGuest(pub Guest);
 impl Request for DeleteGuest {
     type Reply = ();
 }
-
-/// The ARNs of the KMS keys that encrypt the cluster's secrets.
-#[derive(Debug, Clone)]
-pub struct ListEncryptionKeys;
-
-impl Request for ListEncryptionKeys {
-    type Reply = Vec<String>;
-}
-impl Query for ListEncryptionKeys {}

@@ -13,7 +13,7 @@ mod things;
 pub use blockers::Obstacle;
 pub use footprint::{Footprint, VPC_ENTRY};
 pub use found::{Found, Standing, all_of, some_of};
-pub use guests::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListEncryptionKeys, ListGuests};
+pub use guests::{DeleteGuest, GetGuest, Guest, GuestKind, GuestState, ListGuests};
 pub use objects::{is_running, karpenter_deployments, load_balancer_sources, wants_load_balancer};
 pub use requests::{
     ListBalancers, ListEndpoints, ListFirewalls, ListInstances, ListInterfaces, ListTargetGroups, ListVolumes, Removal,

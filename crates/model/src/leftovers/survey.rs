@@ -66,7 +66,9 @@ impl Survey {
     /// The cluster's instances that no group will take with it, such as Karpenter's.
     pub fn strays(&self) -> Vec<Found> {
         let ours = self.instances.iter().filter(|instance| self.footprint.instance(instance) == Tie::Ours);
-        ours.filter(|instance| instance.auto_scaling_group().is_none()).map(|it| self.instance(it)).collect()
+        ours.filter(|instance| instance.auto_scaling_group().is_none() && !instance.is_automatic())
+            .map(|it| self.instance(it))
+            .collect()
     }
 
     pub fn our_balancers(&self) -> impl Iterator<Item = &Balancer> {
@@ -108,6 +110,9 @@ impl Survey {
     pub(super) fn instance(&self, instance: &Instance) -> Found {
         let standing = match self.footprint.instance(instance) {
             _ if instance.shutting_down => Standing::Leaving("it is shutting down".into()),
+            Tie::Ours if self.control_plane && instance.is_automatic() => {
+                Standing::Leaving("EKS ends it with the control plane".into())
+            }
             Tie::Ours => self.removable(&instance.id, Removal::Instance),
             Tie::Kept(reason) => Standing::Staying(reason),
             Tie::None => Standing::Staying(likely_owner(&instance.tags, "")),
@@ -176,9 +181,11 @@ impl Survey {
     }
 
     fn is_aws_side_of_ours(&self, interface: &Interface) -> bool {
-        let gateway = interface.description.strip_prefix("Interface for NAT Gateway ");
+        // As in "Interface for NAT Gateway nat-0123" and "VPC Endpoint Interface vpce-0123".
+        let user =
+            interface.description.rsplit(' ').next().filter(|id| id.starts_with("nat-") || id.starts_with("vpce-"));
         interface.control_plane() == Some(&self.footprint.cluster)
-            || gateway.is_some_and(|gateway| self.footprint.nat_gateways.contains(gateway))
+            || user.is_some_and(|id| self.footprint.resources.contains(id))
     }
 
     /// The standing of something whose user is not in the listing.

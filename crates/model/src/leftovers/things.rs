@@ -13,6 +13,11 @@ pub struct Instance {
 impl Instance {
     pub const KIND: &str = "instance";
 
+    /// EKS Auto Mode runs it, and only EKS can terminate it.
+    pub(super) fn is_automatic(&self) -> bool {
+        self.tags.contains_key("eks:kubernetes-node-pool-name")
+    }
+
     pub fn auto_scaling_group(&self) -> Option<&str> {
         self.tags.get("aws:autoscaling:groupName").map(String::as_str)
     }

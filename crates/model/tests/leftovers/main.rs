@@ -116,6 +116,13 @@ fn an_instance_of_someone_elses_auto_scaling_group_is_kept() {
 }
 
 #[test]
+fn auto_modes_nodes_are_left_to_eks() {
+    let survey = everything_tagged(&[OWNED, "eks:kubernetes-node-pool-name=system"]);
+    let survey = Survey { control_plane: true, ..survey };
+    assert!(survey.strays().is_empty() && survey.tenants().is_empty() && !removable(&survey).contains(&"i-1".into()));
+}
+
+#[test]
 fn the_cluster_security_group_is_swept_only_if_it_outlives_the_control_plane() {
     let survey = Survey { firewalls: vec![cluster_group()], ..survey() };
     assert_eq!(removable(&survey), ["sg-eks"]);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use eksact_model::kubernetes::ListObjects;
-use eksact_model::leftovers::{ListEncryptionKeys, ListVolumes};
+use eksact_model::leftovers::ListVolumes;
 use eksact_model::resources::cluster::LogGroup;
 use eksact_model::{Fault, Finding, Key, Resource, Unanswered, kind_of};
 use serde_json::Value;
@@ -12,9 +12,12 @@ use crate::{Kubernetes, Planner};
 
 /// Notes each as unlisted, and returns the kinds that could not be read, and why.
 pub(super) fn list(cx: &mut Planner<'_>) -> Option<BTreeMap<String, String>> {
-    let (volumes, logs, keys) = (volumes(cx), log_groups(cx), keys(cx));
+    if let Some(key) = cx.cluster().and_then(|cluster| cluster.spec.features.secrets_key.as_ref()) {
+        cx.unlisted(&Key::new("kms-key", key), Some("other data may be encrypted with it"));
+    }
+    let (volumes, logs) = (volumes(cx), log_groups(cx));
     let mut unchecked = BTreeMap::new();
-    for (kind, found) in [("volume", volumes?), (LogGroup::KIND.name, logs?), ("kms-key", keys?)] {
+    for (kind, found) in [("volume", volumes?), (LogGroup::KIND.name, logs?)] {
         match found {
             Ok(found) => found.iter().for_each(|(id, reason)| {
                 cx.unlisted(&Key::new(kind, id), Some(reason));
@@ -74,16 +77,4 @@ fn log_groups(cx: &Planner<'_>) -> Option<Kept> {
         Err(Unanswered::Unreadable(fault)) => Some(Err(fault)),
         Err(Unanswered::Pending) => None,
     }
-}
-
-fn keys(cx: &mut Planner<'_>) -> Option<Kept> {
-    if cx.cluster().is_none() {
-        return Some(Ok(BTreeMap::new()));
-    }
-    let keys = cx.try_ask(ListEncryptionKeys)?;
-    Some(
-        keys.map(|keys| {
-            keys.iter().map(|arn| (arn.clone(), "other data may be encrypted with it".to_owned())).collect()
-        }),
-    )
 }

@@ -14,8 +14,9 @@ mod site;
 mod sweeps;
 
 use eksact_model::record::ListParameters;
+use eksact_model::resources::cluster::Cluster;
 use eksact_model::spec::ClusterConfig;
-use eksact_model::{Facts, Gate, Key, Scope, Task};
+use eksact_model::{Facts, Gate, Key, Resource, Scope, Task};
 
 use crate::{Options, Plan, Planner};
 
@@ -64,7 +65,16 @@ fn prepared() -> Key {
     Key::new(Gate::NAME, "prepared")
 }
 
-/// Opens once no node runs. Until then they need their roles, routes and control plane.
+/// Opens once every group is gone. Until then their nodes need roles, routes and the control plane.
 fn compute_gone() -> Key {
     Key::new(Gate::NAME, "compute-gone")
+}
+
+/// Auto Mode's nodes are EKS's to end, and go only with the control plane (EKS User Guide, "Delete a cluster").
+fn nodes_gone(cx: &Planner<'_>) -> Key {
+    let auto_mode = cx.cluster().and_then(|cluster| cluster.spec.features.auto_mode.as_ref());
+    match auto_mode {
+        Some(mode) if mode.enabled => Planner::removal_key(Cluster::KIND.name, &cx.scope.cluster),
+        _ => compute_gone(),
+    }
 }

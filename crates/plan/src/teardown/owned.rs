@@ -10,7 +10,7 @@ use eksact_model::resources::network::ListSubnets;
 use eksact_model::resources::pods::VpcBlock;
 use eksact_model::{AnyLive, Claim, Key, Kind, Resource};
 
-use super::{compute_gone, prepared};
+use super::{compute_gone, nodes_gone, prepared};
 use crate::Planner;
 
 /// Everything that carries the cluster's UID and does not go with something else.
@@ -51,6 +51,9 @@ fn needed_by_others(cx: &mut Planner<'_>, addition: &AnyLive) -> Option<Option<S
     if addition.typed::<PolicyAttachment>().is_some() {
         return Some(Some("the role is not this cluster's, and another cluster may need the policy".to_owned()));
     }
+    if addition.kind.info().claim == Claim::Tagged && !addition.is_owned_by(cx.uid.as_deref()) {
+        return Some(Some("it does not carry this cluster's tags, so someone has made it anew".to_owned()));
+    }
     let Some(block) = addition.typed::<VpcBlock>() else { return Some(None) };
     let mut subnets = cx.ask(ListSubnets { vpc: block.spec.vpc.clone() })?.iter();
     let foreign = subnets.find(|it| block.spec.cidr.contains(&it.spec.cidr) && !it.is_owned_by(cx.uid.as_deref()));
@@ -59,6 +62,7 @@ fn needed_by_others(cx: &mut Planner<'_>, addition: &AnyLive) -> Option<Option<S
 
 pub(super) fn remove(cx: &mut Planner<'_>, doomed: &[AnyLive]) {
     let cluster = doomed.iter().find(|live| live.typed::<Cluster>().is_some());
+    let nodes_gone = nodes_gone(cx);
     // Compute first, then the control plane, so that the plan reads in the order in which it runs.
     let mut sorted: Vec<_> = doomed.iter().collect();
     sorted.sort_by_key(|live| (!live.kind.info().compute, live.kind.info().name != Cluster::KIND.name));
@@ -77,7 +81,7 @@ pub(super) fn remove(cx: &mut Planner<'_>, doomed: &[AnyLive]) {
         if kind.compute {
             entry.after(&prepared()).before(&compute_gone())
         } else {
-            entry.after(&compute_gone())
+            entry.after(&compute_gone()).after(&nodes_gone)
         };
     }
 }

@@ -4,8 +4,9 @@ use eksact_model::leftovers::{
     Balancer, Firewall, Footprint, Instance, Interface, ListBalancers, ListFirewalls, ListInstances, ListInterfaces,
     ListTargetGroups, Survey, TargetGroup, VPC_ENTRY,
 };
-use eksact_model::resources::network::{NatGateway, SecurityGroup, Subnet, Vpc};
+use eksact_model::resources::network::{SecurityGroup, Subnet, Vpc};
 
+use super::owned;
 use crate::Planner;
 
 /// `Some(None)` if nothing shows that the cluster ever had a VPC, or still has one.
@@ -22,7 +23,7 @@ pub(super) fn survey(cx: &mut Planner<'_>, uid: String) -> Option<Option<Survey>
         uid,
         owns_vpc: cx.owned::<Vpc>().iter().any(|ours| ours.id == vpc),
         vpc,
-        nat_gateways: cx.owned::<NatGateway>().iter().map(|gateway| gateway.id.clone()).collect(),
+        resources: owned::resources(cx).into_iter().map(|live| live.id).collect(),
         ..Footprint::default()
     };
     // Our own VPC goes last and so speaks for itself. A borrowed one is noted before the evidence is deleted.

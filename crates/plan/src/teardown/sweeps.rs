@@ -6,11 +6,11 @@ use eksact_model::leftovers::{
     Audit, CheckVacancy, Footprint, Found, Instance, Interface, Obstacle, Standing, Survey, Sweep, Unblock, some_of,
 };
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::network::{InternetGateway, SecurityGroup, Subnet, Vpc};
+use eksact_model::resources::network::{Admission, InternetGateway, SecurityGroup, Subnet, Vpc};
 use eksact_model::{AnyLive, Finding, Key, Resource};
 
-use super::compute_gone;
 use super::kept::warn_unchecked;
+use super::nodes_gone;
 use super::owned::{outlived_by, removal};
 use crate::{Action, Planner};
 
@@ -27,7 +27,13 @@ pub(super) fn add(cx: &mut Planner<'_>, survey: &Survey, doomed: &[AnyLive], unc
     }
 
     // The first sweep runs beside the control plane's deletion, so that the last seldom has anything to wait for.
-    let first = cx.task("nodes", Sweep { footprint: footprint.clone(), last: false }).after(&compute_gone()).key();
+    let nodes_gone = nodes_gone(cx);
+    let first = cx.task("nodes", Sweep { footprint: footprint.clone(), last: false }).after(&nodes_gone);
+    // A sweep would take our rule in the user's security group for a stranger's.
+    for rule in doomed.iter().filter(|live| live.typed::<Admission>().is_some()) {
+        first.after(&removal(rule));
+    }
+    let first = first.key();
     let last = cx.task("cluster", Sweep { footprint: footprint.clone(), last: true });
     last.after(&first).after(&Planner::removal_key(Cluster::KIND.name, &footprint.cluster));
     last.shown_as(Action::Delete, &Key::new("leftovers", &footprint.cluster), Vec::new());
