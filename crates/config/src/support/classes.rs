@@ -10,7 +10,6 @@ const INERT: &[&str] = &[
     "kind",
     "metadata.annotations",
     "metadata.forceUpdateVersion",
-    "metadata.rollbackConfig",
     "addons[].owners",
     "addons[].publishers",
     "addons[].types",

@@ -65,12 +65,10 @@ const REFUSED: Rows = &[
     ),
 ];
 
-/// Refused switches that `eksctl --dry-run` prints as `false`. Turned off, they ask for nothing.
+/// Refused switches that ask for nothing when they are turned off.
 const FINE_WHEN_OFF: &[&str] = &[
     "addons[].podIdentityAssociations[].createServiceAccount",
     "addons[].podIdentityAssociations[].disableSessionTags",
-    "privateCluster",
-    "vpc.autoAllocateIPv6",
 ];
 
 #[derive(Debug)]

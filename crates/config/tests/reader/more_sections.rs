@@ -1,17 +1,12 @@
-//! Identities, Fargate, Auto Mode, IPv6 and the like. These tests hold whichever of them the support table refuses.
+//! Identities, Fargate, Auto Mode, IPv6 and the like.
 
 use eksact_config::Document;
 use eksact_model::spec::ClusterConfig;
 
 use crate::{HEAD, assert_findings, read, read_body, report};
 
-fn is_refusal(finding: &str) -> bool {
-    finding.contains("is not supported: ")
-}
-
 fn samples() -> Vec<Document> {
-    let head = HEAD.replace('}', ", rollbackConfig: {timeoutMinutes: 120}}");
-    include_str!("more_sections.yaml").split("---\n").map(|body| read(format!("{head}{body}"))).collect()
+    include_str!("more_sections.yaml").split("---\n").map(|body| read(format!("{HEAD}{body}"))).collect()
 }
 
 pub fn specs() -> Vec<ClusterConfig> {
@@ -19,13 +14,13 @@ pub fn specs() -> Vec<ClusterConfig> {
 }
 
 #[test]
-fn sound_values_get_no_finding_but_a_refusal() {
-    let found: Vec<_> = samples().iter().flat_map(report).filter(|finding| !is_refusal(finding)).collect();
+fn sound_values_get_no_finding() {
+    let found: Vec<_> = samples().iter().flat_map(report).collect();
     assert_eq!(found, [""; 0]);
 }
 
 #[test]
-fn each_mistake_is_explained_unless_its_section_is_refused() {
+fn each_mistake_is_explained() {
     let table = "
         iam: {serviceAccounts: [{metadata: {name: a}}]} => no permissions…`attachRoleARN`
         iam: {serviceAccounts: [{metadata: {name: a}, attachRoleARN: ROLE, roleName: b}]} => existing role
@@ -53,8 +48,6 @@ fn each_mistake_is_explained_unless_its_section_is_refused() {
         privateCluster: {additionalEndpointServices: [logs]} => enabled: true";
     for (body, expected) in table.trim().lines().map(|row| row.trim().split_once(" => ").unwrap()) {
         let document = read_body(&body.replace("ROLE", "'arn:aws:iam::111122223333:role/a'"));
-        if !report(&document).iter().any(|finding| is_refusal(finding)) {
-            assert_findings(&document, &[&format!("error: line…{expected}")]);
-        }
+        assert_findings(&document, &[&format!("error: line…{expected}")]);
     }
 }

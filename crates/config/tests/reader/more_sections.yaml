@@ -1,5 +1,5 @@
 # Every field that every_field.yaml lacks, in two files, because some exclude each other.
-kubernetesNetworkConfig: {ipFamily: IPv6, serviceIPv6CIDR: "fd00::/108"}
+kubernetesNetworkConfig: {ipFamily: IPv6}
 vpc:
   controlPlaneEgressMode: CUSTOMER_ROUTED
   securityGroup: sg-01234567
@@ -41,7 +41,7 @@ iam:
       roleOnly: true
       subjectPattern: a-*
       tags: {a: b}
-  podIdentityAssociations: &associations
+  podIdentityAssociations:
     - {namespace: shop, serviceAccountName: b, roleARN: *role, targetRoleARN: *role}
     - namespace: shop
       serviceAccountName: c
@@ -66,7 +66,11 @@ addonsConfig: {autoApplyPodIdentityAssociations: true}
 addons:
   - {name: a, attachPolicyARNs: [*policy], attachPolicy: *document, wellKnownPolicies: *wellKnown,
      permissionsBoundary: *policy, namespaceConfig: {namespace: tools}, owners: [aws], publishers: [eks], types: [storage]}
-  - {name: b, podIdentityAssociations: *associations}
+  - name: b
+    podIdentityAssociations:
+      - {namespace: shop, serviceAccountName: b, roleARN: *role}
+      - {serviceAccountName: c, roleName: addon-c, permissionPolicyARNs: [*policy], permissionPolicy: *document,
+         permissionPolicyName: own, wellKnownPolicies: *wellKnown, permissionsBoundaryARN: *policy}
   - {name: c, useDefaultPodIdentityAssociations: true}
 ---
 autoModeConfig: {enabled: true, permissionsBoundaryARN: &policy "arn:aws:iam::111122223333:policy/a"}

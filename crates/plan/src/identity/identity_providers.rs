@@ -48,20 +48,17 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
 }
 
 /// It changes with any setting, even one that is dropped and that EKS would report a default for.
-fn logical_name(settings: &OidcSettings) -> String {
-    let OidcSettings {
-        name,
-        issuer_url,
-        client_id,
-        username_claim,
-        username_prefix,
-        groups_claim,
-        groups_prefix,
-        required_claims,
-    } = settings;
-    let values =
-        json!([issuer_url, client_id, username_claim, username_prefix, groups_claim, groups_prefix, required_claims]);
-    format!("{name}-{}", digest(&values.to_string(), 6))
+fn logical_name(it: &OidcSettings) -> String {
+    let values = json!([
+        it.issuer_url,
+        it.client_id,
+        it.username_claim,
+        it.username_prefix,
+        it.groups_claim,
+        it.groups_prefix,
+        it.required_claims
+    ]);
+    format!("{}-{}", it.name, digest(&values.to_string(), 6))
 }
 
 fn in_the_way(

@@ -37,8 +37,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, released: &[Key]) -> Option<()> {
             Purpose::PodIdentity => objects::is_unlisted_and_pruned(cx, &key, ASSOCIATIONS),
         };
         if is_pruned {
-            removals.push(cx.remove(role).key());
-            order_after(cx, removals.last(), &earlier);
+            removals.push(earlier.iter().fold(cx.remove(role), |removal, step| removal.after(step)).key());
         } else {
             provider_is_trusted |= role.spec.trust.to_string().contains(":oidc-provider/");
         }
@@ -48,16 +47,10 @@ pub(super) fn expand(cx: &mut Planner<'_>, released: &[Key]) -> Option<()> {
         && cx.unlisted(&oidc::key(), provider_is_trusted.then_some("roles of this cluster trust it"))
     {
         let note = "any role outside eksact that trusts it stops working";
-        let removal = cx.remove(provider).origin(&FieldPath::of("iam.withOIDC")).note(note).key();
-        order_after(cx, Some(&removal), &removals);
+        let removal = cx.remove(provider).origin(&FieldPath::of("iam.withOIDC")).note(note);
+        removals.iter().fold(removal, |removal, step| removal.after(step));
     }
     Some(())
-}
-
-fn order_after(cx: &mut Planner<'_>, step: Option<&Key>, earlier: &[Key]) {
-    if let Some(entry) = step.and_then(|step| cx.entry(step)) {
-        earlier.iter().fold(entry, |entry, key| entry.after(key));
-    }
 }
 
 /// The steps that may move a pod off a role.
