@@ -56,9 +56,12 @@ impl Driver<PrefixReservation> for Aws {
             .cidr(wanted.cidr.to_string())
             .reservation_type(SubnetCidrReservationType::Prefix)
             .tag_specifications(on_create(ResourceType::SubnetCidrReservation, call, &Tags::new()));
-        let Err(fault) = request.send().await.called("ec2:CreateSubnetCidrReservation") else { return Ok(id) };
-        // The call has no token, and the code with which EC2 refuses a repeat is not documented.
-        Driver::<PrefixReservation>::get(self, &call.scope, &id).await?.map(|_| id).ok_or(fault)
+        match request.send().await.called("ec2:CreateSubnetCidrReservation") {
+            // The call has no token, and the code with which EC2 refuses a repeat is not documented. The engine looks for
+            // the reservation, and reports this fault if none shows.
+            Err(fault) if fault.class == FaultClass::Rejected => Err(Fault { class: FaultClass::Exists, ..fault }),
+            reply => reply.map(|_| id),
+        }
     }
 
     async fn edit(

@@ -12,6 +12,9 @@ use crate::{Planner, gates};
 /// Deleting one of these takes other people's objects or data with it.
 const CONTAINERS: [&str; 4] = ["Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume"];
 
+/// The label of our objects that belong to the `iam` section, which looks after them itself.
+const OF_IDENTITY: &str = "eksact.dev/identity";
+
 pub(super) struct Wanted {
     pub at: ObjectRef,
     pub object: KubernetesObject,
@@ -58,7 +61,8 @@ pub(super) fn report_unlisted(
     kept_because: Option<&str>,
 ) -> Option<()> {
     let Some(uid) = cx.uid.clone() else { return Some(()) };
-    let listing = cx.objects(ListObjects::all(api_version, kind).labelled(format!("{}={uid}", tags::UID)))?;
+    let listing =
+        cx.objects(ListObjects::all(api_version, kind).labelled(format!("{}={uid},!{OF_IDENTITY}", tags::UID)))?;
     for object in listing {
         // Controllers copy labels and annotations to what they make.
         let is_copy = object["metadata"]["ownerReferences"].is_array();
