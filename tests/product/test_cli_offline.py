@@ -169,3 +169,20 @@ def test_convert_prints_a_file_that_validates_and_points_errors_at_the_manifests
     offline.validate(converted)
     refused = offline.run("convert", "-f", "-", "--region", "us-west-2", stdin=MANIFEST + "  nonsense: 1\n", code=1)
     assert "<stdin>:6:" in refused.stderr and refused.stdout == ""
+
+
+SURPRISING = """\
+apiVersion: eksctl.io/v1alpha5
+kind: ClusterConfig
+metadata: {name: demo, region: "${REGION}", version: 1.30}
+x-base: &b {volumeSize: 50}
+managedNodeGroups: [{<<: *b, name: web, instancetype: m5.large}]
+"""
+
+
+def test_anchors_and_an_unquoted_version_are_read_as_meant_and_the_real_mistakes_are_named(offline):
+    findings = offline.validate(SURPRISING, "-o", "json", code=1).json()["findings"]
+    variable, spelling = [it for it in findings if it["severity"] == "error"]
+    assert "REGION" in variable["message"] and variable["places"][0]["line"] == 3
+    assert "`instanceType`" in spelling["remedy"] and spelling["places"][0]["line"] == 5
+    assert any("1.30" in it["message"] for it in findings if it["severity"] == "warning")

@@ -64,7 +64,6 @@ def test_timeout_stops_a_verb(live):
         ("upgrade cluster --approve", "--name or -f"),
         ("upgrade cluster --name shop --version latest --approve", "latest"),
         ("upgrade cluster --name nope --approve", "no cluster nope"),
-        ("create cluster -f cluster.yaml", "eksact apply"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(live, command, complaint):

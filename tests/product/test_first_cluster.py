@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from harness.eksact import cluster
 from harness.kubernetes import Kubectl, is_ready, kubectl_path, skip_or_fail
@@ -100,8 +101,24 @@ class TestFirstCluster:
         first.run("drain", "nodegroup", "-f", EXAMPLE, "--undo", "--approve")
         assert cordoned() == [None, None]
 
+    def test_a_mapping_made_by_command_reaches_aws_auth(self, first):
+        arn = first.sandbox.client("iam").create_user(UserName="ann")["User"]["Arn"]
+        flags = ["--arn", arn, "--group", "viewers", "--username", "ann", "--no-duplicate-arns"]
+        for _ in range(2):
+            first.run("create", "iamidentitymapping", "--cluster", "first", *flags)
+        users = Kubectl(first.sandbox, "first").get("-n", "kube-system", "configmap/aws-auth")["data"]["mapUsers"]
+        assert yaml.safe_load(users) == [{"userarn": arn, "username": "ann", "groups": ["viewers"]}]
+
+    def test_a_node_group_added_by_command_takes_over_from_one_deleted_by_command(self, first):
+        first.run("create", "nodegroup", "--cluster", "first", "--name", "next", "--nodes", 1)
+        command = ["delete", "nodegroup", "--cluster", "first", "--name", "general"]
+        assert "after a drain of 2 nodes" in first.run(*command).stdout
+        assert "drain the nodes of general" in first.run(*command, "--approve").stderr
+        (node,) = Kubectl(first.sandbox, "first").ready(1, "nodes")
+        assert node["metadata"]["labels"]["alpha.eksctl.io/nodegroup-name"] == "next"
+
     def test_destroy_empties_the_account(self, first):
-        with_sandbox_flag(first, "destroy", "-f", EXAMPLE, "--yes")
+        with_sandbox_flag(first, "destroy", "--name", "first", "--yes")
         assert first.sandbox.inventory() == []
 
 

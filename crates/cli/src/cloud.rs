@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
-use eksact::{Cancellation, Client, ClientOptions, ClusterId, Goal, Plan, PlanOptions, Severity};
+use eksact::{Cancellation, Client, ClientOptions, ClusterId, Goal, LiveCluster, Plan, PlanOptions, Severity};
 use eksact_sandbox::Running;
 
 use crate::failure::Failure;
@@ -62,14 +62,22 @@ impl CloudArgs {
 }
 
 impl Cloud {
-    /// The cluster of this name, in the region that the AWS CLI would use.
-    pub async fn cluster(&self, name: &str) -> Result<ClusterId, Failure> {
+    /// The region that the AWS CLI would use.
+    pub async fn region(&self) -> Result<String, Failure> {
         let region = match &self.region {
             Some(region) => Some(region.clone()),
             None => self.client.default_region().await,
         };
-        let unset = || Failure::new("no region is set").remedy("pass --region, or set AWS_REGION");
-        Ok(ClusterId::new(name, region.ok_or_else(unset)?))
+        region.ok_or_else(|| Failure::new("no region is set").remedy("pass --region, or set AWS_REGION"))
+    }
+
+    pub async fn cluster(&self, name: &str) -> Result<ClusterId, Failure> {
+        Ok(ClusterId::new(name, self.region().await?))
+    }
+
+    /// Fails if the cluster does not exist.
+    pub async fn existing(&self, cluster: &ClusterId) -> Result<LiveCluster, Failure> {
+        self.wait("reading what is live", self.client.cluster(cluster)).await?.ok_or_else(|| no_such(cluster))
     }
 
     pub fn has_kubernetes(&self) -> bool {
@@ -96,6 +104,11 @@ impl Cloud {
         let _spinner = progress::spinner(activity);
         interrupt::abandonable(&self.cancellation, work).await
     }
+}
+
+pub fn no_such(cluster: &ClusterId) -> Failure {
+    Failure::new(format!("there is no cluster {} in {}", cluster.name, cluster.region))
+        .remedy("check the name, the region and the credentials")
 }
 
 /// The user's environment, less all that it says of AWS but the region.

@@ -43,6 +43,10 @@ impl Output {
         if self.format == Format::Json { streams::json(report) } else { Ok(()) }
     }
 
+    pub fn is_json(self) -> bool {
+        self.format == Format::Json
+    }
+
     fn is_terminal(self) -> bool {
         match self.format {
             Format::Text => std::io::stdout().is_terminal(),

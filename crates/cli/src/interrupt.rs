@@ -45,3 +45,13 @@ pub async fn abandonable<T, E: Into<Failure>>(
         }
     }
 }
+
+/// Does what Ctrl-C does, once the time is up.
+pub fn after(timeout: Option<std::time::Duration>, cancellation: &Cancellation) {
+    let (Some(timeout), cancellation) = (timeout, cancellation.clone()) else { return };
+    tokio::spawn(async move {
+        tokio::time::sleep(timeout).await;
+        streams::log("The time that --timeout allows is up.");
+        cancellation.cancel();
+    });
+}

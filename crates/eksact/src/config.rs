@@ -79,6 +79,11 @@ impl Config {
         self.spec().is_ok()
     }
 
+    /// What the file says, as JSON: anchors and variables resolved, and no defaults added. Fails if it has errors.
+    pub fn to_json(&self) -> Result<String, Error> {
+        serde_json::to_string(self.spec()?).map_err(|error| Error::new(ErrorKind::InvalidConfig, error.to_string()))
+    }
+
     /// The cluster that it names. Errors elsewhere in the file do not matter.
     pub fn cluster(&self) -> Result<ClusterId, Error> {
         let spoils = |field: Option<&str>| {
@@ -99,7 +104,8 @@ impl Config {
         self.document.spec()
     }
 
-    pub(crate) fn folder(&self) -> Option<&Path> {
+    /// The [`ReadOptions::folder`] that it was read with.
+    pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }
 

@@ -84,7 +84,7 @@ impl Goal {
 
     pub(crate) fn purpose(&self) -> Purpose {
         match self.verb {
-            Verb::Apply(_) => Purpose::Apply,
+            Verb::Apply(_) | Verb::Order(Order::Delete(_)) => Purpose::Apply,
             Verb::Destroy => Purpose::Destroy,
             Verb::Order(_) => Purpose::Once,
         }

@@ -4,7 +4,7 @@ use eksact_model::spec::KubernetesVersion;
 use eksact_model::{Facts, Scope};
 use eksact_plan::{Options, Plan, groups, verbs};
 
-use crate::{ClusterId, Config, Error, ErrorKind, Goal};
+use crate::{ClusterId, Error, ErrorKind, Goal};
 
 /// For [`Goal::upgrade_control_plane`].
 #[derive(Debug, Clone, Default)]
@@ -50,8 +50,6 @@ pub struct GroupSize {
 pub struct Drain {
     /// The groups' names in the file.
     pub groups: Vec<String>,
-    /// Take every group but those named.
-    pub all_others: bool,
     /// Put the nodes back in service instead.
     pub undo: bool,
     /// Delete pods, where eviction would wait for their disruption budgets.
@@ -64,6 +62,7 @@ pub(crate) enum Order {
     UpgradeGroup(groups::Upgrade),
     Scale(Vec<groups::Scale>),
     Drain(verbs::DrainOrder),
+    Delete(Vec<String>),
 }
 
 impl Order {
@@ -74,6 +73,7 @@ impl Order {
             }
             Self::UpgradeGroup(upgrade) => groups::upgrade_nodegroup(scope, facts, options, upgrade),
             Self::Scale(sizes) => groups::scale_nodegroups(scope, facts, options, sizes),
+            Self::Delete(names) => eksact_plan::orders::delete_nodegroups(scope, facts, options, names),
             Self::Drain(drain) => verbs::drain_nodegroups(scope, facts, options, drain),
         }
     }
@@ -100,31 +100,16 @@ impl Goal {
         Self::ordered(cluster, Order::Scale(sizes.into_iter().map(scale).collect()))
     }
 
+    /// These groups are drained and gone, with what only they used. A name that is not live is passed over.
+    pub fn delete_node_groups(cluster: ClusterId, names: Vec<String>) -> Self {
+        Self::ordered(cluster, Order::Delete(names))
+    }
+
     /// Groups' nodes are cordoned, and their pods have left.
     pub fn drain_node_groups(cluster: ClusterId, drain: Drain) -> Self {
-        let Drain { groups, all_others, undo, ignore_budgets } = drain;
-        let groups = if all_others { verbs::GroupChoice::AllBut(groups) } else { verbs::GroupChoice::Named(groups) };
+        let Drain { groups, undo, ignore_budgets } = drain;
+        let groups = verbs::GroupChoice::Named(groups);
         Self::ordered(cluster, Order::Drain(verbs::DrainOrder { groups, undo, ignore_budgets }))
-    }
-}
-
-impl Config {
-    /// What the file says of the control plane's version. Fails if the file has errors.
-    pub fn control_plane_upgrade(&self) -> Result<ControlPlaneUpgrade, Error> {
-        let metadata = &self.spec()?.metadata;
-        let version = metadata.version.map(|version| version.to_string());
-        Ok(ControlPlaneUpgrade { version, force: metadata.force_update_version == Some(true) })
-    }
-
-    /// The file's node groups, with the sizes that it states. Fails if the file has errors.
-    pub fn node_groups(&self) -> Result<Vec<GroupSize>, Error> {
-        let sizes = self.spec()?.groups().map(|group| GroupSize {
-            name: group.spec.name.clone(),
-            desired: group.spec.desired_capacity,
-            min: group.spec.min_size,
-            max: group.spec.max_size,
-        });
-        Ok(sizes.collect())
     }
 }
 

@@ -12,6 +12,7 @@ pub mod groups;
 pub mod identity;
 mod lint;
 pub mod network;
+pub mod orders;
 mod plan;
 pub mod planner;
 pub mod pods;

@@ -3,18 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use eksact::{Approval, Config, Goal, Verification};
-use serde_json::json;
+use eksact::{Approval, Config, Goal};
 
+use super::ending::Ending;
 use super::plan::Reach;
-use super::verify;
-use crate::cloud::{Cloud, CloudArgs};
+use crate::cloud::CloudArgs;
 use crate::execution::{Execution, Output, Timeouts};
 use crate::failure::Failure;
 use crate::input::FileArgs;
-use crate::kubeconfig::{self, Written};
+use crate::kubeconfig;
 use crate::render::summary::Framing;
-use crate::streams::style;
 
 #[derive(Debug, Args)]
 pub struct Apply {
@@ -57,7 +55,7 @@ impl Apply {
         reach.prune |= options.approval.as_ref().is_some_and(Approval::prunes);
 
         let cloud = cloud.open().await?;
-        let kubeconfig = kubeconfig::choose(&cloud, self.kubeconfig.clone())?;
+        let kubeconfig = kubeconfig::choose(&cloud, self.kubeconfig)?;
         let plan = cloud.plan(goal, reach).await?;
         let mut execution =
             Execution { cloud: &cloud, plan: &plan, framing: Framing::Change, output: self.output, options };
@@ -65,34 +63,10 @@ impl Apply {
         if !self.yes {
             execution.confirm().await?;
         }
-        let mut finished = execution.run().await;
-        let mut ending = Ending::default();
-        if finished.failure.is_none() {
-            self.output.say(&if plan.is_empty() { String::new() } else { finished.summary() + "\n" })?;
-            finished.failure = self.end(&cloud, &config, &kubeconfig, &mut ending).await.err();
-        }
-        let Ending { kubeconfig, verification } = ending;
-        execution.conclude(finished, [("kubeconfig", json!(kubeconfig)), ("verification", json!(verification))])
+        let finished = execution.run().await;
+        let ending = Ending { config, kubeconfig: Some(kubeconfig), switch_context: true, aws_only: reach.aws_only };
+        ending.conclude(&execution, finished).await
     }
-
-    /// The kubeconfig comes first: it is what the user needs to look into a check that fails.
-    async fn end(&self, cloud: &Cloud, config: &Config, path: &Path, ending: &mut Ending) -> Result<(), Failure> {
-        let written = ending.kubeconfig.insert(kubeconfig::write(cloud, &config.cluster()?, path, true).await?);
-        let verification = verify::verify(cloud, config, self.reach.aws_only, self.output).await?;
-        if cloud.has_kubernetes() {
-            let next = style().bold().apply_to(format!("{} get nodes", written.kubectl));
-            self.output
-                .say(&format!("\nWrote the context {} to {}. Next:\n\n  {next}", written.context, written.path))?;
-        }
-        verify::verdict(ending.verification.insert(verification))
-    }
-}
-
-/// What follows the last step, as far as it got.
-#[derive(Default)]
-struct Ending {
-    kubeconfig: Option<Written>,
-    verification: Option<Verification>,
 }
 
 fn saved_plan(path: &Path) -> Result<Approval, Failure> {

@@ -1,21 +1,22 @@
 //! `eksact destroy`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use eksact::{Goal, RunOptions};
 
 use super::plan::Reach;
-use crate::cloud::CloudArgs;
+use crate::cloud::{CloudArgs, no_such};
 use crate::execution::{Execution, Output};
 use crate::failure::Failure;
-use crate::input;
 use crate::render::summary::{self, Framing};
 use crate::render::{teardown, words};
 use crate::streams::style;
+use crate::{input, interrupt};
 
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("cluster").args(["file", "name"]).required(true))]
+#[command(group = ArgGroup::new("cluster").args(["file", "name", "bare_name"]).required(true))]
 pub struct Destroy {
     /// A ClusterConfig file that names the cluster, or - for standard input
     #[arg(short, long, alias = "config-file")]
@@ -26,6 +27,8 @@ pub struct Destroy {
     /// The cluster's name
     #[arg(short, long)]
     name: Option<String>,
+    #[arg(value_name = "NAME", hide = true)]
+    bare_name: Option<String>,
     /// Do not ask for confirmation
     #[arg(short, long)]
     yes: bool,
@@ -37,6 +40,15 @@ pub struct Destroy {
 
 impl Destroy {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+        self.destroy(cloud, None, false).await
+    }
+
+    /// eksctl fails if there is nothing to delete.
+    pub async fn run_as_eksctl(self, cloud: CloudArgs, timeout: Option<Duration>) -> Result<(), Failure> {
+        self.destroy(cloud, timeout, true).await
+    }
+
+    async fn destroy(self, cloud: CloudArgs, timeout: Option<Duration>, must_exist: bool) -> Result<(), Failure> {
         let of_file = |path| {
             let config = input::read_config(path, self.expand_env)?;
             let goal = Goal::destroy_config(&config).map_err(|error| Failure::from(error).about(Some(&config)))?;
@@ -46,7 +58,7 @@ impl Destroy {
         let cloud = cloud.open().await?;
         let goal = match goal {
             Some(goal) => goal,
-            None => Goal::destroy(cloud.cluster(&self.name.unwrap_or_default()).await?),
+            None => Goal::destroy(cloud.cluster(&self.name.or(self.bare_name).unwrap_or_default()).await?),
         };
         let plan = cloud.plan(goal, self.reach.options()).await?;
 
@@ -56,7 +68,11 @@ impl Destroy {
         if !self.yes {
             execution.confirm().await?;
         }
+        interrupt::after(timeout, &cloud.cancellation);
         let finished = execution.run().await;
+        if must_exist && plan.is_empty() {
+            return Err(no_such(&plan.cluster));
+        }
         if !plan.is_empty() {
             output.say(&teardown::report(&finished.outcome))?;
         }

@@ -4,6 +4,7 @@ mod apply;
 mod convert;
 mod destroy;
 pub mod eksctl;
+mod ending;
 mod plan;
 mod token;
 mod user_data;
@@ -47,6 +48,18 @@ enum Command {
     Verify(verify::Verify),
     /// Delete a cluster and all that is provably its own
     Destroy(destroy::Destroy),
+    /// Create a cluster or a part of one, as eksctl does
+    #[command(subcommand)]
+    Create(Box<eksctl::Create>),
+    /// List clusters, node groups or add-ons, as eksctl does
+    #[command(subcommand)]
+    Get(eksctl::get::Get),
+    /// Update an add-on, as eksctl does
+    #[command(subcommand)]
+    Update(eksctl::Update),
+    /// Delete a cluster or node groups, as eksctl does
+    #[command(subcommand)]
+    Delete(eksctl::delete::Delete),
     /// Upgrade the control plane or a node group, as eksctl does
     #[command(subcommand)]
     Upgrade(eksctl::upgrade::Upgrade),
@@ -61,7 +74,7 @@ enum Command {
     Render(Rendering),
     /// Turn Cluster API AWS manifests into a ClusterConfig, offline
     Convert(convert::Convert),
-    /// Write a kubeconfig, or remove the legacy VPC controller
+    /// Write a kubeconfig, and eksctl's other utilities
     #[command(subcommand)]
     Utils(Utility),
     /// Run a local stand-in for AWS
@@ -79,6 +92,14 @@ enum Command {
 enum Utility {
     /// Add a cluster's context to a kubeconfig
     WriteKubeconfig(write_kubeconfig::WriteKubeconfig),
+    /// Add the IAM OIDC provider that service accounts' roles need
+    AssociateIamOidcProvider(eksctl::identity::OidcProvider),
+    /// Move the kube-proxy add-on to its newest version
+    UpdateKubeProxy(eksctl::addon::DefaultAddon),
+    /// Move the coredns add-on to its newest version
+    UpdateCoredns(eksctl::addon::DefaultAddon),
+    /// Move the vpc-cni add-on to its newest version
+    UpdateAwsNode(eksctl::addon::DefaultAddon),
     /// Remove the legacy VPC resource controller, which EKS has made obsolete
     InstallVpcControllers(vpc_controllers::InstallVpcControllers),
 }
@@ -102,6 +123,14 @@ impl Cli {
             Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
             Command::Convert(command) => command.run(&cloud)?,
+            Command::Utils(Utility::AssociateIamOidcProvider(command)) => command.run(cloud).await?,
+            Command::Utils(Utility::UpdateKubeProxy(command)) => command.update(cloud, "kube-proxy").await?,
+            Command::Utils(Utility::UpdateCoredns(command)) => command.update(cloud, "coredns").await?,
+            Command::Utils(Utility::UpdateAwsNode(command)) => command.update(cloud, "vpc-cni").await?,
+            Command::Create(command) => command.run(cloud).await?,
+            Command::Get(command) => command.run(cloud).await?,
+            Command::Update(eksctl::Update::Addon(command)) => command.run(cloud, eksctl::addon::Verb::Update).await?,
+            Command::Delete(command) => command.run(cloud).await?,
             Command::Upgrade(command) => command.run(cloud).await?,
             Command::Scale(command) => command.run(cloud).await?,
             Command::Drain(command) => command.run(cloud).await?,

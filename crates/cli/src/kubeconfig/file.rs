@@ -55,7 +55,7 @@ impl Kubeconfig {
 
         let mut kubeconfig = Self::read(path)?;
         edit(&mut kubeconfig);
-        let text = serde_saphyr::to_string(&kubeconfig.0).map_err(std::io::Error::other).map_err(failed())?;
+        let text = crate::render::yaml(&kubeconfig.0).map_err(failed())?;
         // Renaming over a device, such as /dev/null, would destroy it.
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return std::fs::write(path, text).map_err(failed());

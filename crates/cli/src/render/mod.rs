@@ -11,3 +11,9 @@ pub mod teardown;
 pub mod text;
 mod value;
 pub mod words;
+
+/// YAML with no folded lines, which line-minded scripts would misread.
+pub fn yaml(value: &impl serde::Serialize) -> std::io::Result<String> {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options).map_err(std::io::Error::other)
+}

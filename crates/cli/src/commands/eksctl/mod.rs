@@ -1,6 +1,16 @@
 //! eksctl's verbs, with its flags and its habits. They never ask: some preview unless `--approve` is given.
 
+pub mod addon;
+mod choice;
+mod create_cluster;
+mod create_nodegroup;
+pub mod delete;
+mod draft;
 pub mod drain;
+mod existing;
+pub mod get;
+mod group_flags;
+pub mod identity;
 pub mod refused;
 pub mod scale;
 pub mod upgrade;
@@ -8,14 +18,48 @@ pub mod upgrade;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
-use eksact::{ClusterId, Config, Goal, PlanOptions};
+use clap::{Args, Subcommand};
+use eksact::{ClusterId, Config, Goal, Plan, PlanOptions, Severity};
 
 use crate::cloud::{Cloud, CloudArgs};
 use crate::execution::{Execution, Output, Timeouts, duration};
 use crate::failure::Failure;
+use crate::render::findings::heading;
 use crate::render::summary::Framing;
-use crate::{input, streams};
+use crate::{input, interrupt, streams};
+
+#[derive(Debug, Subcommand)]
+pub enum Create {
+    /// Make a new cluster from flags or a file
+    Cluster(create_cluster::Cluster),
+    /// Add node groups
+    #[command(alias = "ng")]
+    Nodegroup(create_nodegroup::Nodegroup),
+    /// Install add-ons
+    Addon(addon::Addon),
+    /// Give a service account an IAM role
+    Iamserviceaccount(identity::ServiceAccount),
+    /// Let an IAM role or user into the cluster, through aws-auth
+    Iamidentitymapping(identity::Mapping),
+}
+
+impl Create {
+    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+        match self {
+            Self::Cluster(command) => command.run(cloud).await,
+            Self::Nodegroup(command) => command.run(cloud).await,
+            Self::Addon(command) => command.run(cloud, addon::Verb::Create).await,
+            Self::Iamserviceaccount(command) => command.run(cloud).await,
+            Self::Iamidentitymapping(command) => command.run(cloud).await,
+        }
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Update {
+    /// Change an add-on that is installed
+    Addon(addon::Addon),
+}
 
 /// A cluster that is named by a flag or by a file.
 #[derive(Debug, Args)]
@@ -43,7 +87,7 @@ impl Target {
 }
 
 /// eksctl takes a name as a flag or as an argument.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Name {
     /// Its name, which may also be given with no flag
     #[arg(short, long)]
@@ -60,6 +104,15 @@ impl Name {
 
 fn missing(what: &str) -> Failure {
     Failure::new(format!("{what} must be given"))
+}
+
+fn note(message: &str) {
+    streams::log(&heading(Severity::Note, message));
+}
+
+fn refuse_not_waiting(wait: Option<bool>) -> Result<(), Failure> {
+    let refusal = Failure::new("--wait=false is not supported: eksact always sees a change through");
+    if wait == Some(false) { Err(refusal.remedy("drop the flag")) } else { Ok(()) }
 }
 
 /// How a verb's plan is run.
@@ -80,35 +133,52 @@ pub struct Manner {
 }
 
 impl Manner {
-    /// Plans, and runs the plan if it is approved.
-    async fn pursue(self, cloud: &Cloud, goal: Goal, is_approved: bool) -> Result<(), Failure> {
-        if self.wait == Some(false) {
-            return Err(Failure::new("--wait=false is not supported: eksact always sees a change through")
-                .remedy("drop the flag"));
-        }
+    async fn plan(&self, cloud: &Cloud, goal: Goal) -> Result<Plan, Failure> {
+        refuse_not_waiting(self.wait)?;
+        interrupt::after(self.timeout, &cloud.cancellation);
         let mut reach = PlanOptions::default();
         reach.aws_only = self.aws_only;
-        let plan = cloud.plan(goal, reach).await?;
-        let (output, options) = (self.output, self.timeouts.options());
-        let mut execution = Execution { cloud, plan: &plan, framing: Framing::Change, output, options };
+        cloud.plan(goal, reach).await
+    }
+
+    fn execution<'a>(&self, cloud: &'a Cloud, plan: &'a Plan) -> Execution<'a> {
+        Execution { cloud, plan, framing: Framing::Change, output: self.output, options: self.timeouts.options() }
+    }
+
+    /// Plans, and runs the plan if it is approved.
+    async fn pursue(&self, cloud: &Cloud, goal: Goal, is_approved: bool) -> Result<(), Failure> {
+        self.carry_out(cloud, &self.plan(cloud, goal).await?, is_approved).await
+    }
+
+    /// Applies a partial file to a cluster that must exist, or a mistyped name would make one.
+    async fn amend(&self, cloud: &Cloud, config: &Config, is_approved: bool) -> Result<(), Failure> {
+        cloud.existing(&config.cluster()?).await?;
+        let mut plan = self.plan(cloud, super::apply::goal(config)?).await?;
+        // Nearly all is unlisted in such a file, and these commands have no --prune.
+        plan.unlisted.clear();
+        self.carry_out(cloud, &plan, is_approved).await
+    }
+
+    /// Reaches a goal on the way to another, which gives the report.
+    async fn prepare(&self, cloud: &Cloud, goal: Goal) -> Result<(), Failure> {
+        let plan = self.plan(cloud, goal).await?;
+        let mut execution = self.execution(cloud, &plan);
+        execution.show()?;
+        execution.run().await.failure.map_or(Ok(()), Err)
+    }
+
+    async fn carry_out(&self, cloud: &Cloud, plan: &Plan, is_approved: bool) -> Result<(), Failure> {
+        let mut execution = self.execution(cloud, plan);
         execution.show()?;
         if !is_approved {
             if !plan.is_empty() {
                 streams::log("Nothing was changed. To do this, run the command again with --approve.");
             }
-            return output.report(&plan);
+            return self.output.report(plan);
         }
-
-        let cancellation = cloud.cancellation.clone();
-        let alarm = tokio::spawn(async move {
-            tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)).await;
-            streams::log("The time that --timeout allows is up.");
-            cancellation.cancel();
-        });
         let finished = execution.run().await;
-        alarm.abort();
         if finished.failure.is_none() && !plan.is_empty() {
-            output.say(&finished.summary())?;
+            self.output.say(&finished.summary())?;
         }
         execution.conclude(finished, [])
     }

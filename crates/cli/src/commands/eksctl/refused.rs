@@ -4,6 +4,28 @@ use clap::error::{ContextKind, ErrorKind};
 
 use crate::failure::Failure;
 
+const IN_THE_FILE: &[&str] = &[
+    "--alb-ingress-access",
+    "--appmesh-access",
+    "--asg-access",
+    "--disable-pod-imds",
+    "--enable-auto-mode",
+    "--enable-ssm",
+    "--external-dns-access",
+    "--fargate",
+    "--full-ecr-access",
+    "--instance-name",
+    "--instance-prefix",
+    "--node-ami",
+    "--service-name",
+    "--vpc-private-subnets",
+    "--vpc-public-subnets",
+];
+
+/// What eksctl creates or deletes by command, and eksact only through the file.
+const PRUNED: &[&str] =
+    &["accessentry", "addon", "fargateprofile", "iamidentitymapping", "iamserviceaccount", "podidentityassociation"];
+
 const REFUSED: &[(&[&str], &str)] = &[
     (&["--cfn-role-arn", "--cfn-disable-rollback"], "eksact does not use CloudFormation, so drop the flag"),
     (&["--parallel"], "a drain takes one node at a time, so drop the flag"),
@@ -15,8 +37,12 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["--authenticator-role-arn", "--auto-kubeconfig"], "use --profile and --kubeconfig"),
     (&["--verbose", "-v", "--dumpLogs"], "set EKSACT_LOG=eksact=debug"),
     (&["--color", "-C"], "set NO_COLOR=1 or CLICOLOR_FORCE=1"),
-    (&["create", "update"], "write it in the file, and run `eksact apply -f FILE`"),
-    (&["delete"], "run `eksact destroy`; or take it out of the file, and run `eksact apply -f FILE --prune`"),
+    (&["--all-regions", "-A", "--chunk-size"], "run it once for each --region"),
+    (&["--update-auth-configmap"], "a group's access always comes and goes with it, so drop the flag"),
+    (&["--install-vpc-controllers"], "a Windows node group turns on all that it needs, so drop the flag"),
+    (&["--install-nvidia-plugin", "--install-neuron-plugin"], "name the plugin's manifest under `beforeNodes`"),
+    (IN_THE_FILE, "write it in a file; `create cluster --dry-run` prints one to start from"),
+    (PRUNED, "write it in a file or take it out, and run `eksact apply -f FILE --prune`"),
 ];
 
 /// A better answer than "unexpected argument", if the argument is one of eksctl's.

@@ -3,6 +3,7 @@
 use clap::{Args, Subcommand};
 use eksact::{Goal, GroupSize};
 
+use super::draft::{data_of, groups_of, name_of};
 use super::{Manner, Name, Target, missing};
 use crate::cloud::CloudArgs;
 use crate::failure::Failure;
@@ -40,7 +41,7 @@ impl Scale {
         let (cloud, cluster, config) = target.open(cloud).await?;
         let sizes = match config {
             Some(config) => {
-                let mut sizes = config.node_groups()?;
+                let mut sizes: Vec<_> = groups_of(&data_of(&config)?).map(size_of).collect();
                 sizes.retain(|size| name.as_ref().is_none_or(|name| *name == size.name));
                 if sizes.is_empty() {
                     let which = name.map(|name| format!(" named {name}")).unwrap_or_default();
@@ -58,4 +59,12 @@ impl Scale {
         };
         manner.pursue(&cloud, Goal::scale_node_groups(cluster, sizes), true).await
     }
+}
+
+fn size_of(group: &serde_json::Value) -> GroupSize {
+    let count = |key: &str| group[key].as_u64().and_then(|count| count.try_into().ok());
+    let mut size = GroupSize::default();
+    size.name = name_of(group).to_owned();
+    (size.desired, size.min, size.max) = (count("desiredCapacity"), count("minSize"), count("maxSize"));
+    size
 }

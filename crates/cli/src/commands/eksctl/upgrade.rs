@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use eksact::{Config, Goal, GroupUpgrade};
+use eksact::{ControlPlaneUpgrade, Goal, GroupUpgrade};
 
+use super::draft::data_of;
 use super::{Manner, Name, Target, missing};
 use crate::cloud::CloudArgs;
 use crate::failure::Failure;
@@ -77,9 +78,11 @@ impl Cluster {
             return Err(missing("--name or -f"));
         }
         let (cloud, cluster, config) = target.open(cloud).await?;
-        let mut upgrade = config.as_ref().map(Config::control_plane_upgrade).transpose()?.unwrap_or_default();
-        upgrade.version = upgrade.version.or(self.version.filter(|version| version != "next"));
-        upgrade.force |= self.force;
+        let file = config.as_ref().map(data_of).transpose()?.unwrap_or_default();
+        let mut upgrade = ControlPlaneUpgrade::default();
+        let stated = file["metadata"]["version"].as_str().map(str::to_owned);
+        upgrade.version = stated.or(self.version.filter(|version| version != "next"));
+        upgrade.force = self.force || file["metadata"]["forceUpdateVersion"] == true;
         self.manner.pursue(&cloud, Goal::upgrade_control_plane(cluster, upgrade)?, self.approve).await
     }
 }

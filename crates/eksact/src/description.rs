@@ -1,0 +1,188 @@
+//! What is live, for callers that only look. It works for any EKS cluster, whoever made it.
+
+use std::collections::BTreeMap;
+
+use eksact_model::resources::addons::Addon;
+use eksact_model::resources::cluster::{Cluster, ListClusters};
+use eksact_model::{Live, Resource, Status, kind_of};
+use eksact_plan::groups::{Compute, Generation};
+
+use crate::{Client, ClusterId, Error, ErrorKind, Finding};
+
+/// A control plane.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveCluster {
+    /// Its ARN.
+    pub arn: String,
+    /// Whether eksact made it.
+    pub is_ours: bool,
+    /// In EKS's words, such as `ACTIVE`.
+    pub status: String,
+    /// Its Kubernetes version.
+    pub version: String,
+    /// The URL of its Kubernetes API, once it has one.
+    pub endpoint: Option<String>,
+    /// PEM, in base64.
+    pub certificate_authority: Option<String>,
+    /// The URL of its OpenID Connect issuer.
+    pub oidc_issuer: Option<String>,
+    /// The ARN of its role.
+    pub role: String,
+    /// The ID of its VPC.
+    pub vpc: Option<String>,
+    /// The IDs of the control plane's subnets.
+    pub subnets: Vec<String>,
+    /// The ID of the security group that EKS made for it.
+    pub cluster_security_group: Option<String>,
+    /// The IDs of its other security groups.
+    pub security_groups: Vec<String>,
+    /// All of its tags.
+    pub tags: BTreeMap<String, String>,
+}
+
+/// A node group. One that is being replaced is listed once for each generation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveGroup {
+    /// Its name in the file, such as `web`.
+    pub name: String,
+    /// The name of this generation, such as `web-g2`.
+    pub generation: String,
+    /// Whether EKS manages it.
+    pub is_managed: bool,
+    /// Whether eksact made it.
+    pub is_ours: bool,
+    /// In EKS's words, such as `ACTIVE`.
+    pub status: String,
+    /// How many nodes it is meant to have.
+    pub desired: u32,
+    /// The fewest that it may have.
+    pub min: u32,
+    /// The most that it may have.
+    pub max: u32,
+    /// Its instance types.
+    pub instance_types: Vec<String>,
+    /// EKS's AMI type, or else the AMI's ID.
+    pub image: Option<String>,
+    /// Its Kubernetes version, unless the image is the user's own.
+    pub version: Option<String>,
+    /// The ARN of its nodes' role.
+    pub role: Option<String>,
+    /// The name of its Auto Scaling group.
+    pub auto_scaling_group: Option<String>,
+}
+
+/// An EKS add-on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveAddon {
+    /// Such as `coredns`.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// In EKS's words, such as `ACTIVE`.
+    pub status: String,
+    /// The ARN of its service account's role.
+    pub role: Option<String>,
+    /// Its settings, as JSON.
+    pub configuration_values: String,
+    /// As JSON, the entry of a file's `addons` that keeps its settings and tags.
+    pub entry: String,
+}
+
+impl Client {
+    /// The names of the region's clusters.
+    pub async fn clusters(&self, region: &str) -> Result<Vec<String>, Error> {
+        self.open(&ClusterId::new("any", region), None).await?.engine.send(&ListClusters).await.map_err(Error::of)
+    }
+
+    /// The control plane of this name, or `None` if there is none.
+    pub async fn cluster(&self, cluster: &ClusterId) -> Result<Option<LiveCluster>, Error> {
+        Ok(self.list(cluster, describe_cluster).await?.pop())
+    }
+
+    /// A cluster's managed node groups, and the self-managed ones that eksact made.
+    pub async fn node_groups(&self, cluster: &ClusterId) -> Result<Vec<LiveGroup>, Error> {
+        let session = self.open(cluster, None).await?;
+        let list = |facts: &_| eksact_plan::orders::list_nodegroups(session.scope(), facts, describe_group);
+        session.solve(list).await?.1.map_err(|findings| {
+            let findings = findings.into_iter().map(Finding::unplaced).collect();
+            Error::new(ErrorKind::Refused, "cannot list the node groups").with(findings)
+        })
+    }
+
+    /// A cluster's add-ons.
+    pub async fn addons(&self, cluster: &ClusterId) -> Result<Vec<LiveAddon>, Error> {
+        self.list(cluster, describe_addon).await
+    }
+
+    async fn list<R: Resource, T>(&self, cluster: &ClusterId, describe: fn(&Live<R>) -> T) -> Result<Vec<T>, Error> {
+        let session = self.open(cluster, None).await?;
+        let (_, listing) = session.solve(|facts| facts.list(kind_of::<R>()).map(<[_]>::to_vec)).await?;
+        Ok(listing.map_err(Error::unanswered)?.iter().filter_map(|live| live.typed()).map(describe).collect())
+    }
+}
+
+fn describe_cluster(live: &Live<Cluster>) -> LiveCluster {
+    LiveCluster {
+        arn: live.observed.arn.clone(),
+        is_ours: live.identity().is_some(),
+        status: status(&live.status, "FAILED"),
+        version: live.spec.version.to_string(),
+        endpoint: live.observed.endpoint.clone(),
+        certificate_authority: live.observed.certificate_authority.clone(),
+        oidc_issuer: live.observed.oidc_issuer.clone(),
+        role: live.spec.role.clone(),
+        vpc: live.observed.vpc.clone(),
+        subnets: live.spec.subnets.iter().cloned().collect(),
+        cluster_security_group: live.observed.security_group.clone(),
+        security_groups: live.spec.security_groups.iter().cloned().collect(),
+        tags: live.tags.clone(),
+    }
+}
+
+fn describe_group(live: &Generation<'_>) -> LiveGroup {
+    let scaling = live.scaling();
+    LiveGroup {
+        name: live.group.clone(),
+        generation: live.name.clone(),
+        is_managed: live.is_managed(),
+        is_ours: live.owned,
+        status: status(live.status(), "CREATE_FAILED"),
+        desired: scaling.desired_capacity,
+        min: scaling.min_size,
+        max: scaling.max_size,
+        instance_types: live.instance_types(),
+        image: live.ami_type().map(str::to_owned).or_else(|| live.launch?.image.clone()),
+        version: live.version().map(|version| version.to_string()),
+        role: live.role().map(str::to_owned),
+        auto_scaling_group: match live.compute {
+            Compute::Managed(group) => group.observed.auto_scaling_group.clone(),
+            Compute::SelfManaged(group) => Some(group.id.clone()),
+        },
+    }
+}
+
+fn describe_addon(live: &Live<Addon>) -> LiveAddon {
+    LiveAddon {
+        name: live.id.clone(),
+        version: live.spec.version.clone(),
+        status: status(&live.status, "CREATE_FAILED"),
+        role: live.spec.service_account_role.clone(),
+        configuration_values: serde_json::Value::from(live.spec.configuration_values.clone()).to_string(),
+        entry: eksact_plan::orders::addon_entry(live).to_string(),
+    }
+}
+
+/// `failed` is the kind's own word for a creation that failed.
+fn status(status: &Status, failed: &str) -> String {
+    match status {
+        Status::Pending(word) => word.as_str(),
+        Status::Ready => "ACTIVE",
+        Status::Degraded(_) => "DEGRADED",
+        Status::Failed(_) => failed,
+        Status::Deleting => "DELETING",
+    }
+    .to_owned()
+}

@@ -1,0 +1,50 @@
+//! eksctl's commands that a partial file cannot express.
+
+mod addon_entry;
+
+use eksact_model::spec::ClusterConfig;
+use eksact_model::{Facts, Finding, Scope};
+
+pub use addon_entry::addon_entry;
+
+use crate::groups::{self, Generation};
+use crate::verbs::live_cluster;
+use crate::{Options, Plan, Planner};
+
+/// Drains and deletes these groups as `--prune` would, and takes nothing else.
+pub fn delete_nodegroups(scope: &Scope, facts: &Facts, options: &Options, names: &[String]) -> Plan {
+    // Only the entries of a list that the file has can be pruned.
+    let spec =
+        ClusterConfig { managed_node_groups: Some(Vec::new()), node_groups: Some(Vec::new()), ..Default::default() };
+    let options = Options { prune: false, ..options.clone() };
+    let mut cx = Planner::start(&spec, scope, facts, &options);
+    let _ = doom(&mut cx, names).and_then(|()| crate::expand(&mut cx, None));
+    let mut plan = cx.finish();
+    plan.findings.iter_mut().for_each(|finding| finding.places.clear());
+    Plan { unlisted: Vec::new(), ..plan }
+}
+
+/// A group that is gone is no error, since the plan that ends a run must find nothing to do.
+fn doom(cx: &mut Planner<'_>, names: &[String]) -> Option<()> {
+    live_cluster(cx)?;
+    for live in groups::live(cx)?.iter().filter(|live| names.contains(&live.group)) {
+        if !live.owned {
+            let finding = Finding::error(format!("eksact did not make the node group {}", live.group));
+            return cx.refuse(finding.remedy("delete it with whatever made it"));
+        }
+        cx.doomed.push(live.group_key());
+    }
+    Some(())
+}
+
+/// Describes each live generation of the cluster's groups, or says why they cannot be read.
+pub fn list_nodegroups<T>(
+    scope: &Scope,
+    facts: &Facts,
+    describe: impl Fn(&Generation<'_>) -> T,
+) -> Result<Vec<T>, Vec<Finding>> {
+    let (spec, options) = (ClusterConfig::default(), Options { aws_only: true, ..Options::default() });
+    let mut cx = Planner::start(&spec, scope, facts, &options);
+    let live = live_cluster(&mut cx).and_then(|_| groups::live(&mut cx));
+    live.map(|live| live.iter().map(describe).collect()).ok_or_else(|| cx.finish().findings)
+}
