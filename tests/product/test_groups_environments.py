@@ -1,9 +1,11 @@
-"""Node groups in IPv6 clusters, fully private clusters and the other partitions."""
+"""Node groups in IPv6 clusters, fully private clusters, the other partitions and clusters with only aws-auth."""
 
 import pytest
 
+from harness.eks import Site
 from harness.eksact import cluster
 from harness.groups import Groups
+from harness.kubernetes import Kubectl
 
 ONE = {"name": "web", "desiredCapacity": 1}
 
@@ -42,3 +44,21 @@ def test_node_roles_use_their_partitions_names(eksact, sandbox, region, partitio
     assert f"'{principal}'" in str(role) and f"arn:{partition}:" in str(role) and "arn:aws:" not in str(role)
     eksact.apply(config)
     assert len(sandbox.client("autoscaling", region).describe_auto_scaling_groups()["AutoScalingGroups"]) == 1
+
+
+def test_under_config_map_self_managed_roles_come_and_go_in_aws_auth(start_sandbox, eksact_on):
+    site = Site(start_sandbox(kubernetes=True))
+    eksact, shared = eksact_on(site.sandbox), {"desiredCapacity": 1, "iam": {"instanceRoleARN": site.node_role}}
+    access, keep = {"authenticationMode": "CONFIG_MAP"}, {"name": "keep", **shared}
+    eksact.apply(cluster(accessConfig=access, managedNodeGroups=[{"name": "old", **shared}], nodeGroups=[keep, ONE]))
+    kubectl, own_role = Kubectl(site.sandbox, "test"), Groups(site.sandbox).role("web")["RoleName"]
+
+    def mapped():
+        return kubectl.get("-n", "kube-system", "configmap/aws-auth")["data"]["mapRoles"]
+
+    kubectl.ready(3, "nodes")
+    assert f":role/{own_role}" in mapped()
+
+    eksact.apply(cluster(managedNodeGroups=[], nodeGroups=[keep]), "--prune")
+    assert site.node_role in mapped() and own_role not in mapped()
+    kubectl.ready(1, "nodes")

@@ -101,9 +101,9 @@ def test_a_private_key_given_by_mistake_is_not_shown(eksact):
     assert "not an OpenSSH public key" in refusal and "not-to-be-shown" not in refusal
 
 
-def test_self_managed_groups_need_access_entries(eksact):
+def test_aws_only_cannot_admit_self_managed_nodes_under_config_map(eksact):
     config = {**with_group("nodeGroups"), "accessConfig": {"authenticationMode": "CONFIG_MAP"}}
-    assert "CONFIG_MAP allows none" in said(eksact.refusal(config))
+    assert "which --aws-only cannot write" in said(eksact.refusal(config))
 
 
 def test_linux_and_windows_cannot_share_a_role(eksact, site):

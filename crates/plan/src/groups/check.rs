@@ -2,22 +2,17 @@
 
 use eksact_model::Finding;
 use eksact_model::resources::iam::name_in_arn;
-use eksact_model::spec::{AmiFamily, AuthenticationMode, ClusterConfig, ListedGroup, ScalingProcess};
+use eksact_model::spec::{AmiFamily, ClusterConfig, ListedGroup, ScalingProcess};
 use regex::Regex;
 
 use super::fittings::opens_ssh;
-use super::role::needs_access_entry;
 
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let groups: Vec<_> = spec.groups().collect();
-    let mode = spec.access_config.as_ref().and_then(|access| access.authentication_mode);
     let mut findings = Vec::new();
     for (index, group) in groups.iter().enumerate() {
         findings.extend(groups.iter().take(index).find_map(|earlier| role_clash(earlier, group)));
         findings.extend(fields(group));
-        if !group.managed && mode == Some(AuthenticationMode::ConfigMap) {
-            findings.push(needs_access_entry(&group.spec.name, &group.path));
-        }
     }
     findings
 }

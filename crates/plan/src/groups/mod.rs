@@ -165,6 +165,5 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
     let rollouts = rollouts.into_iter().collect::<Option<Vec<_>>>()?;
     let mut settled = rollout::await_nodes(cx, &rollouts, !groups.pruned.is_empty());
     settled.extend(retire::expand(cx, groups, &rollouts, &settled)?);
-    sweep::expand(cx, groups, &rollouts, &settled);
-    Some(())
+    sweep::expand(cx, groups, &rollouts, &settled)
 }

@@ -9,7 +9,7 @@ use eksact_model::{FieldPath, Finding, Key, Status, tags};
 use super::rollout::Rollout;
 use super::{Generation, Groups, role};
 use crate::control_plane::authentication_mode;
-use crate::{Action, Planner, disruption};
+use crate::{Action, Planner, disruption, identity};
 
 /// How many nodes a note names.
 const NAMED_NODES: usize = 8;
@@ -141,16 +141,13 @@ pub(super) fn describe_nodes(size: u32, names: &[String]) -> String {
 }
 
 /// EKS withdraws a role's access along with its last managed group, though self-managed nodes may use the role too
-/// (EKS User Guide, "Delete a managed node group"). So their access entry is checked again once that group is gone.
+/// (EKS User Guide, "Delete a managed node group"). So their access is checked again once that group is gone.
 fn guard_shared_roles(
     cx: &mut Planner<'_>,
     groups: &Groups<'_>,
     rollouts: &[Rollout<'_, '_>],
     deletions: &[(&Generation<'_>, Key)],
 ) {
-    if authentication_mode(cx) == AuthenticationMode::ConfigMap {
-        return;
-    }
     let listed = rollouts.iter().filter(|rollout| !rollout.group.managed);
     let mut users: Vec<_> =
         listed.map(|one| (&one.group.spec.name, cx.filled(&one.role), one.group.family.is_windows())).collect();
@@ -170,6 +167,17 @@ fn guard_shared_roles(
                     .remedy("eksact restores it at once; if the run stops first, apply again"),
             );
             let logical = format!("{}{name}/restored", role::NAMED);
+            if authentication_mode(cx) == AuthenticationMode::ConfigMap {
+                if cx.options.aws_only {
+                    let finding = Finding::error(format!("--aws-only could not then put {name} back in aws-auth"));
+                    cx.report(finding.at(origin.clone()).remedy("run without --aws-only"));
+                }
+                let key = identity::admit_nodes(cx, &logical, &arn, windows, &origin);
+                if let Some(entry) = cx.entry(&key) {
+                    entry.always().after(deletion);
+                }
+                continue;
+            }
             let present = cx.listed::<AccessEntry>().into_iter().find(|entry| entry.id == arn);
             let tags = present.map_or_else(|| cx.tags.clone(), |entry| tags::managed(&entry.tags));
             let wanted = AccessEntry::for_nodes(arn.clone(), role::entry_type(windows), tags);

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::spec::{AuthenticationMode, NodeIam};
-use eksact_model::{FieldPath, Finding, Key, Live, Ref, Scope, Tags};
+use eksact_model::{Finding, Key, Live, Ref, Scope, Tags};
 
 use super::{Group, addon_policies};
 use crate::control_plane::{authentication_mode, is_ipv6};
 use crate::pods::Cni;
-use crate::{Planner, gates};
+use crate::{Planner, gates, identity};
 
 /// Starts the logical name of a role, and of its access entry, where the file chose the role.
 pub(super) const NAMED: &str = "role:";
@@ -27,7 +27,7 @@ pub(super) struct NodeRole {
     pub arn: String,
     /// For a self-managed group.
     pub profile: Option<String>,
-    /// The access entry to wait for. There may be none.
+    /// The access entry or aws-auth mapping to wait for. There may be none.
     pub access: Key,
 }
 
@@ -61,12 +61,6 @@ pub(super) fn expand(cx: &mut Planner<'_>, group: &Group<'_>, cni: &Cni) -> Opti
     Some(NodeRole { arn, profile, access })
 }
 
-pub(super) fn needs_access_entry(name: &str, path: &FieldPath) -> Finding {
-    Finding::error(format!("the nodes of {name} need an access entry, and CONFIG_MAP allows none"))
-        .at(path.clone())
-        .remedy("set accessConfig.authenticationMode: API_AND_CONFIG_MAP")
-}
-
 /// China has its own (eksctl-io/eksctl, pkg/apis/eksctl.io/v1alpha5/partitions.go).
 fn ec2_principal(scope: &Scope) -> &'static str {
     if scope.partition() == "aws-cn" { "ec2.amazonaws.com.cn" } else { "ec2.amazonaws.com" }
@@ -84,7 +78,15 @@ fn admit(cx: &mut Planner<'_>, group: &Group<'_>, logical: &str, arn: &str, tags
         if group.managed && !(windows && group.sets_image_id()) {
             return Some(key);
         }
-        return cx.refuse(needs_access_entry(&group.spec.name, &group.path));
+        if cx.options.aws_only {
+            let name = &group.spec.name;
+            let finding = Finding::error(format!(
+                "under CONFIG_MAP the nodes of {name} join through aws-auth, which --aws-only cannot write"
+            ));
+            let remedy = "run without --aws-only, or set accessConfig.authenticationMode: API_AND_CONFIG_MAP";
+            return cx.refuse(finding.at(group.path.clone()).remedy(remedy));
+        }
+        return Some(identity::admit_nodes(cx, logical, arn, windows, &origin));
     }
     let stated = cx.spec.access_config.iter().flat_map(|access| access.access_entries.iter().flatten());
     let stated = stated.into_iter().find(|entry| entry.principal_arn == arn);

@@ -2,7 +2,7 @@
 
 use eksact_model::leftovers::FreeSecurityGroup;
 use eksact_model::resources::cluster::AccessEntry;
-use eksact_model::resources::iam::{InstanceProfile, Role};
+use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::resources::network::SecurityGroup;
 use eksact_model::resources::nodes::{KeyPair, LaunchTemplate, PlacementGroup, group_tags};
 use eksact_model::{AnyLive, Key, Resource};
@@ -10,16 +10,21 @@ use serde_json::json;
 
 use super::rollout::Rollout;
 use super::{Generation, Groups, role};
-use crate::Planner;
+use crate::{Planner, identity};
 
 /// Everything goes after the steps in `settled`, by when no node uses it.
-pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, rollouts: &[Rollout<'_, '_>], settled: &[Key]) {
+pub(super) fn expand(
+    cx: &mut Planner<'_>,
+    groups: &Groups<'_>,
+    rollouts: &[Rollout<'_, '_>],
+    settled: &[Key],
+) -> Option<()> {
     // One group may name another's role or security group by its ID.
     let wanted =
         rollouts.iter().map(|one| json!([cx.filled(&one.blueprint.wanted), cx.filled(&one.blueprint.template)]));
     let kept = groups.kept.iter().map(|live| json!([live.erased().spec, live.launch]));
     let in_use: String = wanted.chain(kept).map(|value| value.to_string()).collect();
-    let is_in_use = |live: &AnyLive| ['"', '/'].iter().any(|before| in_use.contains(&format!("{before}{}\"", live.id)));
+    let is_in_use = |id: &str| ['"', '/'].iter().any(|before| in_use.contains(&format!("{before}{id}\"")));
 
     let replaced = rollouts.iter().flat_map(|rollout| rollout.leaving.iter().map(|(live, _)| *live));
     let (replaced, mut earlier): (Vec<&Generation<'_>>, _) = (replaced.collect(), settled.to_vec());
@@ -38,7 +43,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, rollouts: &[Roll
             let (key, group) = (live.key(), live.tags.get(group_tags::NAME));
             let is_of_groups = group.is_some() || key.name().starts_with(role::NAMED);
             let is_of_kept = groups.kept.iter().any(|kept| Some(&kept.group) == group);
-            if !is_of_groups || is_of_kept || cx.entry(&key).is_some() || is_in_use(&live) {
+            if !is_of_groups || is_of_kept || cx.entry(&key).is_some() || is_in_use(&live.id) {
                 continue;
             }
             let is_spent = groups.listed.iter().any(|listed| Some(&listed.spec.name) == group)
@@ -65,6 +70,31 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, rollouts: &[Roll
         }
         earlier.extend(removals);
     }
+
+    let mut roles: Vec<String> = going().filter_map(|gone| Some(name_in_arn(gone.role()?).to_owned())).collect();
+    let swept = earlier.iter().filter(|key| **key == Planner::removal_key(Role::KIND.name, key.name()));
+    roles.extend(swept.map(|key| key.name().to_owned()));
+    roles.retain(|name| !is_in_use(name));
+    unmap(cx, &roles, settled)
+}
+
+/// Takes these roles out of aws-auth, where a group put them there. A role of ours goes only afterwards.
+fn unmap(cx: &mut Planner<'_>, roles: &[String], settled: &[Key]) -> Option<()> {
+    if roles.is_empty() {
+        return Some(());
+    }
+    for mapping in identity::live_mappings(cx)? {
+        let role = name_in_arn(&mapping.id);
+        // Those that `iamIdentityMappings` lists are named by their ARN.
+        let is_of_groups = mapping.name().is_some_and(|name| !name.starts_with("arn:"));
+        if is_of_groups && mapping.is_owned_by(cx.uid.as_deref()) && roles.iter().any(|name| name == role) {
+            let removal = cx.remove(mapping).before(&Planner::removal_key(Role::KIND.name, role));
+            for step in settled {
+                removal.after(step);
+            }
+        }
+    }
+    Some(())
 }
 
 fn owned<R: Resource>(cx: &Planner<'_>) -> Vec<AnyLive> {
