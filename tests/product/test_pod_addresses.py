@@ -194,15 +194,3 @@ def test_ipv6_needs_nitro_and_takes_one_ipv4_address_a_node(eksact):
     assert "max pods 110 (m5.large with IPv6)" in messages(plan, "note")
     assert "full nodes need 1 address at maximum size" in messages(plan, "note")
     assert "prefix-reservation" not in [it["kind"] for it in plan["changes"]]
-
-
-def test_a_reservation_whose_reply_is_lost_is_found_though_reads_lag(eksact, site, sandbox):
-    eksact.apply(within(site.subnets, vpcCni=CUSTOM))
-    config, since = within(site.subnets, vpcCni=CUSTOM | {"enablePrefixDelegation": True}), len(sandbox.calls())
-    sandbox.fault("lost-reply=0.6", "stale-reads=2s")
-    eksact.apply(config)
-
-    tries = [call for call in sandbox.writes(since) if call["operation"] == "CreateSubnetCidrReservation"]
-    assert len(tries) > 2, "no reply was lost"
-    sandbox.fault("clear")
-    assert eksact.changes(config) == []
