@@ -57,6 +57,8 @@ def run_example(path: Path, kubernetes: bool, folder: Path) -> None:
         # A file that denies its creator access cannot reach the Kubernetes API.
         locked_out = config.get("accessConfig", {}).get("bootstrapClusterCreatorAdminPermissions") is False
         flags = ["--aws-only"] if locked_out else []
+        if config.get("vpc", {}).get("clusterEndpoints", {}).get("publicAccess") is False:
+            sandbox.control("eks/inside-vpc", region=config["metadata"]["region"], enabled=True)
         before = sandbox.inventory()
 
         eksact.validate(config)
