@@ -1,26 +1,24 @@
 //! The entry of `addons` that keeps a live add-on as it is. One that left out its values and tags would reset them.
 
 use eksact_model::resources::addons::Addon;
-use eksact_model::{Live, Tags, digest, tags};
+use eksact_model::{Live, Tags, tags};
 use serde_json::{Map, Value, json};
 
+use crate::pods::is_of_section;
+
 const OURS: &str = "eksact.dev/";
-/// Marks the settings that came from `vpcCni`, which are not the entry's: see `pods::merge`.
-const SECTION_TAG: &str = "eksact.dev/vpc-cni-settings";
-const DIGITS: usize = 4;
 const INTERFACE_TAGS: &str = "env.ADDITIONAL_ENI_TAGS";
 
 pub fn addon_entry(live: &Live<Addon>) -> Value {
-    let marks = live.tags.get(SECTION_TAG).map_or("", String::as_str);
-    let values = entry_values(&live.spec.configuration_values, "", marks);
+    let values = entry_values(&live.spec.configuration_values, "", &live.tags);
     json!({"name": live.id, "configurationValues": Value::from(values).to_string(), "tags": theirs(tags::managed(&live.tags))})
 }
 
-fn entry_values(values: &Map<String, Value>, prefix: &str, marks: &str) -> Map<String, Value> {
+fn entry_values(values: &Map<String, Value>, prefix: &str, marks: &Tags) -> Map<String, Value> {
     let kept = |(key, value): (&String, &Value)| {
         let path = format!("{prefix}{key}");
         let value = match value {
-            _ if marks.as_bytes().chunks(DIGITS).any(|mark| mark == digest(&path, DIGITS).as_bytes()) => None,
+            _ if is_of_section(marks, &path) => None,
             Value::Object(inner) if !inner.is_empty() => {
                 Some(entry_values(inner, &format!("{path}."), marks)).filter(|inner| !inner.is_empty()).map(Value::from)
             }

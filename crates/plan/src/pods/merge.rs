@@ -15,13 +15,18 @@ pub(super) const SECTION_TAG: &str = "eksact.dev/vpc-cni-settings";
 /// A tag's value holds 64 of these, which is more than the add-on has settings.
 const DIGITS: usize = 4;
 
+/// Whether the live add-on's tags say that the setting at this path came from `vpcCni`.
+pub(crate) fn is_of_section(tags: &Tags, path: &str) -> bool {
+    let marks = tags.get(SECTION_TAG).map_or(&[][..], |marks| marks.as_bytes());
+    marks.chunks(DIGITS).any(|mark| mark == digest(path, DIGITS).as_bytes())
+}
+
 pub(super) fn settings(cx: &Planner<'_>) -> Settings {
     let mut settings = Stated::in_file(cx.spec).settings;
     let live = addons::live(cx, VPC_CNI);
     if let Some(live) = live {
-        let marks = live.tags.get(SECTION_TAG).map_or(&[][..], |marks| marks.as_bytes());
         for (path, setting) in Settings::from_values(&live.spec.configuration_values, None).0 {
-            let of_section = marks.chunks(DIGITS).any(|mark| mark == digest(&path, DIGITS).as_bytes());
+            let of_section = is_of_section(&live.tags, &path);
             let omitted = if of_section { cx.spec.vpc_cni.is_none() } else { cx.spec.addon(VPC_CNI).is_none() };
             if omitted {
                 settings.0.entry(path).or_insert(Setting { of_section, ..setting });

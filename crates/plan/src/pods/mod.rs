@@ -28,6 +28,7 @@ use eksact_model::{FieldPath, Finding};
 pub use cni::Cni;
 pub(crate) use custom::SUBNET_PREFIX;
 pub use max_pods::Mode;
+pub(crate) use merge::is_of_section;
 
 use self::overrides::Overrides;
 use self::settings::{self as key, Settings};
