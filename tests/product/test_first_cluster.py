@@ -108,6 +108,7 @@ class TestFirstCluster:
             first.run("create", "iamidentitymapping", "--cluster", "first", *flags)
         users = Kubectl(first.sandbox, "first").get("-n", "kube-system", "configmap/aws-auth")["data"]["mapUsers"]
         assert yaml.safe_load(users) == [{"userarn": arn, "username": "ann", "groups": ["viewers"]}]
+        first.sandbox.client("iam").delete_user(UserName="ann")
 
     def test_a_node_group_added_by_command_takes_over_from_one_deleted_by_command(self, first):
         first.run("create", "nodegroup", "--cluster", "first", "--name", "next", "--nodes", 1)
