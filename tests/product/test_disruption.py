@@ -113,6 +113,13 @@ def test_an_upgrade_is_refused_where_images_end_then_takes_every_hop_and_never_g
     assert (group["version"], group["amiType"]) == ("1.34", "AL2023_x86_64_STANDARD")
     assert eks.describe_addon(clusterName="test", addonName="kube-proxy")["addon"]["addonVersion"].startswith("v1.34")
     assert eksact.changes(config) == []
+
+    def coredns():
+        return eks.describe_addon(clusterName="test", addonName="coredns")["addon"]["addonVersion"]
+
+    without_nodes = coredns()
+    eksact.apply(upgradable("1.34", amiFamily="AmazonLinux2023", desiredCapacity=2))
+    assert coredns() != without_nodes, "an add-on that had no node to run on catches up"
     assert "lower version" in eksact.refusal(upgradable("1.33"))
 
 

@@ -23,10 +23,10 @@ def test_ipv6_nodes_get_the_cnis_ipv6_permissions(eksact, sandbox):
 
 def test_a_fully_private_cluster_has_only_private_nodes(eksact):
     private = {"privateCluster": {"enabled": True}}
-    (group,) = [
-        it for it in eksact.plan(cluster(managedNodeGroups=[ONE], **private))["changes"] if it["kind"] == "node-group"
-    ]
-    assert "private-" in str(group) and "public-" not in str(group)
+    changes = eksact.plan(cluster(managedNodeGroups=[ONE], **private))["changes"]
+    assert {it["name"].split("-")[0] for it in changes if it["kind"] == "subnet"} == {"private"}
+    (group,) = [it for it in changes if it["kind"] == "node-group"]
+    assert [len(field["to"]) for field in group["fields"] if field["name"] == "subnets"] == [3]
     public = cluster(managedNodeGroups=[{**ONE, "privateNetworking": False}], **private)
     assert "has no public nodes" in eksact.refusal(public)
 

@@ -17,6 +17,16 @@ pub fn healthy() -> Key {
     Key::new(AwaitAddons::NAME, "healthy")
 }
 
+/// Whether anything can run an add-on's pods once the plan is applied.
+pub(super) fn has_capacity(cx: &Planner<'_>, groups: &Groups<'_>) -> bool {
+    groups.listed.iter().any(|group| !group.family.is_windows() && group.size > 0)
+        || groups.unlisted.iter().any(|group| !group.windows && group.size > 0)
+        || control_plane::fargate_runs(cx, "kube-system")
+        || control_plane::auto_mode(cx)
+        // Such as Karpenter's nodes, which are in no group.
+        || live(cx, COREDNS).is_some_and(|live| live.status == Status::Ready) && groups.listed.is_empty()
+}
+
 pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     let linux: Vec<_> = groups.listed.iter().filter(|group| !group.family.is_windows() && group.size > 0).collect();
     let others = groups.unlisted.iter().any(|group| !group.windows && group.size > 0);
@@ -25,7 +35,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     // Fargate and Auto Mode bring a node for a pod that needs one.
     let (fargate, auto_mode) = (control_plane::fargate_runs(cx, "kube-system"), control_plane::auto_mode(cx));
 
-    let mut names = Vec::new();
+    let (mut names, mut updated_later) = (Vec::new(), Vec::new());
     for name in wanted_names(cx).into_iter().filter(|name| !BEFORE_NODES.contains(&name.as_str())) {
         // An add-on that was unwell before this plan is no reason for the plan to fail.
         let starting = first_nodes && live(cx, &name).is_some_and(|live| live.status != Status::Ready);
@@ -38,6 +48,11 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
                 if linux.is_empty() && starting && !fargate && !auto_mode {
                     let finding = Finding::warning(format!("with no Linux node to run {name}, its update may fail"));
                     cx.report(finding.at(origin(cx.spec, &name)).remedy("add a node group in the same file"));
+                }
+                // With no view of the nodes, only the add-on's health shows that they have come.
+                if cx.options.aws_only && starting && !linux.is_empty() {
+                    updated_later.push(name.clone());
+                    names.push(name);
                 }
             }
             _ if starting => names.push(name),
@@ -66,7 +81,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     }
     let wait = cx.task(healthy().name(), AwaitAddons { names: names.clone() });
     wait.after(&gates::configured()).before(&gates::working()).when_changed();
-    for name in names {
+    for name in names.into_iter().filter(|name| !updated_later.contains(name)) {
         wait.after(&Key::of::<Addon>(name));
     }
 }

@@ -102,20 +102,34 @@ pub(crate) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Op
     let state = if defaults_off(cx) { "off" } else { "on" };
     cx.remember.insert(DEFAULTS_ENTRY.to_owned(), state.to_owned());
     let names = wanted_names(cx);
+    let can_run = health::has_capacity(cx, groups);
     let mut complete = true;
     // The pod network plans its own add-on.
     for name in names.iter().filter(|name| *name != VPC_CNI) {
-        complete &= converge(cx, name).is_some();
+        complete &= converge(cx, name, can_run).is_some();
     }
     for live in cx.listed::<Addon>().into_iter().filter(|live| !names.contains(&live.id)) {
-        complete &= unlisted(cx, live).is_some();
+        complete &= unlisted(cx, live, can_run).is_some();
     }
     health::expand(cx, groups, cni);
     complete.then_some(())
 }
 
-fn converge(cx: &mut Planner<'_>, name: &str) -> Option<()> {
+/// EKS ends an update only once the add-on's pods run. So with nothing to run them, a version that the file leaves open
+/// stays, and moves up in the first apply that has nodes.
+fn version_for_now(cx: &mut Planner<'_>, name: &str, can_run: bool) -> Option<String> {
     let version = version::pin(cx, name)?;
+    let is_stated = cx.spec.addon(name).is_some_and(|(entry, _)| entry.version.is_some());
+    let must_wait = |live: &&Live<Addon>| live.spec.version != version && !can_run && !is_stated;
+    let Some(live) = live(cx, name).filter(must_wait).filter(|_| !BEFORE_NODES.contains(&name)) else {
+        return Some(version);
+    };
+    cx.report(Finding::note(format!("{name} stays at {} until there is a node to run it", live.spec.version)));
+    Some(live.spec.version.clone())
+}
+
+fn converge(cx: &mut Planner<'_>, name: &str, can_run: bool) -> Option<()> {
+    let version = version_for_now(cx, name, can_run)?;
     let mut wanted = describe(cx, name, version)?;
     let values = origin(cx.spec, name).key("configurationValues");
     check_values(cx, &wanted, &|_| values.clone())?;
@@ -203,7 +217,7 @@ pub(crate) fn want<'p>(cx: &'p mut Planner<'_>, wanted: &Addon) -> &'p mut Entry
     entry.without_waiting()
 }
 
-fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
+fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>, can_run: bool) -> Option<()> {
     let name = live.id.as_str();
     let kept_because = if DEFAULTS.contains(&name) {
         Some("it is a default add-on")
@@ -224,7 +238,7 @@ fn unlisted(cx: &mut Planner<'_>, live: &Live<Addon>) -> Option<()> {
     if cx.unlisted(&Key::of::<Addon>(name), kept_because) {
         cx.remove(live).origin(&FieldPath::of("addons")).note("its Kubernetes objects go with it");
     } else if name != VPC_CNI && !matches!(live.status, Status::Failed(_) | Status::Deleting) {
-        let version = version::pin(cx, name)?;
+        let version = version_for_now(cx, name, can_run)?;
         if version != live.spec.version {
             let (resolve_conflicts, tags) = (Some(ResolveConflicts::Preserve), tags::managed(&live.tags));
             let note = format!("{} does not fit Kubernetes {}", live.spec.version, cx.version);
