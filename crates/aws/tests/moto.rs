@@ -15,6 +15,7 @@ use eksact_model::{AnyLive, Call, Changes, Key, Ports, Resource, Scope, Tags, ki
 use serde_json::json;
 
 struct Moto {
+    aws: Aws,
     ports: Ports,
     scope: Scope,
     made: Vec<AnyLive>,
@@ -32,7 +33,7 @@ impl Moto {
             Aws::connect(Settings { region: Some("us-west-2".into()), profile: None, environment }).await.unwrap();
         let mut ports = Ports::default();
         aws.register(&mut ports);
-        Self { ports, scope: Scope::new(cluster, "us-west-2"), made: Vec::new() }
+        Self { aws, ports, scope: Scope::new(cluster, "us-west-2"), made: Vec::new() }
     }
 
     fn call<R: Resource>(&self) -> Call {
@@ -70,6 +71,11 @@ impl Moto {
     async fn delete_all(self) {
         for made in self.made.iter().rev() {
             let live = made.kind.get(&self.ports, &self.scope, &made.id).await.unwrap().unwrap();
+            // EC2 drops a subnet's route table association along with the subnet. moto keeps it.
+            if let Some(id) = live.typed::<Subnet>().and_then(|subnet| subnet.observed.route_table_association.as_ref())
+            {
+                self.aws.ec2().disassociate_route_table().association_id(id).send().await.unwrap();
+            }
             made.kind.delete(&self.ports, &self.scope, &live).await.unwrap();
             assert!(
                 made.kind.get(&self.ports, &self.scope, &made.id).await.unwrap().is_none(),
