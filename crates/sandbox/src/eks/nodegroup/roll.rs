@@ -118,13 +118,12 @@ impl Roll {
         }
 
         // Under fast latency, only a cluster in which nothing moves is stuck, so a slow machine fails nothing.
-        // The standstill must outlast the scheduler's longest back-off, which is 10 s.
         let revision = cluster.plane.mirror.revision();
         let stuck = std::mem::replace(&mut self.revision, revision) == revision || cloud.latency == Latency::Real;
         let mut remaining = leaving.len();
         for (id, stall) in &mut self.draining {
             let pods = cluster.evictable_pods(id);
-            let given_up = stall.outlasts(patience(cloud, 900, 15), cloud.now, stuck && !pods.is_empty());
+            let given_up = stall.outlasts(patience(cloud, 900, 5), cloud.now, stuck && !pods.is_empty());
             if given_up && !self.force {
                 // It names no pod (aws/containers-roadmap#1282).
                 let message =
