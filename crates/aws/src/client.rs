@@ -16,6 +16,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use eksact_model::{Fault, FaultClass};
 
 use crate::credentials::{self, Remembered};
+use crate::sharing::Sharing;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -34,12 +35,13 @@ macro_rules! clients {
     ($($name:ident: $sdk:ident),* $(,)?) => {
         struct Clients {
             config: SdkConfig,
+            sharing: Sharing,
             $($name: OnceLock<$sdk::Client>,)*
         }
 
         impl Aws {
             fn new(config: SdkConfig) -> Self {
-                Self(Arc::new(Clients { config, $($name: OnceLock::new(),)* }))
+                Self(Arc::new(Clients { config, sharing: Sharing::default(), $($name: OnceLock::new(),)* }))
             }
 
             $(pub fn $name(&self) -> &$sdk::Client {
@@ -92,6 +94,10 @@ impl Aws {
 
     pub(crate) fn config(&self) -> &SdkConfig {
         &self.0.config
+    }
+
+    pub(crate) fn sharing(&self) -> &Sharing {
+        &self.0.sharing
     }
 
     /// EC2 with no retries, for the creates that have no client token and would make a second one.

@@ -14,6 +14,7 @@ mod network;
 mod nodes;
 mod parameters;
 mod pods;
+mod sharing;
 pub mod tagging;
 mod token;
 

@@ -23,6 +23,9 @@ const USABLE_FOR: Duration = Duration::from_secs(14 * 60);
 #[async_trait]
 impl ClusterAccess for Aws {
     async fn endpoint(&self, scope: &Scope) -> Result<Endpoint, Fault> {
+        if let Some(endpoint) = self.sharing().recent_endpoint(&scope.cluster) {
+            return Ok(endpoint);
+        }
         let fault = |class, message: String| Fault::new(class, "eks:DescribeCluster", message);
         let Some(cluster) = Driver::<Cluster>::get(self, scope, &scope.cluster).await? else {
             return Err(fault(

@@ -7,8 +7,8 @@ use futures::StreamExt;
 
 use crate::patience::through_hiccups;
 
-/// Well inside EC2's burst of 100 describe calls.
-const AT_ONCE: usize = 32;
+/// Inside EC2's burst of 100 describe calls, and enough for a plan's first round.
+const AT_ONCE: usize = 64;
 
 pub(crate) async fn solve<T>(ports: &Arc<Ports>, scope: &Scope, function: impl Fn(&Facts) -> T) -> T {
     let mut facts = Facts::default();

@@ -17,6 +17,22 @@ use crate::fault::Asked;
 
 const CONNECT: &str = "kubernetes: connect";
 
+/// Kinds that every cluster serves, so that they cost no round trip to discover: the API version, the kind, its plural
+/// and whether it is namespaced.
+const BUILT_IN: [(&str, &str, &str, bool); 11] = [
+    ("v1", "ConfigMap", "configmaps", true),
+    ("v1", "Namespace", "namespaces", false),
+    ("v1", "Node", "nodes", false),
+    ("v1", "PersistentVolume", "persistentvolumes", false),
+    ("v1", "Pod", "pods", true),
+    ("v1", "Service", "services", true),
+    ("v1", "ServiceAccount", "serviceaccounts", true),
+    ("apps/v1", "DaemonSet", "daemonsets", true),
+    ("apps/v1", "Deployment", "deployments", true),
+    ("networking.k8s.io/v1", "Ingress", "ingresses", true),
+    ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true),
+];
+
 /// It is cheap to clone, and serves every Kubernetes request.
 #[derive(Clone)]
 pub struct Kube(Arc<Shared>);
@@ -51,7 +67,9 @@ impl Served {
 
 impl Kube {
     pub(crate) fn new(access: Arc<dyn ClusterAccess>) -> Self {
-        Self(Arc::new(Shared { access, client: Mutex::default(), served: Mutex::default() }))
+        let known = BUILT_IN
+            .map(|(version, kind, plural, namespaced)| ((version.into(), kind.into()), (plural.into(), namespaced)));
+        Self(Arc::new(Shared { access, client: Mutex::default(), served: Mutex::new(known.into()) }))
     }
 
     /// A kubeconfig that holds a fresh token, and when the token expires.

@@ -54,9 +54,9 @@ pub fn plan(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Option
 
 /// `hop` is a later version of an upgrade to preview.
 fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
-    control_plane::ask_early(cx);
-    network::ask_early(cx);
+    groups::ask_first(cx);
     cx.ready()?;
+    network::ask_early(cx);
     control_plane::pin_version(cx)?;
     cx.version = hop.unwrap_or(cx.version);
     addons::ask_early(cx);

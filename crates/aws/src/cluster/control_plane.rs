@@ -106,7 +106,11 @@ fn upgrade_policy(wanted: &Cluster) -> Option<UpgradePolicyRequest> {
 #[async_trait]
 impl Driver<Cluster> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<Cluster>>, Fault> {
-        Ok(Driver::<Cluster>::get(self, scope, &scope.cluster).await?.into_iter().collect())
+        let (aws, own) = (self.clone(), scope.clone());
+        let read = async move { Driver::<Cluster>::get(&aws, &own, &own.cluster).await };
+        let cluster = self.sharing().cluster.read(&scope.cluster, read).await?;
+        cluster.iter().for_each(|live| self.sharing().note_endpoint(live));
+        Ok(cluster.into_iter().collect())
     }
 
     async fn get(&self, _: &Scope, name: &str) -> Result<Option<Live<Cluster>>, Fault> {

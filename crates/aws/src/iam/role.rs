@@ -21,8 +21,9 @@ impl Aws {
         const GET: &str = "iam:GetRole";
         let role =
             async { required(self.iam().get_role().role_name(name).send().await.called(GET)?.role, GET, "Role") };
-        let (role, policies, inline_policies) =
-            futures::try_join!(role, self.attached_policies(name), self.inline_policies(name))?;
+        // A request that is dropped takes its connection with it, and an absent role is no rare failure.
+        let (role, policies, inline) = futures::join!(role, self.attached_policies(name), self.inline_policies(name));
+        let (role, policies, inline_policies) = (role?, policies?, inline?);
         let tags = from_iam(role.tags());
         let spec = Role {
             name: name.to_owned(),

@@ -11,7 +11,7 @@ use crate::tagging::{from_iam, to_iam};
 impl Driver<OidcProvider> for Aws {
     /// IAM's own listing has no tags and no filter, but the ARN follows from the cluster's issuer.
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<OidcProvider>>, Fault> {
-        let cluster = Driver::<Cluster>::get(self, scope, &scope.cluster).await?;
+        let cluster = Driver::<Cluster>::list(self, scope).await?.pop();
         let arn = cluster.and_then(|cluster| {
             let issuer = cluster.observed.oidc_issuer?;
             let account = cluster.observed.arn.split(':').nth(4)?;

@@ -13,6 +13,12 @@ impl Aws {
         pages.items().send().try_collect().await.called("ec2:DescribeRouteTables")
     }
 
+    /// The listings of tables, routes and subnets all start from these.
+    pub(super) async fn cluster_route_tables(&self, scope: &Scope) -> Result<Vec<types::RouteTable>, Fault> {
+        let (aws, ours) = (self.clone(), of_cluster(scope));
+        self.sharing().route_tables.read(&scope.cluster, async move { aws.route_tables(ours).await }).await
+    }
+
     async fn live_tables(&self, filter: Filter) -> Result<Vec<Live<RouteTable>>, Fault> {
         Ok(self.route_tables(filter).await?.iter().filter_map(read_table).collect())
     }
@@ -83,7 +89,7 @@ fn destination(route: &Route) -> (Option<String>, Option<String>) {
 #[async_trait]
 impl Driver<RouteTable> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<RouteTable>>, Fault> {
-        self.live_tables(of_cluster(scope)).await
+        Ok(self.cluster_route_tables(scope).await?.iter().filter_map(read_table).collect())
     }
 
     async fn get(&self, _: &Scope, id: &str) -> Result<Option<Live<RouteTable>>, Fault> {
@@ -113,7 +119,7 @@ impl Driver<RouteTable> for Aws {
 #[async_trait]
 impl Driver<Route> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<Route>>, Fault> {
-        Ok(self.live_tables(of_cluster(scope)).await?.into_iter().flat_map(routes_of).collect())
+        Ok(Driver::<RouteTable>::list(self, scope).await?.into_iter().flat_map(routes_of).collect())
     }
 
     async fn get(&self, _: &Scope, id: &str) -> Result<Option<Live<Route>>, Fault> {

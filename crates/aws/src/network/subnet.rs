@@ -62,7 +62,8 @@ fn holds(association: &types::RouteTableAssociation) -> bool {
 #[async_trait]
 impl Driver<Subnet> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<Subnet>>, Fault> {
-        let subnets = self.live_subnets(of_cluster(scope), of_cluster(scope)).await?;
+        let (subnets, tables) = futures::try_join!(self.subnets(of_cluster(scope)), self.cluster_route_tables(scope))?;
+        let subnets: Vec<_> = subnets.iter().filter_map(|subnet| read(subnet, &tables)).collect();
         // One of ours may use a table of the user's.
         let complete = |subnet: Live<Subnet>| async move {
             match subnet.spec.route_table {

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use aws_sdk_autoscaling::types::{AutoScalingGroup, LaunchTemplateSpecification, Tag};
-use eksact_model::{Fault, Started, TagEdit, Tags};
+use aws_sdk_autoscaling::types::{AutoScalingGroup, Filter, LaunchTemplateSpecification, Tag};
+use eksact_model::{Fault, Scope, Started, TagEdit, Tags, tags};
 
 use crate::Aws;
 use crate::fault::Called;
 
 pub(super) const DESCRIBE: &str = "autoscaling:DescribeAutoScalingGroups";
+/// EKS puts it on the group that lies beneath a managed one.
+pub(super) const EKS_CLUSTER: &str = "eks:cluster-name";
 
 pub(super) fn tags_of(group: &AutoScalingGroup) -> Tags {
     group.tags().iter().filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))).collect()
@@ -37,6 +39,22 @@ impl Aws {
     pub(super) async fn auto_scaling_group(&self, name: &str) -> Result<Option<AutoScalingGroup>, Fault> {
         let describe = self.autoscaling().describe_auto_scaling_groups().auto_scaling_group_names(name);
         Ok(describe.send().await.called(DESCRIBE)?.auto_scaling_groups.unwrap_or_default().pop())
+    }
+
+    /// Those that have the cluster's name under `key`, which is our tag or EKS's. One call serves both.
+    pub(super) async fn auto_scaling_groups_of(
+        &self,
+        scope: &Scope,
+        key: &str,
+    ) -> Result<Vec<AutoScalingGroup>, Fault> {
+        // A group must match every filter, and one of each filter's values (autoscaling:Filter).
+        let keys = Filter::builder().name("tag-key").values(tags::CLUSTER).values(EKS_CLUSTER).build();
+        let name = Filter::builder().name("tag-value").values(&scope.cluster).build();
+        let pages = self.autoscaling().describe_auto_scaling_groups().filters(keys).filters(name).into_paginator();
+        let read = async move { pages.items().send().try_collect().await.called(DESCRIBE) };
+        let mut groups = self.sharing().auto_scaling_groups.read(&scope.cluster, read).await?;
+        groups.retain(|group| tags_of(group).get(key) == Some(&scope.cluster));
+        Ok(groups)
     }
 
     pub(super) async fn edit_auto_scaling_tags(&self, group: &str, edit: &TagEdit) -> Result<Started, Fault> {

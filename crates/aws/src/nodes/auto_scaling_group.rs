@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use aws_sdk_autoscaling::types::{
-    self, Filter, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides, LaunchTemplateSpecification,
+    self, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides, LaunchTemplateSpecification,
     MixedInstancesPolicy,
 };
 use eksact_model::disruption::{ListGroupInstances, TerminateInstance};
@@ -110,9 +110,7 @@ impl Aws {
 #[async_trait]
 impl Driver<AutoScalingGroup> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<AutoScalingGroup>>, Fault> {
-        let ours = Filter::builder().name(format!("tag:{}", tags::CLUSTER)).values(&scope.cluster).build();
-        let pages = self.autoscaling().describe_auto_scaling_groups().filters(ours).into_paginator();
-        pages.items().send().try_collect().await.called(DESCRIBE)?.iter().map(read).collect()
+        self.auto_scaling_groups_of(scope, tags::CLUSTER).await?.iter().map(read).collect()
     }
 
     async fn get(&self, _: &Scope, name: &str) -> Result<Option<Live<AutoScalingGroup>>, Fault> {

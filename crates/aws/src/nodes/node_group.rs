@@ -9,7 +9,7 @@ use eksact_model::resources::nodes::{NodeGroup, NodeGroupEdit, NodeGroupFacts, S
 use eksact_model::{Call, Driver, Fault, FaultClass, Live, Progress, Scope, Started, Status, Tags, Tolerate};
 use futures::future::try_join_all;
 
-use super::auto_scaling::{suspended, tags_of, template_of};
+use super::auto_scaling::{EKS_CLUSTER, suspended, tags_of, template_of};
 use super::{count, members, node_group_shapes as shapes, signed};
 use crate::Aws;
 use crate::cluster::started;
@@ -120,6 +120,35 @@ impl Aws {
         Ok(describe.send().await.called(DESCRIBE).tolerate(FaultClass::NotFound)?.and_then(|reply| reply.nodegroup))
     }
 
+    /// Its Auto Scaling group is read too, unless that is among the `known` ones.
+    async fn read_group(
+        &self,
+        scope: &Scope,
+        name: &str,
+        known: &[AutoScalingGroup],
+    ) -> Result<Option<Live<NodeGroup>>, Fault> {
+        let Some(group) = self.node_group(scope, name).await? else { return Ok(None) };
+        let in_transit = matches!(group.status(), Some(NodegroupStatus::Creating | NodegroupStatus::Deleting));
+        let beneath = match auto_scaling_name(&group).filter(|_| !in_transit) {
+            Some(beneath) => match known.iter().find(|it| it.auto_scaling_group_name() == Some(beneath)) {
+                Some(known) => Some(known.clone()),
+                None => self.auto_scaling_group(beneath).await?,
+            },
+            None => None,
+        };
+        let mut live = read(&group, beneath.as_ref())?;
+        match (&mut live.status, &beneath) {
+            (Status::Ready | Status::Degraded(_), Some(beneath)) => {
+                live.observed.failed_roll = self.failed_roll(scope, name, beneath).await?;
+            }
+            (Status::Failed(reason), Some(beneath)) => {
+                self.diagnose(beneath).await.iter().for_each(|line| reason.extend(["\n", line]));
+            }
+            _ => {}
+        }
+        Ok(Some(live))
+    }
+
     /// A failed roll leaves the group ACTIVE, and only its update tells (eks:DescribeUpdate). Reading every update is slow,
     /// so it is done only for a group that has instances from several template versions.
     async fn failed_roll(
@@ -156,31 +185,18 @@ impl Aws {
 impl Driver<NodeGroup> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<NodeGroup>>, Fault> {
         let pages = self.eks().list_nodegroups().cluster_name(&scope.cluster).into_paginator();
-        let names =
-            pages.items().send().try_collect().await.called("eks:ListNodegroups").tolerate(FaultClass::NotFound)?;
-        let names = names.unwrap_or_default();
-        let groups = try_join_all(names.iter().map(|name| Driver::<NodeGroup>::get(self, scope, name))).await?;
+        let names = async {
+            pages.items().send().try_collect().await.called("eks:ListNodegroups").tolerate(FaultClass::NotFound)
+        };
+        // One call for all that lie beneath, in place of one more for each group.
+        let beneath = self.auto_scaling_groups_of(scope, EKS_CLUSTER);
+        let (names, beneath) = futures::try_join!(names, beneath)?;
+        let groups = try_join_all(names.iter().flatten().map(|name| self.read_group(scope, name, &beneath))).await?;
         Ok(groups.into_iter().flatten().collect())
     }
 
     async fn get(&self, scope: &Scope, name: &str) -> Result<Option<Live<NodeGroup>>, Fault> {
-        let Some(group) = self.node_group(scope, name).await? else { return Ok(None) };
-        let in_transit = matches!(group.status(), Some(NodegroupStatus::Creating | NodegroupStatus::Deleting));
-        let beneath = match auto_scaling_name(&group).filter(|_| !in_transit) {
-            Some(beneath) => self.auto_scaling_group(beneath).await?,
-            None => None,
-        };
-        let mut live = read(&group, beneath.as_ref())?;
-        match (&mut live.status, &beneath) {
-            (Status::Ready | Status::Degraded(_), Some(beneath)) => {
-                live.observed.failed_roll = self.failed_roll(scope, name, beneath).await?;
-            }
-            (Status::Failed(reason), Some(beneath)) => {
-                self.diagnose(beneath).await.iter().for_each(|line| reason.extend(["\n", line]));
-            }
-            _ => {}
-        }
-        Ok(Some(live))
+        self.read_group(scope, name, &[]).await
     }
 
     async fn create(&self, call: &Call, wanted: &NodeGroup) -> Result<String, Fault> {

@@ -15,8 +15,13 @@ fn offer(offers: &[VersionOffer], version: KubernetesVersion) -> Option<&Version
 
 /// Sets the version for this plan: the file's, else the live one, else the default; in an upgrade, the next hop's.
 pub(crate) fn pin_version(cx: &mut Planner<'_>) -> Option<()> {
-    let offers = cx.ask(ListVersions)?;
     let live = cx.cluster().map(|cluster| cluster.spec.version);
+    // Most plans keep the version, and need not know which others there are.
+    if let Some(live) = live.filter(|live| cx.spec.metadata.version.is_none_or(|stated| stated == *live)) {
+        cx.version = live;
+        return Some(());
+    }
+    let offers = cx.ask(ListVersions)?;
     let default =
         offer(offers, DEFAULT_VERSION).or(offers.iter().find(|offer| offer.is_default)).map(|offer| offer.version);
     let target = cx.spec.metadata.version.or(live).or(default).unwrap_or(DEFAULT_VERSION);

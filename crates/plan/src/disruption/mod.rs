@@ -6,7 +6,7 @@ use eksact_model::kubernetes::ListObjects;
 use eksact_model::{FieldPath, Finding, Key};
 use serde_json::Value;
 
-use crate::{Action, Planner};
+use crate::{Action, Kubernetes, Planner};
 
 /// The annotation by which the cluster autoscaler, too, is told that a pod may be lost.
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -26,9 +26,19 @@ pub fn check(cx: &mut Planner<'_>, nodes: &Nodes, zones: &[String], origin: &Fie
     Some(survey.names())
 }
 
+fn being_drained() -> ListObjects {
+    ListObjects::all("v1", "Node").labelled(DRAINING)
+}
+
+pub(crate) fn ask_early(cx: &Planner<'_>) {
+    if cx.kubernetes() == Kubernetes::Up && cx.spec.groups().next().is_some() {
+        cx.ask_early(being_drained());
+    }
+}
+
 /// Plans the return to service of nodes that an unfinished drain left cordoned. Call it for each generation that stays.
 pub fn restore(cx: &mut Planner<'_>, nodes: &Nodes) -> Option<()> {
-    let marked: Vec<Node> = parse(cx.objects(ListObjects::all("v1", "Node").labelled(DRAINING))?);
+    let marked: Vec<Node> = parse(cx.objects(being_drained())?);
     let count = marked.iter().filter(|node| nodes.has(node)).count();
     if count > 0 {
         let entry = cx.task(&nodes.generation, Uncordon { nodes: nodes.clone() });

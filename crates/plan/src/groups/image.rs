@@ -1,8 +1,8 @@
 //! Which image a generation runs. It moves only when the file asks: a new AMI from AWS never rolls a node.
 
 use eksact_model::Finding;
-use eksact_model::resources::nodes::{GetImage, GetPublicParameter, Image};
-use eksact_model::spec::{AmiFamily, KubernetesVersion};
+use eksact_model::resources::nodes::{GetImage, GetPublicParameter, Image, InstanceType};
+use eksact_model::spec::{AmiFamily, KubernetesVersion, ListedGroup};
 
 use super::variant::Variant;
 use super::{Compute, Generation, Group, instance_types};
@@ -33,6 +33,17 @@ impl<'g, 'a> Source<'g, 'a> {
             Self::Itself(generation) => Some(generation),
             Self::Predecessor(generation) => generation,
         }
+    }
+}
+
+/// Asks for the newest image that the group most likely needs, a round before [`choose`] could.
+pub(super) fn ask_early(cx: &Planner<'_>, group: &ListedGroup<'_>, types: &[InstanceType]) {
+    let (spec, family) = (group.spec, group.spec.ami_family.unwrap_or(AmiFamily::AmazonLinux2023));
+    let is_open = spec.ami.is_none() && spec.release_version.is_none() && spec.launch_template.is_none();
+    if let Some(variant) = Variant::for_types(family, types).ok().filter(|_| is_open && !types.is_empty()) {
+        let by_eks = group.managed && !bootstrap::needs_image_id(spec, family) && variant.ami_type().is_some();
+        let release = variant.newest_release(cx.version).filter(|_| by_eks);
+        cx.ask_early(GetPublicParameter(release.unwrap_or_else(|| variant.newest_image(cx.version))));
     }
 }
 

@@ -1,9 +1,7 @@
 //! Which instance types a group has, and whether they can do what the group asks.
 
 use eksact_model::Finding;
-use eksact_model::resources::nodes::{
-    DescribeInstanceTypes, FindInstanceTypes, InstanceType, ListOfferings, TemplateVersion,
-};
+use eksact_model::resources::nodes::{DescribeInstanceTypes, FindInstanceTypes, InstanceType, TemplateVersion};
 use eksact_model::spec::{CpuArchitecture, InstanceSelector, ListedGroup, NodeGroup};
 use regex::Regex;
 
@@ -34,12 +32,13 @@ pub(super) fn field(spec: &NodeGroup) -> &'static str {
     }
 }
 
-pub(super) fn ask_early(cx: &Planner<'_>, spec: &NodeGroup) {
-    if spec.instance_selector.is_none() {
-        let names = stated(spec).map_or_else(|| vec![DEFAULT_TYPE.to_owned()], |(_, names)| names);
-        cx.ask_early(DescribeInstanceTypes(names.clone()));
-        cx.ask_early(ListOfferings(names));
+/// Gives the types that the group most likely has, once they have been read.
+pub(super) fn ask_early<'a>(cx: &Planner<'a>, spec: &NodeGroup) -> Option<&'a [InstanceType]> {
+    if spec.instance_selector.is_some() {
+        return None;
     }
+    let names = stated(spec).map_or_else(|| vec![DEFAULT_TYPE.to_owned()], |(_, names)| names);
+    cx.facts.ask(DescribeInstanceTypes(names)).ok().map(Vec::as_slice)
 }
 
 pub(super) fn resolve(
@@ -66,7 +65,6 @@ pub(super) fn resolve(
 }
 
 fn describe(cx: &mut Planner<'_>, group: &ListedGroup<'_>, names: Vec<String>) -> Option<Vec<InstanceType>> {
-    cx.ask_early(ListOfferings(names.clone()));
     let known = cx.ask(DescribeInstanceTypes(names.clone()))?;
     let find = |name: &String| known.iter().find(|known| known.name == *name).cloned();
     let unknown: Vec<&str> = names.iter().filter(|name| find(name).is_none()).map(String::as_str).collect();

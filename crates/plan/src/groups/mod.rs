@@ -102,10 +102,20 @@ fn basis<'g, 'a>(generations: &'g [Generation<'a>]) -> Option<&'g Generation<'a>
     generations.iter().find(|generation| generation.is_usable())
 }
 
-pub(crate) fn ask_early(cx: &Planner<'_>) {
+/// What the file alone leads to, and so can go in the first round.
+pub(crate) fn ask_first(cx: &Planner<'_>) {
     for group in cx.spec.groups() {
         instance_types::ask_early(cx, group.spec);
     }
+}
+
+pub(crate) fn ask_early(cx: &Planner<'_>) {
+    for group in cx.spec.groups() {
+        if let Some(types) = instance_types::ask_early(cx, group.spec) {
+            image::ask_early(cx, &group, types);
+        }
+    }
+    crate::disruption::ask_early(cx);
 }
 
 pub(crate) fn resolve<'a>(cx: &mut Planner<'a>, network: &Network) -> Option<Groups<'a>> {

@@ -17,8 +17,6 @@ pub(super) fn resolve(
 ) -> Option<Vec<PlacedSubnet>> {
     let (spec, path) = (group.spec, &group.path);
     let names: Vec<String> = types.iter().map(|known| known.name.clone()).collect();
-    let offerings = cx.ask(ListOfferings(names.clone()))?;
-    let is_offered = |subnet: &PlacedSubnet| offerings.values().any(|zones| zones.contains(&subnet.zone));
 
     if is_private(cx) && spec.private_networking == Some(false) {
         let finding = Finding::error("a fully private cluster has no public nodes").at(path.key("privateNetworking"));
@@ -30,6 +28,13 @@ pub(super) fn resolve(
         Some(stated) => named(cx, network, group, stated)?,
         None => by_tier(cx, network, group, stated_zones, basis)?,
     };
+    // A live group that keeps its types and its subnets has been through this.
+    let is_kept = basis.is_some_and(|live| {
+        live.instance_types() == names && subnets.iter().all(|subnet| live.subnets().contains(&subnet.id))
+    });
+    let offerings = if is_kept { None } else { Some(cx.ask(ListOfferings(names.clone()))?) };
+    let is_offered =
+        |subnet: &PlacedSubnet| offerings.is_none_or(|all| all.values().any(|zones| zones.contains(&subnet.zone)));
     let is_stated = stated_subnets.is_some() || stated_zones.is_some();
     let lacking: Vec<_> = subnets.iter().filter(|subnet| !is_offered(subnet)).map(|s| s.zone.as_str()).collect();
     if lacking.len() == subnets.len() || (is_stated && !lacking.is_empty()) {

@@ -42,13 +42,18 @@ pub(super) fn block(vpc: Ipv4Net, zones: usize, position: usize, taken: &[Ipv4Ne
 
 /// The file's zones, else the live ones, else the first three that EKS takes.
 pub(super) fn zones(cx: &mut Planner<'_>) -> Option<Vec<String>> {
-    let offered = cx.ask(ListZones)?;
     let path = FieldPath::of("availabilityZones");
     let is_node_subnet = |name: String| name.starts_with("public-") || name.starts_with("private-");
     let subnets = cx.owned::<Subnet>().into_iter().filter(|subnet| subnet.name().is_some_and(is_node_subnet));
     let mut live: Vec<String> = subnets.map(|subnet| subnet.spec.zone.clone()).collect();
     live.sort();
     live.dedup();
+    // A cluster's zones are fixed, so those that it has need no check.
+    let stated = cx.spec.availability_zones.clone().unwrap_or_else(|| live.clone());
+    if cx.cluster().is_some() && stated.len() == live.len() && live.iter().all(|zone| stated.contains(zone)) {
+        return Some(stated);
+    }
+    let offered = cx.ask(ListZones)?;
     let mut open: Vec<&str> = offered
         .iter()
         .filter(|zone| !CLOSED_ZONE_IDS.contains(&zone.id.as_str()))

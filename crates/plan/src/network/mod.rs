@@ -145,7 +145,9 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
 }
 
 pub(crate) fn ask_early(cx: &Planner<'_>) {
-    cx.ask_early(ListZones);
+    if cx.cluster().is_none() {
+        cx.ask_early(ListZones);
+    }
 }
 
 pub(crate) fn expand(cx: &mut Planner<'_>) -> Option<Network> {

@@ -70,8 +70,7 @@ pub fn verify(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Opti
 }
 
 fn run(cx: &mut Planner<'_>) -> Option<Vec<Check>> {
-    control_plane::ask_early(cx);
-    network::ask_early(cx);
+    groups::ask_first(cx);
     cx.ready()?;
     if !cx.cluster().is_some_and(|cluster| cluster.observed.serving) {
         let finding = Finding::error(format!("no cluster {} is running in {}", cx.scope.cluster, cx.scope.region));
@@ -82,7 +81,6 @@ fn run(cx: &mut Planner<'_>) -> Option<Vec<Check>> {
     let running = cx.objects(running);
     control_plane::pin_version(cx)?;
     pods::ask_early(cx);
-    groups::ask_early(cx);
     let network = network::expand(cx)?;
     let groups = groups::resolve(cx, &network)?;
     let cni = pods::resolve(cx, &network, &groups)?;
