@@ -1,5 +1,6 @@
 //! How long to keep trying, and how often to look.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use eksact_model::{Fault, FaultClass};
@@ -17,9 +18,40 @@ pub(crate) const HICCUPS: Duration = Duration::from_secs(5 * 60);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
-/// A pause that is small beside the wait so far, with jitter so that steps do not poll in step.
+/// A pause that is small beside the wait so far.
 pub(crate) fn pause_after(waited: Duration) -> Duration {
-    (waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).mul_f64(0.8 + fastrand::f64() * 0.2)
+    jittered((waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
+}
+
+/// So that steps do not poll in step.
+fn jittered(pause: Duration) -> Duration {
+    pause.mul_f64(0.8 + fastrand::f64() * 0.2)
+}
+
+/// The pause between two looks at a fact. Half of the last pause of each wait on the critical path is lost, so it stays
+/// near a second. It grows to the longest where that is cheap or needed: in a wait of many minutes, and when so many
+/// are `polling` that they would make over five calls a second.
+fn pause_between_looks(waited: Duration, polling: u32) -> Duration {
+    let enough = Duration::from_millis(800).max(Duration::from_millis(200) * polling).max(waited / 400);
+    (waited / 8).min(enough).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+}
+
+/// Counts the polls that are pausing in this whole process, since its runs share their account's rate limits.
+struct Pausing;
+
+static PAUSING: AtomicU32 = AtomicU32::new(0);
+
+impl Pausing {
+    /// Gives the count too.
+    fn join() -> (Self, u32) {
+        (Self, PAUSING.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+}
+
+impl Drop for Pausing {
+    fn drop(&mut self) {
+        PAUSING.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 /// Repeats a call a few times while it is throttled or the server fails. The SDK has retried each try already.
@@ -70,6 +102,7 @@ impl<'a> Poll<'a> {
             return Err(StepError::new(format!("gave up after {limit:#}: {detail}"), "run the command again to go on"));
         }
         self.cx.show(detail);
-        self.cx.sleep(pause_after(self.waited())).await
+        let (_counted, polling) = Pausing::join();
+        self.cx.sleep(jittered(pause_between_looks(self.waited(), polling))).await
     }
 }
