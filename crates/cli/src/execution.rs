@@ -1,6 +1,7 @@
 //! What every command that writes does with its plan: show it, have it confirmed, run it and report.
 
 use std::io::IsTerminal;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -12,6 +13,7 @@ use crate::failure::Failure;
 use crate::render::summary::{self, Framing};
 use crate::render::{findings, text, words};
 use crate::streams::style;
+use crate::timeline::Timeline;
 use crate::{confirm, interrupt, progress, streams};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -121,7 +123,14 @@ impl Execution<'_> {
         let (sender, events) = tokio::sync::mpsc::unbounded_channel();
         // Progress has a task of its own, so that a slow reader of standard error holds up no step.
         let display = tokio::spawn(progress::show(events, self.cloud.cancellation.clone()));
-        let outcome = self.plan.run(&self.options, move |event| drop(sender.send(event))).await;
+        let timeline = Arc::new(Mutex::new(Timeline::default()));
+        let noted = timeline.clone();
+        let observer = move |event| {
+            noted.lock().unwrap_or_else(PoisonError::into_inner).note(&event);
+            drop(sender.send(event));
+        };
+        let outcome = self.plan.run(&self.options, observer).await;
+        let timeline = std::mem::take(&mut *timeline.lock().unwrap_or_else(PoisonError::into_inner));
         let _ = display.await;
         let failure = outcome.error.clone().map(|error| {
             let mut failure = self.failure(error);
@@ -130,7 +139,7 @@ impl Execution<'_> {
             }
             failure
         });
-        Finished { outcome, failure, took: started.elapsed() }
+        Finished { outcome, failure, took: started.elapsed(), timeline }
     }
 
     /// Prints the report, with what the command adds to it, and gives the command's result.
@@ -168,6 +177,7 @@ pub struct Finished {
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub took: Duration,
+    pub timeline: Timeline,
 }
 
 impl Finished {

@@ -12,6 +12,7 @@ mod progress;
 mod proxy;
 mod render;
 mod streams;
+mod timeline;
 
 use std::process::ExitCode;
 

@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::input::FileArgs;
 use crate::kubeconfig;
 use crate::render::summary::Framing;
+use crate::timeline::TimelineArgs;
 
 #[derive(Debug, Args)]
 pub struct Apply {
@@ -35,6 +36,8 @@ pub struct Apply {
     #[command(flatten)]
     timeouts: Timeouts,
     #[command(flatten)]
+    timeline: TimelineArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -48,6 +51,7 @@ impl Apply {
         let config = self.file.read()?;
         let goal = goal(&config)?;
         cloud.agree_with(&goal)?;
+        self.timeline.check()?;
         let mut options = self.timeouts.options();
         options.allow_commands = self.allow_commands;
         options.approval = self.plan.as_deref().map(saved_plan).transpose()?;
@@ -64,6 +68,7 @@ impl Apply {
             execution.confirm().await?;
         }
         let finished = execution.run().await;
+        self.timeline.draw("apply", &plan, &finished);
         let ending = Ending { config, kubeconfig: Some(kubeconfig), switch_context: true, aws_only: reach.aws_only };
         ending.conclude(&execution, finished).await
     }

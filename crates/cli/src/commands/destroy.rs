@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::render::summary::{self, Framing};
 use crate::render::{teardown, words};
 use crate::streams::style;
+use crate::timeline::TimelineArgs;
 use crate::{input, interrupt};
 
 #[derive(Debug, Args)]
@@ -35,6 +36,8 @@ pub struct Destroy {
     #[command(flatten)]
     reach: Reach,
     #[command(flatten)]
+    timeline: TimelineArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -55,6 +58,7 @@ impl Destroy {
             cloud.agree_with(&goal).map(|()| goal)
         };
         let goal = self.file.as_deref().map(of_file).transpose()?;
+        self.timeline.check()?;
         let cloud = cloud.open().await?;
         let goal = match goal {
             Some(goal) => goal,
@@ -70,6 +74,7 @@ impl Destroy {
         }
         interrupt::after(timeout, &cloud.cancellation);
         let finished = execution.run().await;
+        self.timeline.draw("destroy", &plan, &finished);
         if must_exist && plan.is_empty() {
             return Err(no_such(&plan.cluster));
         }

@@ -1,0 +1,106 @@
+//! `--timeline`: when each step of a run ran, and which of them the run's length came from.
+
+mod svg;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::{Args, ValueHint};
+use eksact::{Event, Plan};
+
+use crate::execution::Finished;
+use crate::failure::Failure;
+
+#[derive(Debug, Args)]
+pub struct TimelineArgs {
+    /// Draw the steps over time in this SVG file, with the critical path marked
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    timeline: Option<PathBuf>,
+}
+
+impl TimelineArgs {
+    /// Fails before the run, and not after it, if the picture cannot be written. It changes no file.
+    pub fn check(&self) -> Result<(), Failure> {
+        let Some(path) = &self.timeline else { return Ok(()) };
+        // This also keeps a slip such as `--timeline cluster.yaml` from overwriting the file.
+        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+            let message = format!("--timeline writes SVG, and {} does not end in .svg", path.display());
+            return Err(Failure::new(message).remedy("name a file such as timeline.svg"));
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let opened = match path.exists() {
+            true => std::fs::File::options().append(true).open(path),
+            false => tempfile::tempfile_in(folder),
+        };
+        opened.map(drop).map_err(Failure::io(format!("write {}", path.display())))
+    }
+
+    /// A run that failed is drawn too. A picture that cannot be written is only a warning: the work is done.
+    pub fn draw(&self, verb: &str, plan: &Plan, finished: &Finished) {
+        let Some(path) = &self.timeline else { return };
+        let title = format!("eksact {verb}: {} in {}", plan.cluster.name, plan.cluster.region);
+        if let Err(error) = std::fs::write(path, svg::draw(&title, &finished.timeline, finished.took)) {
+            let message = format!("cannot write {}: {error}", path.display());
+            crate::streams::log(&crate::render::findings::heading(eksact::Severity::Warning, &message));
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Done,
+    Failed,
+    Interrupted,
+}
+
+#[derive(Debug)]
+struct Span {
+    step: String,
+    summary: String,
+    start: Duration,
+    end: Duration,
+    ending: Option<Ending>,
+    /// The span whose end let this one start.
+    released_by: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct Timeline {
+    began: Instant,
+    /// In the order in which they started.
+    spans: Vec<Span>,
+    last_ended: Option<usize>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { began: Instant::now(), spans: Vec::new(), last_ended: None }
+    }
+}
+
+impl Timeline {
+    /// A step starts the moment that the last of those before it is done, and a round once the one before has ended.
+    /// So what a step waited for is the step that ended last.
+    pub fn note(&mut self, event: &Event) {
+        let now = self.began.elapsed();
+        let (step, ending) = match event {
+            Event::Started { step, summary, .. } => {
+                let (step, summary, released_by) = (step.clone(), summary.clone(), self.last_ended);
+                return self.spans.push(Span { step, summary, start: now, end: now, ending: None, released_by });
+            }
+            Event::Finished { step, .. } => (step, Ending::Done),
+            Event::Failed { step, .. } => (step, Ending::Failed),
+            Event::Interrupted { step, .. } => (step, Ending::Interrupted),
+            _ => return,
+        };
+        let mut spans = self.spans.iter_mut().enumerate();
+        if let Some((index, span)) = spans.find(|(_, span)| span.step == *step && span.ending.is_none()) {
+            (span.end, span.ending, self.last_ended) = (now, Some(ending), Some(index));
+        }
+    }
+
+    /// The spans, last first, of which each waited for the next.
+    fn critical_path(&self) -> Vec<usize> {
+        std::iter::successors(self.last_ended, |index| self.spans.get(*index)?.released_by).collect()
+    }
+}
