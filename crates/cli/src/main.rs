@@ -45,7 +45,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    if cli.cloud.sandbox {
+    if cli.uses_sandbox() {
         proxy::exempt_loopback()?;
     }
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::io("start"))?;

@@ -25,6 +25,7 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/_sandbox/fault", post(fault))
         .route("/_sandbox/stop", post(stop))
         .route("/_sandbox/seed", post(seed))
+        .route("/_sandbox/call", post(call))
         .route("/_sandbox/hold", post(hold))
         .route("/_sandbox/held", post(held))
         .route("/_sandbox/release", post(release))
@@ -69,6 +70,24 @@ struct Seed {
 
 async fn seed(State(shared): Sandbox, Json(request): Json<Seed>) -> Outcome {
     shared.lock().reseed(request.value).map(|()| Json(json!({}))).map_err(refused)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UnsignedCall {
+    region: String,
+    action: String,
+    parameters: Value,
+}
+
+/// Makes an AWS call as the administrator, for a client that has no SDK.
+async fn call(State(shared): Sandbox, Json(request): Json<UnsignedCall>) -> Outcome {
+    let UnsignedCall { region: name, action, parameters } = request;
+    shared.with_cloud(region(&name)?, |cloud| {
+        let key = cloud.iam.keys.get(crate::iam::DEFAULT_ACCESS_KEY).ok_or_else(|| refused("its key is deleted"))?;
+        let caller = key.caller.clone();
+        crate::operation::invoke(cloud, &caller, &action, parameters).map(Json).map_err(refused)
+    })
 }
 
 #[derive(Deserialize)]

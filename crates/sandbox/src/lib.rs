@@ -25,6 +25,7 @@ mod logs;
 mod operation;
 mod quotas;
 mod region;
+pub mod rehearsal;
 mod server;
 mod shared;
 mod signature;
@@ -33,4 +34,4 @@ mod sts;
 mod token;
 mod wire;
 
-pub use lifecycle::{Running, SandboxCommand, SandboxError, StartOptions, ensure_running, run, start_in};
+pub use lifecycle::{Running, SandboxCommand, SandboxError, StartOptions, Throwaway, ensure_running, run, start_in};

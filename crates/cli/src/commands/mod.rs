@@ -6,6 +6,7 @@ mod destroy;
 pub mod eksctl;
 mod ending;
 mod plan;
+mod rehearse;
 mod token;
 mod user_data;
 mod validate;
@@ -46,6 +47,8 @@ enum Command {
     Apply(apply::Apply),
     /// Check that the running nodes and pods show what the file says
     Verify(verify::Verify),
+    /// Try a change in a throwaway sandbox, and report what it disturbs
+    Rehearse(rehearse::Rehearse),
     /// Delete a cluster and all that is provably its own
     Destroy(destroy::Destroy),
     /// Create a cluster or a part of one, as eksctl does
@@ -111,6 +114,10 @@ enum Rendering {
 }
 
 impl Cli {
+    pub fn uses_sandbox(&self) -> bool {
+        self.cloud.sandbox || matches!(self.command, Command::Rehearse(_))
+    }
+
     pub async fn run(self) -> Result<ExitCode, Failure> {
         let Self { command, cloud } = self;
         match command {
@@ -118,6 +125,7 @@ impl Cli {
             Command::Plan(command) => return command.run(cloud).await,
             Command::Apply(command) => command.run(cloud).await?,
             Command::Verify(command) => command.run(cloud).await?,
+            Command::Rehearse(command) => command.run(cloud).await?,
             Command::Destroy(command) => command.run(cloud).await?,
             Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
             Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,

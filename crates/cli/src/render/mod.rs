@@ -6,6 +6,7 @@ pub mod dot;
 pub mod findings;
 pub mod markdown;
 pub mod summary;
+pub mod table;
 mod tags;
 pub mod teardown;
 pub mod text;

@@ -53,7 +53,7 @@ type Answer<T = Value> = Result<T, ApiError>;
 pub(crate) struct Api(kube::Client);
 
 impl Api {
-    pub(super) async fn connect(kubeconfig: Value) -> Answer<Self> {
+    pub(crate) async fn connect(kubeconfig: Value) -> Answer<Self> {
         let kubeconfig: Kubeconfig = serde_json::from_value(kubeconfig).map_err(ApiError::unanswered)?;
         let options = KubeConfigOptions::default();
         let mut config =
@@ -97,8 +97,12 @@ impl Api {
 
     /// Server-side apply. `options` is a query string, such as `fieldManager=eks&force=true`.
     pub(crate) async fn apply(&self, object: &Value, options: &str) -> Answer {
-        let path = format!("{}?{options}", path_of(object));
-        self.json(Method::PATCH, &path, "application/apply-patch+yaml", Some(object)).await
+        self.apply_at(&path_of(object), object, options).await
+    }
+
+    /// The same, for a kind whose path cannot be guessed from its name.
+    pub(crate) async fn apply_at(&self, path: &str, object: &Value, options: &str) -> Answer {
+        self.json(Method::PATCH, &format!("{path}?{options}"), "application/apply-patch+yaml", Some(object)).await
     }
 
     /// Deletes with no grace period. What is already gone counts as deleted.

@@ -102,10 +102,18 @@ impl Mirror {
 
     /// Follows the control plane for ever, across restarts and while a kind's definition is yet to be installed.
     pub(crate) async fn follow(self, api: Api) {
-        let (mirror, api) = (&self, &api);
+        self.follow_some(api, |_| true, |_| ()).await;
+    }
+
+    /// The same for some kinds. `changed` sees the mirror after each listing and each event.
+    pub(crate) async fn follow_some(self, api: Api, is_wanted: fn(Kind) -> bool, changed: impl Fn(&Self) + Sync) {
+        let (mirror, api, changed) = (&self, &api, &changed);
         let watches = KINDS.map(|(kind, name, api_version, path)| async move {
+            if !is_wanted(kind) {
+                return;
+            }
             loop {
-                if let Err(error) = mirror.watch(api, kind, [name, api_version], path).await {
+                if let Err(error) = mirror.watch(api, kind, [name, api_version], path, changed).await {
                     tracing::trace!(%error, path, "watch ended");
                 }
                 tokio::time::sleep(Duration::from_millis(250)).await;
@@ -114,7 +122,14 @@ impl Mirror {
         futures::future::join_all(watches).await;
     }
 
-    async fn watch(&self, api: &Api, kind: Kind, [name, api_version]: [&str; 2], path: &str) -> Result<(), ApiError> {
+    async fn watch(
+        &self,
+        api: &Api,
+        kind: Kind,
+        [name, api_version]: [&str; 2],
+        path: &str,
+        changed: &(impl Fn(&Self) + Sync),
+    ) -> Result<(), ApiError> {
         let listing = api.get(path).await?;
         let listed: Vec<_> = listing.list("/items").iter().map(key).collect();
         self.change(kind, |objects| objects.retain(|key, _| listed.contains(key)));
@@ -123,6 +138,7 @@ impl Mirror {
             item["apiVersion"] = api_version.into();
             self.put(item);
         }
+        changed(self);
         let since = listing.text("/metadata/resourceVersion");
         let mut lines = pin!(api.stream(&format!("{path}?watch=true&resourceVersion={since}")).await?.lines());
         while let Some(Ok(line)) = lines.next().await {
@@ -133,6 +149,7 @@ impl Mirror {
                 "DELETED" => self.remove(&object),
                 _ => break,
             }
+            changed(self);
         }
         Ok(())
     }

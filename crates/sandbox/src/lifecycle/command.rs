@@ -40,6 +40,9 @@ pub enum SandboxCommand {
         /// Why there are no control planes
         #[arg(long)]
         without_kubernetes: Option<String>,
+        /// Stop when standard input ends, and leave no file
+        #[arg(long)]
+        throwaway: bool,
     },
 }
 
@@ -93,8 +96,8 @@ pub async fn run(command: SandboxCommand) -> Result<(), SandboxError> {
             Some(running) => running.stop().await?,
             None => eprintln!("No sandbox is running in {}.", directory.path.display()),
         },
-        SandboxCommand::Serve { options, without_kubernetes } => {
-            process::serve(&directory, options, without_kubernetes).await?;
+        SandboxCommand::Serve { options, without_kubernetes, throwaway } => {
+            process::serve(&directory, options, without_kubernetes, throwaway).await?;
         }
     }
     Ok(())

@@ -4,12 +4,14 @@ mod command;
 mod directory;
 mod process;
 mod running;
+mod throwaway;
 
 use std::path::{Path, PathBuf};
 
 pub use command::{SandboxCommand, StartOptions, run};
 use directory::Directory;
 pub use running::Running;
+pub use throwaway::Throwaway;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -30,6 +32,8 @@ pub enum SandboxError {
     DidNotStop(u32),
     #[error("the sandbox refused: {0}")]
     Refused(String),
+    #[error("{0}")]
+    Cluster(String),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: std::io::Error },
 }

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
+use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::directory::{Address, Directory, POLL};
-use super::{Running, SandboxError, StartOptions, failed_to};
+use super::{Running, SandboxError, StartOptions, failed_to, throwaway};
 use crate::account::Account;
 use crate::cloud::Latency;
 use crate::faults::Faults;
@@ -23,22 +24,39 @@ pub async fn spawn(
     options: &StartOptions,
     without_kubernetes: Option<String>,
 ) -> Result<Running, SandboxError> {
+    launch(directory, command(directory, options, without_kubernetes)?).await.map(|(running, _)| running)
+}
+
+pub fn command(
+    directory: &Directory,
+    options: &StartOptions,
+    without_kubernetes: Option<String>,
+) -> Result<Command, SandboxError> {
     directory.forget();
     let log = std::fs::File::create(directory.log()).map_err(failed_to("create the sandbox's log"))?;
     let program = std::env::current_exe().map_err(failed_to("find this program"))?;
-    let mut command = tokio::process::Command::new(program);
+    let mut command = Command::new(program);
+    // It has no use for the user's credentials, and neither have the control planes that inherit its environment.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+        command.env_remove(name);
+    }
     command.args(["sandbox", "serve"]).env("EKSACT_SANDBOX_DIR", &directory.path);
     command.args((options.latency == Latency::Real).then_some("--latency=real"));
     command.args(options.seed.map(|seed| format!("--seed={seed}")));
     command.args(options.faults.iter().map(|spec| format!("--fault={spec}")));
     command.args(without_kubernetes.map(|reason| format!("--without-kubernetes={reason}")));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    Ok(command)
+}
+
+/// Returns once the server is listening.
+pub async fn launch(directory: &Directory, mut command: Command) -> Result<(Running, Child), SandboxError> {
     let mut child = command.spawn().map_err(failed_to("start the sandbox"))?;
 
     let started = Instant::now();
     while started.elapsed() < PATIENCE && matches!(child.try_wait(), Ok(None)) {
         if let Some(running) = directory.running()? {
-            return Ok(running);
+            return Ok((running, child));
         }
         tokio::time::sleep(POLL).await;
     }
@@ -50,6 +68,7 @@ pub async fn serve(
     directory: &Directory,
     options: StartOptions,
     without_kubernetes: Option<String>,
+    is_throwaway: bool,
 ) -> Result<(), SandboxError> {
     // Leaves the terminal's session, so that Ctrl-C in the command that started it does not reach it. This fails
     // only for a group leader, which is a server that someone ran in the foreground.
@@ -81,8 +100,14 @@ pub async fn serve(
     }
     directory.publish(&Address { port: socket.port(), pid: std::process::id(), without_kubernetes })?;
     tokio::spawn(stop_when_abandoned(directory.clone(), shared.shutdown.clone()));
+    if is_throwaway {
+        tokio::spawn(throwaway::stop_with_parent(shared.shutdown.clone()));
+    }
     let outcome = crate::server::serve(listener, shared).await;
     directory.forget();
+    if is_throwaway {
+        throwaway::remove(&directory.path);
+    }
     outcome.map_err(failed_to("run the sandbox"))
 }
 

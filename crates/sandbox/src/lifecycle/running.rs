@@ -111,7 +111,8 @@ impl Running {
     pub(super) async fn request(&self, method: &str, name: &str, body: &str) -> Result<String, SandboxError> {
         let exchange = async {
             let mut connection = TcpStream::connect((Ipv4Addr::LOCALHOST, self.address.port)).await?;
-            let request = format!("{method} /_sandbox/{name} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            let headers = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+            let request = format!("{method} /_sandbox/{name} HTTP/1.0\r\n{headers}\r\n\r\n{body}");
             connection.write_all(request.as_bytes()).await?;
             let mut reply = String::new();
             connection.read_to_string(&mut reply).await.map(|_| reply)
@@ -119,7 +120,7 @@ impl Running {
         let reply = exchange.await.map_err(failed_to(format!("reach the sandbox at {}", self.endpoint())))?;
         let (head, body) = reply.split_once("\r\n\r\n").unwrap_or_default();
         match head.split(' ').nth(1) {
-            Some("200") => Ok(body.to_owned()),
+            Some("200" | "204") => Ok(body.to_owned()),
             _ => Err(SandboxError::Refused(body.to_owned())),
         }
     }

@@ -8,7 +8,7 @@ use super::existing::absent;
 use super::{Name, Target};
 use crate::cloud::{Cloud, CloudArgs};
 use crate::failure::Failure;
-use crate::render::words::printable;
+use crate::render::table::table;
 use crate::{render, streams};
 
 const READING: &str = "reading what is live";
@@ -187,20 +187,4 @@ impl Layout {
             Format::Table => streams::data(table(&rows, columns)),
         }
     }
-}
-
-fn table(rows: &[Value], columns: Columns) -> String {
-    let cell = |value: Option<&Value>| match value {
-        Some(Value::String(text)) if !text.is_empty() => printable(text),
-        Some(Value::Number(number)) => number.to_string(),
-        _ => "-".to_owned(),
-    };
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (heading, pointer) in columns {
-        let cells: Vec<_> =
-            [(*heading).to_owned()].into_iter().chain(rows.iter().map(|row| cell(row.pointer(pointer)))).collect();
-        let width = cells.iter().map(String::len).max().unwrap_or(0);
-        lines.iter_mut().zip(cells).for_each(|(line, cell)| *line += &format!("{cell:width$}  "));
-    }
-    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }

@@ -1,0 +1,201 @@
+//! A VPC with the file's subnets and a way out of each, and security groups that admit everything.
+
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
+use serde_json::{Value, json};
+
+use super::{Mention, StandIns, groups, is_id, text};
+use crate::failure::Failure;
+
+const DEFAULT_BLOCK: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(192, 168, 0, 0), 16);
+const ANYWHERE: &str = "0.0.0.0/0";
+
+pub(super) struct Vpc {
+    id: String,
+    /// The first is the primary one.
+    blocks: Vec<Ipv4Net>,
+    taken: Vec<Ipv4Net>,
+    public_table: String,
+    private_table: String,
+}
+
+/// A subnet as far as the file describes it.
+struct Wanted<'a> {
+    id: Option<&'a str>,
+    zone: Option<&'a str>,
+    cidr: Option<Ipv4Net>,
+    public: bool,
+}
+
+fn block(value: &Value) -> Option<Ipv4Net> {
+    value.as_str()?.parse().ok()
+}
+
+/// The /16 that holds it, which is the largest block that a VPC takes.
+fn around(cidr: Ipv4Net) -> Ipv4Net {
+    Ipv4Net::new_assert(cidr.addr(), 16).trunc()
+}
+
+impl Vpc {
+    fn free(&self, prefix: impl Fn(u8) -> u8) -> Result<Ipv4Net, Failure> {
+        let candidates = self.blocks.iter().filter_map(|block| block.subnets(prefix(block.prefix_len()).min(28)).ok());
+        let is_free = |block: &Ipv4Net| !self.taken.iter().any(|other| other.contains(block) || block.contains(other));
+        candidates
+            .flatten()
+            .filter(is_free)
+            .last()
+            .ok_or_else(|| Failure::new("the stand-in VPC has no room for another subnet"))
+    }
+}
+
+/// Those that the file says most about come first, since a subnet is made for its first mention.
+fn subnets<'a>(file: &'a Value, mentions: &[Mention<'a>], region: &str) -> Vec<Wanted<'a>> {
+    let lists =
+        [("/vpc/subnets/public", true), ("/vpc/subnets/private", false), ("/vpcCni/customNetworking/subnets", false)];
+    let mut wanted = Vec::new();
+    for (pointer, public) in lists {
+        for (key, entry) in file.pointer(pointer).and_then(Value::as_object).into_iter().flatten() {
+            let is_zone = key.strip_prefix(region).is_some_and(|letter| letter.len() == 1);
+            let zone = entry["az"].as_str().or(is_zone.then_some(key));
+            wanted.push(Wanted { id: entry["id"].as_str(), zone, cidr: block(&entry["cidr"]), public });
+        }
+    }
+    let of_groups = groups(file).flat_map(|group| {
+        group["subnets"].as_array().into_iter().flatten().map(|id| (text(id), group["privateNetworking"] != true))
+    });
+    let others = of_groups.chain(mentions.iter().map(|mention| (mention.value, false)));
+    let bare = |(id, public)| Wanted { id: Some(id), zone: None, cidr: None, public };
+    wanted.extend(others.filter(|(id, _)| is_id(id, "subnet")).map(bare));
+    wanted
+}
+
+impl StandIns<'_> {
+    pub(super) async fn network(&mut self, file: &Value, mentions: &[Mention<'_>]) -> Result<(), Failure> {
+        let stated = &file["vpc"];
+        if stated["id"].is_string() || stated["subnets"].is_object() {
+            let wanted = subnets(file, mentions, &self.cluster.region);
+            let mut vpc = match self.vpc.take() {
+                Some(vpc) => vpc,
+                None => self.make_vpc(stated, &wanted).await?,
+            };
+            for subnet in &wanted {
+                self.make_subnet(&mut vpc, subnet).await?;
+            }
+            self.vpc = Some(vpc);
+        }
+        for id in mentions.iter().map(|mention| mention.value).filter(|value| is_id(value, "sg")) {
+            // With no VPC yet there can be no such group, and the plan says so.
+            if let Some(vpc) = self.vpc_id().await
+                && self.is_new("security-group", id)
+            {
+                let group =
+                    json!({"VpcId": vpc, "GroupName": format!("stand-in-{id}"), "GroupDescription": "stand-in"});
+                let made = self.get("ec2:CreateSecurityGroup", group, "/groupId").await?;
+                let everything = json!([{"IpProtocol": "-1", "IpRanges": [{"CidrIp": ANYWHERE}]}]);
+                self.call("ec2:AuthorizeSecurityGroupIngress", json!({"GroupId": made, "IpPermissions": everything}))
+                    .await?;
+                self.swaps.insert(id.to_owned(), made);
+            }
+        }
+        Ok(())
+    }
+
+    /// The stand-in, or else the one that the cluster was built in.
+    async fn vpc_id(&self) -> Option<String> {
+        match &self.vpc {
+            Some(vpc) => Some(vpc.id.clone()),
+            None => {
+                let cluster = json!({"name": self.cluster.name});
+                self.get("eks:DescribeCluster", cluster, "/cluster/resourcesVpcConfig/vpcId").await.ok()
+            }
+        }
+    }
+
+    async fn make_vpc(&mut self, stated: &Value, subnets: &[Wanted<'_>]) -> Result<Vpc, Failure> {
+        let taken: Vec<Ipv4Net> = subnets.iter().filter_map(|subnet| subnet.cidr).collect();
+        let cidr = block(&stated["cidr"]).or(taken.first().copied().map(around)).unwrap_or(DEFAULT_BLOCK);
+        let id = self.get("ec2:CreateVpc", json!({"CidrBlock": cidr}), "/vpc/vpcId").await?;
+        self.call("ec2:ModifyVpcAttribute", json!({"VpcId": id, "EnableDnsHostnames": {"Value": true}})).await?;
+        self.is_new("vpc", stated["id"].as_str().unwrap_or("of vpc.subnets"));
+        self.swaps.extend(stated["id"].as_str().map(|real| (real.to_owned(), id.clone())));
+
+        let table = || self.get("ec2:CreateRouteTable", json!({"VpcId": id}), "/routeTable/routeTableId");
+        let (public_table, private_table) = (table().await?, table().await?);
+        let mut vpc = Vpc { id, blocks: vec![cidr], taken, public_table, private_table };
+        let gateway = self.get("ec2:CreateInternetGateway", json!({}), "/internetGateway/internetGatewayId").await?;
+        self.call("ec2:AttachInternetGateway", json!({"VpcId": vpc.id, "InternetGatewayId": gateway})).await?;
+        let route = json!({"RouteTableId": vpc.public_table, "DestinationCidrBlock": ANYWHERE, "GatewayId": gateway});
+        self.call("ec2:CreateRoute", route).await?;
+
+        // The file's subnets may fill their block, so the NAT gateway may need one of its own.
+        if vpc.free(|_| 28).is_err() {
+            self.add_block(&mut vpc, Ipv4Net::new_assert(Ipv4Addr::new(100, 127, 255, 240), 28)).await?;
+        }
+        let (room, zone) = (vpc.free(|_| 28)?, self.zone(0).await?);
+        let subnet = self.place_subnet(&mut vpc, room, &zone, true).await?;
+        let address = self.get("ec2:AllocateAddress", json!({"Domain": "vpc"}), "/allocationId").await?;
+        let nat = json!({"SubnetId": subnet, "AllocationId": address});
+        let nat = self.get("ec2:CreateNatGateway", nat, "/natGateway/natGatewayId").await?;
+        self.until("ec2:DescribeNatGateways", json!({"NatGatewayId": [nat]}), "/natGatewaySet/0/state", "pending")
+            .await?;
+        let route = json!({"RouteTableId": vpc.private_table, "DestinationCidrBlock": ANYWHERE, "NatGatewayId": nat});
+        self.call("ec2:CreateRoute", route).await?;
+        Ok(vpc)
+    }
+
+    async fn make_subnet(&mut self, vpc: &mut Vpc, wanted: &Wanted<'_>) -> Result<(), Failure> {
+        // One with no ID is found by its block or its zone.
+        let described = wanted.cidr.map(|cidr| cidr.to_string()).or(wanted.zone.map(|zone| format!("in {zone}")));
+        let made = self.made.iter().filter(|it| it.kind == "subnet").count();
+        if !self.is_new("subnet", wanted.id.or(described.as_deref()).unwrap_or_default()) {
+            return Ok(());
+        }
+        let cidr = wanted.cidr.map_or_else(|| vpc.free(|prefix| prefix + 4), Ok)?;
+        if !vpc.blocks.iter().any(|block| block.contains(&cidr)) {
+            let wide = around(cidr);
+            let overlaps = vpc.blocks.iter().any(|block| wide.contains(block));
+            self.add_block(vpc, if overlaps { cidr } else { wide }).await?;
+        }
+        let zone = match wanted.zone {
+            Some(zone) => zone.to_owned(),
+            None => self.zone(made).await?,
+        };
+        let id = self.place_subnet(vpc, cidr, &zone, wanted.public).await?;
+        self.swaps.extend(wanted.id.map(|real| (real.to_owned(), id)));
+        Ok(())
+    }
+
+    async fn place_subnet(&self, vpc: &mut Vpc, cidr: Ipv4Net, zone: &str, public: bool) -> Result<String, Failure> {
+        let subnet = json!({"VpcId": vpc.id, "CidrBlock": cidr, "AvailabilityZone": zone});
+        let id = self.get("ec2:CreateSubnet", subnet, "/subnet/subnetId").await?;
+        vpc.taken.push(cidr);
+        self.until("ec2:DescribeSubnets", json!({"SubnetId": [id]}), "/subnetSet/0/state", "pending").await?;
+        let table = if public { &vpc.public_table } else { &vpc.private_table };
+        self.call("ec2:AssociateRouteTable", json!({"SubnetId": id, "RouteTableId": table})).await?;
+        self.call("ec2:ModifySubnetAttribute", json!({"SubnetId": id, "MapPublicIpOnLaunch": {"Value": public}}))
+            .await?;
+        Ok(id)
+    }
+
+    async fn add_block(&self, vpc: &mut Vpc, cidr: Ipv4Net) -> Result<(), Failure> {
+        self.call("ec2:AssociateVpcCidrBlock", json!({"VpcId": vpc.id, "CidrBlock": cidr})).await?;
+        let state = format!("/vpcSet/0/cidrBlockAssociationSet/{}/cidrBlockState/state", vpc.blocks.len());
+        vpc.blocks.push(cidr);
+        self.until("ec2:DescribeVpcs", json!({"VpcId": [vpc.id]}), &state, "associating").await
+    }
+
+    /// The region's first two zones in turn. Every region has two, and EKS needs no more.
+    async fn zone(&self, turn: usize) -> Result<String, Failure> {
+        self.get("ec2:DescribeAvailabilityZones", json!({}), &format!("/availabilityZoneInfo/{}/zoneName", turn % 2))
+            .await
+    }
+
+    /// Waits until the state at `pointer` is no longer the `passing` one.
+    async fn until(&self, action: &str, parameters: Value, pointer: &str, passing: &str) -> Result<(), Failure> {
+        while self.get(action, parameters.clone(), pointer).await? == passing {
+            tokio::time::sleep(super::POLL).await;
+        }
+        Ok(())
+    }
+}

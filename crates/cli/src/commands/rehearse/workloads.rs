@@ -1,0 +1,65 @@
+//! The manifests that `--workloads` names.
+
+use std::path::{Path, PathBuf};
+
+use eksact_sandbox::rehearsal::Manifest;
+use serde_json::Value;
+
+use crate::failure::Failure;
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+const RENDER: &str = "give plain manifests, such as `helm template` or `kustomize build` prints";
+
+/// Every object of a file, or of the files in and below a folder, in the order of their names.
+pub fn read(path: &Path) -> Result<Vec<Manifest>, Failure> {
+    let mut manifests = Vec::new();
+    for file in if path.is_dir() { files_in(path)? } else { vec![path.to_owned()] } {
+        let name = file.display().to_string();
+        let text = std::fs::read_to_string(&file).map_err(Failure::io(format!("read {name}")))?;
+        // Kubernetes reads YAML 1.1, in which a mode such as 0644 is octal.
+        let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
+        let documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(&text, options)
+            .map_err(|error| Failure::new(format!("{name} is not YAML: {error}")).remedy(RENDER))?;
+        for (number, document) in (1..).zip(documents).filter(|(_, document)| !document.is_null()) {
+            for object in items(document) {
+                let needed = ["/apiVersion", "/kind", "/metadata/name"];
+                if let Some(field) = needed.iter().find(|at| !object.pointer(at).is_some_and(Value::is_string)) {
+                    let field = field.trim_start_matches('/').replace('/', ".");
+                    return Err(Failure::new(format!("document {number} of {name} has no {field}")).remedy(RENDER));
+                }
+                manifests.push(Manifest { file: name.clone(), object });
+            }
+        }
+    }
+    if manifests.is_empty() {
+        return Err(Failure::new(format!("{} holds no Kubernetes object", path.display()))
+            .remedy("--workloads takes a manifest, or a folder of .yaml, .yml and .json files"));
+    }
+    Ok(manifests)
+}
+
+/// What a List holds, or else the document itself.
+fn items(mut document: Value) -> Vec<Value> {
+    let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+    match document.get_mut("items").filter(|_| is_list) {
+        Some(Value::Array(items)) => std::mem::take(items),
+        _ => vec![document],
+    }
+}
+
+/// Hidden entries are passed over, and links to folders, which may form a loop.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|it| Ok(it?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(Failure::io(format!("read {}", folder.display())))?;
+    paths.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    paths.sort();
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() && !path.is_symlink() {
+            files.extend(files_in(&path)?);
+        } else if path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known)) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
