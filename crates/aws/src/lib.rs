@@ -2,6 +2,7 @@
 
 mod account;
 mod addons;
+mod adoption;
 mod client;
 mod cluster;
 mod credentials;
@@ -37,6 +38,7 @@ impl Aws {
             nodes::register,
             instances::register,
             leftovers::register,
+            adoption::register,
         ];
         for register in areas {
             register(self, ports);

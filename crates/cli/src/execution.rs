@@ -106,6 +106,9 @@ impl Execution<'_> {
         let place = if self.cloud.sandbox.is_some() { " (the sandbox)" } else { "" };
         let question = match self.framing {
             Framing::Change => format!("Make these changes to {target}{place}?"),
+            Framing::Destroy if self.plan.guest => {
+                format!("Remove what eksact added to {target}{place}? The cluster stays.")
+            }
             Framing::Destroy => {
                 format!("{} {target}{place}? It cannot be undone.", style().red().bold().apply_to("Destroy"))
             }

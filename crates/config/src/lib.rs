@@ -26,3 +26,9 @@ pub use json_schema::json_schema;
 pub use located::{LocatedFinding, Location};
 pub use reference::reference_markdown;
 pub use support::{Class, Status, SupportRow, support_of, support_table};
+
+/// The spec as a file, with no folded lines.
+pub fn to_yaml(spec: &eksact_model::spec::ClusterConfig) -> String {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(spec, options).unwrap_or_default()
+}

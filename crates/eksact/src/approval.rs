@@ -17,6 +17,11 @@ impl Approval {
         self.0.prune
     }
 
+    /// What its goal was [taking](crate::Goal::taking).
+    pub fn takes(&self) -> &[String] {
+        &self.0.take
+    }
+
     pub(crate) fn cover(&self, plan: &eksact_plan::Plan) -> Result<(), Error> {
         let excess = self.0.excess(plan);
         if excess.is_empty() { Ok(()) } else { Err(exceeded(excess)) }

@@ -1,6 +1,7 @@
 //! What a plan is to bring about.
 
 use eksact_engine::Purpose;
+use eksact_model::Key;
 use eksact_model::{Facts, Scope};
 
 use crate::orders::Order;
@@ -12,11 +13,14 @@ pub struct Goal {
     cluster: ClusterId,
     config: Option<Config>,
     verb: Verb,
+    take: Vec<Key>,
+    leave: Vec<Key>,
 }
 
 #[derive(Debug, Clone)]
 enum Verb {
     Apply(Box<eksact_model::spec::ClusterConfig>),
+    Adopt(Box<eksact_model::spec::ClusterConfig>),
     Destroy,
     Order(Order),
 }
@@ -33,7 +37,7 @@ pub struct PlanOptions {
 
 impl PlanOptions {
     pub(crate) fn internal(self) -> eksact_plan::Options {
-        eksact_plan::Options { prune: self.prune, aws_only: self.aws_only }
+        eksact_plan::Options { prune: self.prune, aws_only: self.aws_only, ..Default::default() }
     }
 }
 
@@ -41,12 +45,37 @@ impl Goal {
     /// The cluster is what the file says. Fails if the file has errors.
     pub fn apply(config: &Config) -> Result<Self, Error> {
         let verb = Verb::Apply(Box::new(config.spec()?.clone()));
-        Ok(Self { cluster: config.cluster()?, config: Some(config.clone()), verb })
+        Ok(Self { verb, ..Self::destroy_config(config)? })
+    }
+
+    /// The cluster, which another tool made, is eksact's, with all that is provably its own. Planning fails unless the file
+    /// is what is live.
+    #[doc(hidden)]
+    pub fn adopt(config: &Config) -> Result<Self, Error> {
+        let verb = Verb::Adopt(Box::new(config.spec()?.clone()));
+        Ok(Self { verb, ..Self::destroy_config(config)? })
+    }
+
+    /// Lets the plan change these things, each `KIND/NAME`, although another manager holds them. A run remembers that.
+    pub fn taking<S: AsRef<str>>(mut self, names: impl IntoIterator<Item = S>) -> Result<Self, Error> {
+        self.take.extend(keys(names)?);
+        Ok(self)
+    }
+
+    /// Keeps these things, each `KIND/NAME`, out of an adoption.
+    #[doc(hidden)]
+    pub fn leaving<S: AsRef<str>>(mut self, names: impl IntoIterator<Item = S>) -> Result<Self, Error> {
+        self.leave.extend(keys(names)?);
+        Ok(self)
+    }
+
+    pub(crate) fn taken(&self) -> Vec<String> {
+        self.take.iter().map(Key::to_string).collect()
     }
 
     /// The cluster is gone, with all that is provably its own.
     pub fn destroy(cluster: ClusterId) -> Self {
-        Self { cluster, config: None, verb: Verb::Destroy }
+        Self { cluster, config: None, verb: Verb::Destroy, take: Vec::new(), leave: Vec::new() }
     }
 
     /// The cluster that the file names is gone. Fails only if its name or region cannot be read.
@@ -68,13 +97,14 @@ impl Goal {
     }
 
     pub(crate) fn ordered(cluster: ClusterId, order: Order) -> Self {
-        Self { cluster, config: None, verb: Verb::Order(order) }
+        Self { verb: Verb::Order(order), ..Self::destroy(cluster) }
     }
 
     pub(crate) fn plan(&self, scope: &Scope, facts: &Facts, options: PlanOptions) -> eksact_plan::Plan {
-        let options = options.internal();
+        let options = eksact_plan::Options { take: self.take.clone(), leave: self.leave.clone(), ..options.internal() };
         match &self.verb {
             Verb::Apply(spec) => eksact_plan::plan(spec, scope, facts, &options),
+            Verb::Adopt(spec) => eksact_plan::adoption::plan(spec, scope, facts, &options),
             Verb::Order(order) => order.plan(scope, facts, &options),
             Verb::Destroy => {
                 eksact_plan::teardown::plan(scope, self.config().and_then(Config::partial_spec), facts, &options)
@@ -84,7 +114,7 @@ impl Goal {
 
     pub(crate) fn purpose(&self) -> Purpose {
         match self.verb {
-            Verb::Apply(_) | Verb::Order(Order::Delete(_)) => Purpose::Apply,
+            Verb::Apply(_) | Verb::Adopt(_) | Verb::Order(Order::Delete(_)) => Purpose::Apply,
             Verb::Destroy => Purpose::Destroy,
             Verb::Order(_) => Purpose::Once,
         }
@@ -92,7 +122,7 @@ impl Goal {
 
     pub(crate) fn locate(&self, finding: eksact_model::Finding) -> Finding {
         match (&self.verb, &self.config) {
-            (Verb::Apply(_), Some(config)) => config.locate(finding),
+            (Verb::Apply(_) | Verb::Adopt(_), Some(config)) => config.locate(finding),
             _ => Finding::unplaced(finding),
         }
     }
@@ -110,4 +140,14 @@ impl Goal {
         }
         findings
     }
+}
+
+fn keys<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Result<Vec<Key>, Error> {
+    let parse = |name: &str| {
+        Key::parse(name).filter(|key| !key.kind().is_empty() && !key.name().is_empty()).ok_or_else(|| {
+            Error::new(crate::ErrorKind::InvalidInput, format!("{name:?} is not KIND/NAME"))
+                .remedied_by("write it as the plan does, such as addon/vpc-cni")
+        })
+    };
+    names.into_iter().map(|name| parse(name.as_ref())).collect()
 }

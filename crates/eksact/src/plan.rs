@@ -8,6 +8,7 @@ use eksact_model::{Ports, Scope};
 use serde::Serialize;
 
 use crate::{Approval, Change, ClusterId, Error, ErrorKind, Finding, Goal, Hop, PlanOptions, Step, Unlisted};
+use crate::{Held, Managed};
 
 /// What it would take to reach a [`Goal`]. Nothing is written until it is [run](Self::run).
 ///
@@ -25,6 +26,12 @@ pub struct Plan {
     pub later: Vec<Hop>,
     /// What is live and stays so, although the goal has no place for it.
     pub unlisted: Vec<Unlisted>,
+    /// Whether another tool owns the cluster. A destroy then removes only what eksact added to it.
+    pub guest: bool,
+    /// On a cluster that another tool made, who manages each resource that is not eksact's.
+    pub managers: Vec<Managed>,
+    /// What the plan would change and another manager holds.
+    pub held: Vec<Held>,
     /// What [`PlanOptions::aws_only`] leaves undone.
     pub skipped: Vec<String>,
     /// Warnings and notes. A plan never has errors.
@@ -68,7 +75,9 @@ impl Plan {
 
     /// An approval of exactly this plan, to keep for a later run.
     pub fn approval(&self) -> Approval {
-        Approval(eksact_plan::Approval::of(&self.basis.planned, self.basis.options.prune))
+        let mut approval = eksact_plan::Approval::of(&self.basis.planned, self.basis.options.prune);
+        approval.take = self.basis.goal.taken();
+        Approval(approval)
     }
 
     pub(crate) fn new(basis: Basis) -> Result<Self, Error> {
@@ -83,12 +92,19 @@ impl Plan {
             changes: changes.iter().map(Change::of).collect(),
         };
         let unlisted = |eksact_plan::Unlisted { kind, name, kept_because }| Unlisted { kind, name, kept_because };
+        let held = |held: &eksact_plan::Held| Held {
+            resource: Managed::new(&held.key, &held.manager),
+            takeable: held.takeable,
+        };
         Ok(Self {
             cluster: basis.goal.cluster().clone(),
             account: planned.account.clone(),
             changes: planned.changes().map(Change::of).collect(),
             later: planned.later.iter().map(hop).collect(),
             unlisted: planned.unlisted.iter().cloned().map(unlisted).collect(),
+            guest: planned.guest,
+            managers: planned.managers.iter().map(|(key, manager)| Managed::new(key, manager)).collect(),
+            held: planned.held.iter().map(held).collect(),
             skipped: planned.skipped.iter().map(|work| crate::value::readable(work)).collect(),
             findings,
             steps: Step::all_of(planned),

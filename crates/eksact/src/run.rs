@@ -56,6 +56,11 @@ impl Plan {
     /// Whether the options allow this plan. [`run`](Self::run) checks too; this lets a caller know before asking anyone.
     pub fn check(&self, options: &RunOptions) -> Result<(), Error> {
         let Basis { goal, planned, .. } = &self.basis;
+        if !planned.held.is_empty() {
+            let findings = planned.held.iter().map(|held| goal.locate(held.refusal())).collect();
+            let message = "the plan changes what another manager holds, so nothing was changed";
+            return Err(Error::new(ErrorKind::NotApproved, message).with(findings));
+        }
         let forbidden = forbidden_commands(planned, options);
         if !forbidden.is_empty() {
             let findings = forbidden.into_iter().map(|finding| goal.locate(finding)).collect();
@@ -84,6 +89,7 @@ impl Plan {
         let planner = |facts: &Facts| {
             let mut plan = goal.plan(scope, facts, self.basis.options);
             plan.findings.extend(forbidden_commands(&plan, options));
+            plan.findings.extend(plan.held.iter().map(eksact_plan::Held::refusal));
             plan
         };
         // The check has shown that this plan is within a saved approval, and it is the one that the user saw.

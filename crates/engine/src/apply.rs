@@ -112,6 +112,7 @@ impl Run<'_> {
         if !excess.is_empty() {
             return Ending::Unapproved(excess);
         }
+        let keeps_record = plan.keeps_record;
         // One round a hop, and two for what shows only once something else is gone.
         for _ in 0..self.approval.later.len() + 3 {
             if let Err(ending) = self.execute(&plan, outcome).await {
@@ -122,6 +123,7 @@ impl Run<'_> {
             }
             plan = match self.plan_what_is_left(&outcome.applied).await {
                 Ok(Some(plan)) => plan,
+                Ok(None) if keeps_record => return Ending::Converged,
                 Ok(None) => return self.finish(outcome).await,
                 Err(ending) => return ending,
             };

@@ -1,6 +1,7 @@
 //! Internal to eksact: the cluster spec, resource kinds, diffs and ports. It does no I/O.
 
 pub mod account;
+pub mod adoption;
 mod changes;
 mod digest;
 pub mod disruption;
@@ -13,6 +14,7 @@ pub mod kubernetes;
 pub mod leftovers;
 pub mod link;
 pub mod local;
+mod manager;
 mod ports;
 pub mod record;
 mod resource;
@@ -30,6 +32,7 @@ pub use fault::{Fault, FaultClass, Tolerate};
 pub use finding::{FieldPath, Finding, Place, Segment, Severity};
 pub use key::Key;
 pub use link::{Link, Output, Ref};
+pub use manager::{Manager, Tool};
 pub use ports::{Call, Driver, Handler, Ports, Progress, Query, Request, Started};
 pub use resource::{Claim, Kind, Live, Resource, Status};
 pub use scope::Scope;

@@ -6,6 +6,10 @@ use crate::{Key, digest, fit_name};
 
 pub type Tags = BTreeMap<String, String>;
 
+/// Starts the key of every tag that is eksact's own.
+pub const PREFIX: &str = "eksact.dev/";
+/// On a resource that another tool made and `adopt` took over. Its value is `true`.
+pub const ADOPTED: &str = "eksact.dev/adopted";
 pub const CLUSTER: &str = "eksact.dev/cluster";
 pub const UID: &str = "eksact.dev/uid";
 pub const KEY: &str = "eksact.dev/key";
@@ -92,17 +96,24 @@ impl TagEdit {
 
 /// The tool that a resource's tags name as its manager.
 pub fn manager(tags: &Tags) -> Option<String> {
-    if let Some(stack) = tags.get("aws:cloudformation:stack-name") {
-        return Some(format!("CloudFormation stack {stack}"));
-    }
-    let has_prefix = |prefix: &str| tags.keys().any(|key| key.starts_with(prefix));
-    [
-        ("alpha.eksctl.io/", "eksctl"),
-        ("sigs.k8s.io/cluster-api-provider-aws/", "Cluster API"),
-        ("terraform-aws-modules", "Terraform"),
-        (UID, "eksact, for another cluster"),
-    ]
-    .into_iter()
-    .find(|(prefix, _)| has_prefix(prefix))
-    .map(|(_, tool)| tool.to_owned())
+    let ours = || tags.contains_key(UID).then(|| "eksact, for another cluster".to_owned());
+    ours().or_else(|| Some(crate::Manager::signed(tags)?.to_string()))
+}
+
+/// The tags that people chose, less those of AWS, Kubernetes and the tools.
+pub fn of_users(tags: &Tags) -> Tags {
+    let reserved = [
+        PREFIX,
+        "aws:",
+        "eks:",
+        "alpha.eksctl.io/",
+        "eksctl.cluster.k8s.io/",
+        "eksctl.io/",
+        "k8s.io/",
+        "kubernetes.io/cluster/",
+        "sigs.k8s.io/cluster-api-provider-aws/",
+        "terraform-aws-modules",
+    ];
+    let is_users = |key: &str| key != "Name" && !reserved.iter().any(|prefix| key.starts_with(prefix));
+    tags.iter().filter(|(key, _)| is_users(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
 }

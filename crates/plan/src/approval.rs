@@ -20,6 +20,9 @@ pub struct Approval {
     pub uid: Option<String>,
     /// The plan was made with `--prune`, so it must be made again with it.
     pub prune: bool,
+    /// What `--take` named, each as `KIND/NAME`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub take: Vec<String>,
     pub changes: Vec<Change>,
     /// The changes of each later upgrade hop, with its version.
     pub later: Vec<(String, Vec<Change>)>,
@@ -45,6 +48,7 @@ impl Approval {
             cluster: plan.scope.cluster.clone(),
             uid: plan.uid.clone(),
             prune,
+            take: Vec::new(),
             changes: plan.changes().cloned().collect(),
             later: plan.later.clone(),
             caller: plan.caller.clone(),

@@ -3,14 +3,17 @@
 //! Each function here takes [`Facts`] and may be run several times, as the engine answers its questions.
 
 pub mod addons;
+pub mod adoption;
 mod approval;
 pub mod bootstrap;
 pub mod control_plane;
 pub mod disruption;
+pub mod export;
 pub mod gates;
 pub mod groups;
 pub mod identity;
 mod lint;
+mod managers;
 pub mod network;
 pub mod orders;
 mod plan;
@@ -26,7 +29,7 @@ use eksact_model::spec::{ClusterConfig, KubernetesVersion};
 use eksact_model::{Facts, Finding, Scope};
 
 pub use approval::{Approval, ApprovalError};
-pub use plan::{Action, AnyTask, Change, Converge, Operation, Plan, Step, Unlisted};
+pub use plan::{Action, AnyTask, Change, Converge, Held, Operation, Plan, Step, Unlisted};
 pub use planner::{Kubernetes, Options, Planner};
 
 /// Everything that can be said of a file with no account to look at.
@@ -42,7 +45,7 @@ pub fn plan(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Option
     let plan_at = |hop| {
         let mut cx = Planner::start(spec, scope, facts, options);
         // `None` means that a fact is still to come, or that an error has been reported.
-        let reached = expand(&mut cx, hop).map(|()| cx.version);
+        let reached = expand(&mut cx, hop).and_then(|()| cx.check_takes()).map(|()| cx.version);
         (cx.finish(), reached)
     };
     let (mut plan, reached) = plan_at(None);
@@ -67,6 +70,7 @@ fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
     gates::declare(cx);
     let network = network::expand(cx)?;
     let groups = groups::resolve(cx, &network)?;
+    let managers = managers::list(cx, &network);
     let cni = pods::resolve(cx, &network, &groups)?;
     control_plane::expand(cx, &network, cni.resource_controller_need())?;
 
@@ -76,5 +80,5 @@ fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Option<()> {
     let windows = windows::expand(cx, &groups);
     let groups = groups::expand(cx, &network, &groups, &cni);
     let identity = identity::expand(cx);
-    pods.and(addons).and(windows).and(groups).and(identity)
+    pods.and(addons).and(windows).and(groups).and(identity).and(managers)
 }

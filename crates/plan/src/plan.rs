@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use eksact_model::Manager;
 use eksact_model::record::Record;
 use eksact_model::{AnyKind, AnyLive, Effect, FieldChange, FieldPath, Finding, Key, Scope, Task};
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,36 @@ pub struct Unlisted {
     pub name: String,
     /// Why `--prune` would not delete it, or `None` if it would.
     pub kept_because: Option<String>,
+}
+
+/// Something that the plan would change, and that another manager holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Held {
+    pub key: Key,
+    pub manager: Manager,
+    /// `--take` would allow the change. It never allows another manager's nodes to be replaced.
+    pub takeable: bool,
+    pub origin: FieldPath,
+}
+
+impl Held {
+    pub fn refusal(&self) -> Finding {
+        let Self { key, manager, .. } = self;
+        let (kind, name) = (key.kind(), key.name());
+        let finding = if self.takeable {
+            Finding::error(format!("{kind} {name} is managed by {manager}, and the file would change it")).remedy(
+                format!(
+                    "pass --take {key}, and keep that tool from undoing the change; or put the live values in the file"
+                ),
+            )
+        } else {
+            Finding::error(format!(
+                "{kind} {name} is managed by {manager}, and eksact never replaces another manager's nodes"
+            ))
+            .remedy("put the live values in the file, and then add a group under a new name or run eksact adopt")
+        };
+        finding.at(self.origin.clone())
+    }
 }
 
 /// A task of any type.
@@ -135,6 +166,14 @@ pub struct Plan {
     pub lives: BTreeMap<Key, AnyLive>,
     /// After a failure, go on with the steps that do not depend on it.
     pub keep_going: bool,
+    /// The changes to what another manager holds. Such a plan may be shown, and must not be executed.
+    pub held: Vec<Held>,
+    /// Who manages each resource that is not ours, on a cluster that another tool made.
+    pub managers: Vec<(Key, Manager)>,
+    /// The cluster is another tool's.
+    pub guest: bool,
+    /// A destroy leaves things that only the record leads to.
+    pub keeps_record: bool,
 }
 
 impl Plan {

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use aws_sdk_ec2::types::{EgressOnlyInternetGateway, ResourceType};
+use aws_sdk_ec2::types::{EgressOnlyInternetGateway, Filter, ResourceType};
 use eksact_model::resources::network::EgressOnlyGateway;
 use eksact_model::{Call, Driver, Fault, Live, Scope, Started, Status, TagEdit};
 
@@ -13,19 +13,22 @@ fn read(gateway: &EgressOnlyInternetGateway) -> Option<Live<EgressOnlyGateway>> 
     Some(Live { id: gateway.egress_only_internet_gateway_id.clone()?, spec, observed: (), tags, status: Status::Ready })
 }
 
+impl Aws {
+    pub(super) async fn egress_only_gateways(
+        &self,
+        filter: Option<Filter>,
+    ) -> Result<Vec<Live<EgressOnlyGateway>>, Fault> {
+        let describe =
+            self.ec2().describe_egress_only_internet_gateways().set_filters(filter.map(|filter| vec![filter]));
+        let found = describe.into_paginator().items().send().try_collect().await;
+        Ok(found.called("ec2:DescribeEgressOnlyInternetGateways")?.iter().filter_map(read).collect())
+    }
+}
+
 #[async_trait]
 impl Driver<EgressOnlyGateway> for Aws {
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<EgressOnlyGateway>>, Fault> {
-        let pages = self.ec2().describe_egress_only_internet_gateways().filters(of_cluster(scope)).into_paginator();
-        Ok(pages
-            .items()
-            .send()
-            .try_collect()
-            .await
-            .called("ec2:DescribeEgressOnlyInternetGateways")?
-            .iter()
-            .filter_map(read)
-            .collect())
+        self.egress_only_gateways(Some(of_cluster(scope))).await
     }
 
     /// The operation filters by tag only.

@@ -12,7 +12,7 @@ use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    async fn vpc_endpoints(&self, filter: Filter) -> Result<Vec<Live<VpcEndpoint>>, Fault> {
+    pub(super) async fn vpc_endpoints(&self, filter: Filter) -> Result<Vec<Live<VpcEndpoint>>, Fault> {
         let pages = self.ec2().describe_vpc_endpoints().filters(filter).into_paginator();
         Ok(pages
             .items()

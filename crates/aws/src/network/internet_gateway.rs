@@ -8,7 +8,7 @@ use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    async fn internet_gateways(&self, filter: Filter) -> Result<Vec<Live<InternetGateway>>, Fault> {
+    pub(super) async fn internet_gateways(&self, filter: Filter) -> Result<Vec<Live<InternetGateway>>, Fault> {
         let pages = self.ec2().describe_internet_gateways().filters(filter).into_paginator();
         let read = |gateway: types::InternetGateway| {
             let tags = from_ec2(gateway.tags());

@@ -2,6 +2,7 @@
 
 mod address;
 mod addressing;
+mod contents;
 mod egress_only_gateway;
 mod endpoint;
 mod internet_gateway;

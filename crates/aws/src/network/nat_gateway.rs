@@ -8,7 +8,7 @@ use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    async fn nat_gateways(&self, filter: Filter) -> Result<Vec<Live<NatGateway>>, Fault> {
+    pub(super) async fn nat_gateways(&self, filter: Filter) -> Result<Vec<Live<NatGateway>>, Fault> {
         let pages = self.ec2().describe_nat_gateways().filter(filter).into_paginator();
         Ok(pages
             .items()

@@ -21,7 +21,7 @@ impl Aws {
         request.send().await.called("ec2:RevokeSecurityGroupIngress").tolerate(FaultClass::NotFound).map(drop)
     }
 
-    async fn security_groups(&self, filter: Filter) -> Result<Vec<Live<SecurityGroup>>, Fault> {
+    pub(super) async fn security_groups(&self, filter: Filter) -> Result<Vec<Live<SecurityGroup>>, Fault> {
         let pages = self.ec2().describe_security_groups().filters(filter).into_paginator();
         Ok(pages
             .items()

@@ -57,7 +57,7 @@ impl Aws {
         Ok(groups)
     }
 
-    pub(super) async fn edit_auto_scaling_tags(&self, group: &str, edit: &TagEdit) -> Result<Started, Fault> {
+    pub(crate) async fn edit_auto_scaling_tags(&self, group: &str, edit: &TagEdit) -> Result<Started, Fault> {
         if !edit.remove.is_empty() {
             let keys = edit.remove.iter().map(|key| tag(group, key).build()).collect();
             self.autoscaling().delete_tags().set_tags(Some(keys)).send().await.called("autoscaling:DeleteTags")?;

@@ -3,6 +3,7 @@ use aws_sdk_autoscaling::types::{
     self, InstancesDistribution, LaunchTemplate, LaunchTemplateOverrides, LaunchTemplateSpecification,
     MixedInstancesPolicy,
 };
+use eksact_model::adoption::ListSelfManagedGroups;
 use eksact_model::disruption::{ListGroupInstances, TerminateInstance};
 use eksact_model::resources::nodes::{AutoScalingGroup, AutoScalingGroupEdit, InstanceMix, Scaling, TemplateRef};
 use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, tags};
@@ -41,7 +42,8 @@ fn read(group: &types::AutoScalingGroup) -> Result<Live<AutoScalingGroup>, Fault
     };
     // It has a status only while it is being deleted (autoscaling:AutoScalingGroup).
     let status = if group.status.is_some() { Status::Deleting } else { Status::Ready };
-    Ok(Live { id: name, spec, observed: (), tags, status })
+    let observed = group.instances().iter().filter_map(|instance| instance.instance_id.clone()).collect();
+    Ok(Live { id: name, spec, observed, tags, status })
 }
 
 fn read_mix(policy: &MixedInstancesPolicy) -> InstanceMix {
@@ -196,5 +198,16 @@ impl Driver<AutoScalingGroup> for Aws {
             }
             reply => reply.map(drop),
         }
+    }
+}
+
+#[async_trait]
+impl Handler<ListSelfManagedGroups> for Aws {
+    async fn handle(&self, scope: &Scope, _: &ListSelfManagedGroups) -> Result<Vec<Live<AutoScalingGroup>>, Fault> {
+        let tagged =
+            Filter::builder().name("tag-key").values(format!("kubernetes.io/cluster/{}", scope.cluster)).build();
+        let pages = self.autoscaling().describe_auto_scaling_groups().filters(tagged).into_paginator();
+        let groups = pages.items().send().try_collect().await.called(DESCRIBE)?;
+        groups.iter().filter(|group| !tags_of(group).contains_key("eks:nodegroup-name")).map(read).collect()
     }
 }

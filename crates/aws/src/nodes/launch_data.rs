@@ -140,10 +140,17 @@ pub(super) fn read(data: &ResponseLaunchTemplateData) -> LaunchData {
         market: data.instance_market_options().and_then(|options| Some(options.market_type()?.as_str().to_owned())),
         instance_tags: tags_for(ResourceType::Instance),
         volume_tags: tags_for(ResourceType::Volume),
-        user_data: STANDARD
-            .decode(user_data)
-            .map_or_else(|_| user_data.to_owned(), |bytes| String::from_utf8_lossy(&bytes).into_owned()),
+        user_data: STANDARD.decode(user_data).map_or_else(|_| user_data.to_owned(), |bytes| plain_text(&bytes)),
     }
+}
+
+/// cloud-init also takes gzip, which is what eksctl writes for self-managed groups.
+fn plain_text(bytes: &[u8]) -> String {
+    use std::io::Read;
+    const MOST_BYTES: u64 = 1 << 20;
+    let mut unpacked = Vec::new();
+    let is_packed = flate2::read::GzDecoder::new(bytes).take(MOST_BYTES).read_to_end(&mut unpacked).is_ok();
+    String::from_utf8_lossy(if is_packed { &unpacked } else { bytes }).into_owned()
 }
 
 fn read_disk(mapping: &LaunchTemplateBlockDeviceMapping) -> Option<(String, Disk)> {

@@ -27,6 +27,9 @@ pub struct Apply {
     plan: Option<PathBuf>,
     #[command(flatten)]
     reach: Reach,
+    /// Change this although another tool manages it, such as addon/vpc-cni. Apply remembers it
+    #[arg(long, value_name = "KIND/NAME")]
+    take: Vec<String>,
     /// Let the file's beforeNodes commands run on this machine
     #[arg(long)]
     allow_commands: bool,
@@ -55,6 +58,7 @@ impl Apply {
         let mut options = self.timeouts.options();
         options.allow_commands = self.allow_commands;
         options.approval = self.plan.as_deref().map(saved_plan).transpose()?;
+        let goal = goal.taking(self.take.iter().chain(options.approval.iter().flat_map(Approval::takes)))?;
         let mut reach = self.reach.options();
         reach.prune |= options.approval.as_ref().is_some_and(Approval::prunes);
 

@@ -82,7 +82,8 @@ impl Destroy {
             output.say(&teardown::report(&finished.outcome))?;
         }
         if !plan.is_empty() && finished.failure.is_none() {
-            let line = format!("Destroyed {}, in {}.", summary::target(&plan), words::elapsed(finished.took));
+            let done = if plan.guest { "Removed what eksact added to" } else { "Destroyed" };
+            let line = format!("{done} {}, in {}.", summary::target(&plan), words::elapsed(finished.took));
             output.say(&format!("\n{}", style().green().bold().apply_to(line)))?;
         }
         execution.conclude(finished, [])

@@ -5,6 +5,7 @@ mod convert;
 mod destroy;
 pub mod eksctl;
 mod ending;
+mod export;
 mod plan;
 mod rehearse;
 mod token;
@@ -51,6 +52,8 @@ enum Command {
     Rehearse(rehearse::Rehearse),
     /// Delete a cluster and all that is provably its own
     Destroy(destroy::Destroy),
+    /// Print a file for a live cluster, whoever made it
+    Export(export::Export),
     /// Create a cluster or a part of one, as eksctl does
     #[command(subcommand)]
     Create(Box<eksctl::Create>),
@@ -124,6 +127,7 @@ impl Cli {
             Command::Validate(command) => command.run()?,
             Command::Plan(command) => return command.run(cloud).await,
             Command::Apply(command) => command.run(cloud).await?,
+            Command::Export(command) => command.run(cloud).await?,
             Command::Verify(command) => command.run(cloud).await?,
             Command::Rehearse(command) => command.run(cloud).await?,
             Command::Destroy(command) => command.run(cloud).await?,

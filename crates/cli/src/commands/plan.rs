@@ -22,6 +22,9 @@ pub struct Plan {
     file: FileArgs,
     #[command(flatten)]
     reach: Reach,
+    /// Change this although another tool manages it, such as addon/vpc-cni. Apply remembers it
+    #[arg(long, value_name = "KIND/NAME")]
+    take: Vec<String>,
     /// Save the plan, so that `apply --plan` does no more than it shows
     #[arg(long, value_name = "PLAN")]
     out: Option<PathBuf>,
@@ -63,7 +66,7 @@ enum Format {
 
 impl Plan {
     pub async fn run(self, cloud: CloudArgs) -> Result<ExitCode, Failure> {
-        let goal = super::apply::goal(&self.file.read()?)?;
+        let goal = super::apply::goal(&self.file.read()?)?.taking(&self.take)?;
         cloud.agree_with(&goal)?;
         let identity = |path: &PathBuf| path.canonicalize().ok();
         if self.out.as_ref().and_then(identity).is_some_and(|out| Some(out) == identity(&self.file.file)) {

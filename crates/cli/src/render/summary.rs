@@ -1,6 +1,6 @@
 //! The sentences around a plan's changes, the same in every format.
 
-use eksact::{Action, Plan, Severity};
+use eksact::{Action, Managed, Plan, Severity};
 
 use super::words::{count, printable, roughly};
 
@@ -51,12 +51,39 @@ pub fn sections(plan: &Plan, framing: Framing) -> Vec<(&'static str, Vec<String>
         Some(remedy) => format!("{}; {remedy}", note.message),
         None => note.message.clone(),
     });
-    let sections: [(_, Vec<String>); 4] = [
+    let held = plan.held.iter().map(|held| {
+        let Managed { kind, name, manager, .. } = &held.resource;
+        match held.takeable {
+            true => format!("{kind} {name} ({manager}): pass --take {kind}/{name}"),
+            false => format!("{kind} {name} ({manager}): eksact never replaces another manager's nodes"),
+        }
+    });
+    let sections: [(_, Vec<String>); 6] = [
+        (
+            if plan.guest { "eksact is a guest on this cluster. Managed by others" } else { "Managed by others" },
+            managers(plan),
+        ),
         ("Other steps on the way", waits.collect()),
         (if framing == Framing::Destroy { "Left in place" } else { "Live, but not in the file" }, unlisted.collect()),
         ("Skipped, since it needs the Kubernetes API", plan.skipped.clone()),
         ("Notes", notes.collect()),
+        ("Apply refuses this plan, since others hold", held.collect()),
     ];
     let shown = |(title, items): (_, Vec<String>)| (title, items.iter().map(|item| printable(item)).collect());
     sections.into_iter().filter(|(_, items)| !items.is_empty()).map(shown).collect()
+}
+
+/// A line for each manager. Of a kind with many resources it gives only their number.
+fn managers(plan: &Plan) -> Vec<String> {
+    let mut sorted: Vec<_> = plan.managers.iter().collect();
+    sorted.sort_by_key(|it| &it.manager);
+    let of_kind = |same: &[&Managed]| match same {
+        [first, _, _, _, _, ..] => format!("{} ({} of them)", first.kind, same.len()),
+        _ => format!("{} {}", same[0].kind, same.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ")),
+    };
+    let line = |same: &[&Managed]| {
+        let kinds: Vec<_> = same.chunk_by(|a, b| a.kind == b.kind).map(of_kind).collect();
+        format!("{}: {}", same[0].manager, kinds.join("; "))
+    };
+    sorted.chunk_by(|a, b| a.manager == b.manager).map(line).collect()
 }

@@ -1,5 +1,6 @@
 //! The behaviour of tasks, by area.
 
+mod adoption;
 mod disruption;
 mod pods;
 mod teardown;
@@ -46,6 +47,7 @@ impl Runners {
 pub(crate) fn runners() -> Runners {
     let mut runners = Runners::default();
     runners.add::<Gate>();
+    runners.add::<eksact_model::adoption::Adopt>();
     disruption::register(&mut runners);
     pods::register(&mut runners);
     teardown::register(&mut runners);

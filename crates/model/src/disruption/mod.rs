@@ -13,29 +13,41 @@ pub const GENERATION: &str = "eksact.dev/group";
 /// On a node that a change is draining. Its value says what was done to the node, so that just that can be undone.
 pub const DRAINING: &str = "eksact.dev/draining";
 
+const MANAGED_GROUP: &str = "eks.amazonaws.com/nodegroup";
+
 /// The nodes of one generation of a group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Nodes {
     /// Such as `web` or `web-g2`.
     pub generation: String,
     pub managed: bool,
+    /// For a self-managed group that another tool made, whose nodes have no label that names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub members: Option<Vec<String>>,
 }
 
 impl Nodes {
     pub fn selector(&self) -> String {
-        format!("{}={}", self.label(), self.generation)
+        match self.members {
+            Some(_) => format!("!{GENERATION},!{MANAGED_GROUP}"),
+            None => format!("{}={}", self.label(), self.generation),
+        }
     }
 
+    /// With [`Self::members`] it lists other nodes too, which [`Self::has`] tells apart.
     pub fn list(&self) -> ListObjects {
         ListObjects::all("v1", "Node").labelled(self.selector())
     }
 
     pub fn has(&self, node: &workloads::Node) -> bool {
-        node.metadata.labels.get(self.label()) == Some(&self.generation)
+        match &self.members {
+            Some(instances) => instances.iter().any(|id| node.instance() == id),
+            None => node.metadata.labels.get(self.label()) == Some(&self.generation),
+        }
     }
 
     fn label(&self) -> &'static str {
-        if self.managed { "eks.amazonaws.com/nodegroup" } else { GENERATION }
+        if self.managed { MANAGED_GROUP } else { GENERATION }
     }
 }
 

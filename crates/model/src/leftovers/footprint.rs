@@ -14,7 +14,7 @@ pub const VPC_ENTRY: &str = "network/vpc";
 
 /// Set by the VPC CNI if it knows the cluster's name (aws/amazon-vpc-cni-k8s, pkg/awsutils/awsutils.go).
 pub(super) const CNI_CLUSTER: &str = "cluster.k8s.amazonaws.com/name";
-const CNI_INSTANCE: &str = "node.k8s.amazonaws.com/instance_id";
+pub(super) const CNI_INSTANCE: &str = "node.k8s.amazonaws.com/instance_id";
 /// Set by the AWS Load Balancer Controller on balancers, target groups and security groups.
 pub(super) const CONTROLLER_CLUSTER: &str = "elbv2.k8s.aws/cluster";
 /// Set by EKS on the cluster security group. Only AWS can set a tag that starts with `aws:`.
@@ -60,6 +60,8 @@ impl Footprint {
             return Tie::Ours;
         }
         match (self.judge(tags, self.is_owned(tags)), instance.auto_scaling_group()) {
+            // An adopted group's instances still carry the tags of the tool that made it.
+            (_, Some(group)) if self.resources.contains(group) => Tie::Ours,
             (Tie::Ours, Some(group)) => {
                 Tie::Kept(format!("Auto Scaling group {group}, which eksact did not make, would replace it"))
             }

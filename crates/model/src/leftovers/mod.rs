@@ -20,7 +20,7 @@ pub use requests::{
 };
 pub use survey::Survey;
 pub use tasks::{
-    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, TerminateStrays,
-    Unblock,
+    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, SweepNodes,
+    TerminateStrays, Unblock,
 };
 pub use things::{Balancer, Firewall, Fixture, GroupRule, Instance, Interface, TargetGroup};

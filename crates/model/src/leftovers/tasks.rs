@@ -97,6 +97,29 @@ impl Task for Sweep {
     }
 }
 
+/// Deletes the interfaces that these instances leave. It is all that a guest sweeps, since the cluster is not ours.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SweepNodes {
+    pub vpc: String,
+    pub instances: Vec<String>,
+}
+
+impl SweepNodes {
+    pub fn takes(&self, interface: &super::Interface) -> bool {
+        let is_ours = |id: &str| self.instances.iter().any(|ours| ours == id);
+        interface.made_for().is_some_and(is_ours) && interface.instance.as_deref().is_none_or(is_ours)
+    }
+}
+
+impl Task for SweepNodes {
+    const NAME: &'static str = "sweep-nodes";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        "sweep up what eksact's nodes left".to_owned()
+    }
+}
+
 /// Fails if other people run something in our VPC, so that its network stays whole.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckVacancy {

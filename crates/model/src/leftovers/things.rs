@@ -43,6 +43,11 @@ pub struct Interface {
 impl Interface {
     pub const KIND: &str = "network-interface";
 
+    /// The instance that the CNI made it for, attached or not.
+    pub fn made_for(&self) -> Option<&str> {
+        self.tags.get(super::footprint::CNI_INSTANCE).map(String::as_str)
+    }
+
     /// The [`Balancer::handle`] in its description.
     pub(super) fn balancer(&self) -> Option<&str> {
         self.description.strip_prefix("ELB ").filter(|_| self.requester_managed)

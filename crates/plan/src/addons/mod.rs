@@ -29,7 +29,7 @@ const COREDNS: &str = "coredns";
 const METRICS_SERVER: &str = "metrics-server";
 const POD_IDENTITY_AGENT: &str = "eks-pod-identity-agent";
 /// eksctl's.
-const DEFAULTS: [&str; 4] = [VPC_CNI, KUBE_PROXY, COREDNS, METRICS_SERVER];
+pub(crate) const DEFAULTS: [&str; 4] = [VPC_CNI, KUBE_PROXY, COREDNS, METRICS_SERVER];
 /// DaemonSets that a node needs from its first moment. With no nodes they are healthy.
 const BEFORE_NODES: [&str; 3] = [VPC_CNI, KUBE_PROXY, POD_IDENTITY_AGENT];
 /// In the record: `off` while the default add-ons are, so that a partial file does not put a second CNI on the cluster.
@@ -72,6 +72,8 @@ pub(crate) fn wanted_names(cx: &Planner<'_>) -> Vec<String> {
     let needs_own = !control_plane::auto_mode(cx) || cx.spec.groups().next().is_some();
     let by_default = |name: &&str| match *name {
         _ if live(cx, name).is_some() => true,
+        // Another tool may have installed them in another way, or left them out on purpose.
+        _ if cx.is_inherited() => false,
         // Not every partition has it.
         METRICS_SERVER => {
             let offers = cx.facts.ask(ListAddonVersions { name: METRICS_SERVER.to_owned(), kubernetes: cx.version });

@@ -53,9 +53,10 @@ pub(crate) fn pin(cx: &mut Planner<'_>, name: &str) -> Option<String> {
     if offered(current) && in_step(&numbers(current)) {
         return Some(current.to_owned());
     }
+    let is_left_alone = cx.spec.addon(name).is_none() && live(cx, name).is_some_and(|live| cx.leaves_alone(live));
     let is_successor = |version: &[u64]| in_step(version) && version > numbers(current).as_slice();
     let successor = default.filter(|version| is_successor(&numbers(version))).or_else(|| newest(offers, is_successor));
-    if let Some(successor) = successor.filter(|_| cx.follow_version) {
+    if let Some(successor) = successor.filter(|_| cx.follow_version && !is_left_alone) {
         return Some(successor.to_owned());
     }
     if !offered(current) {

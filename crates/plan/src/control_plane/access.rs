@@ -123,6 +123,12 @@ fn leaves_aws_auth(cx: &Planner<'_>) -> bool {
 /// A cluster under `CONFIG_MAP` takes no entries, so on its way to `API` it gets them in the mixed mode.
 fn open_to_entries(cx: &mut Planner<'_>) -> Option<Key> {
     let live = cx.cluster().filter(|live| live.spec.authentication_mode == AuthenticationMode::ConfigMap.as_str())?;
+    if cx.is_guest() {
+        let finding = Finding::error("a guest cannot move the cluster from CONFIG_MAP to API in one run");
+        return cx.refuse(
+            finding.at(FieldPath::of("accessConfig.authenticationMode")).remedy("go to API_AND_CONFIG_MAP first"),
+        );
+    }
     let mixed = Cluster {
         authentication_mode: AuthenticationMode::ApiAndConfigMap.to_string(),
         tags: tags::managed(&live.tags),

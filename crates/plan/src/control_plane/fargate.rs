@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use eksact_model::Gate;
 use eksact_model::resources::cluster::{Cluster, FargateProfile, RescheduleOnFargate};
 use eksact_model::resources::iam::Role;
 use eksact_model::{Effect, FieldPath, Finding, Key, Live, Status, fit_name, spec};
@@ -56,7 +57,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Option<()> {
     let mut leaving = Vec::new();
     for (index, profile) in spec.fargate_profiles.iter().flatten().enumerate() {
         let origin = path.index(index);
-        let mut generations = cx.owned::<FargateProfile>();
+        let mut generations = if cx.is_guest() { cx.listed() } else { cx.owned::<FargateProfile>() };
         generations.retain(|live| name_of(live) == profile.name);
         let mut wanted = describe(cx, network, profile, generations.first().copied(), &origin)?;
         let fits = |live: &Live<FargateProfile>| {
@@ -66,6 +67,16 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Option<()> {
         let old: Vec<_> =
             generations.iter().copied().filter(|live| staying.is_none_or(|staying| staying.id != live.id)).collect();
         let why: Vec<_> = old.iter().map(|live| cx.compare(&wanted, live).fields).collect();
+        if let Some((theirs, why)) = old.iter().zip(&why).find(|(live, _)| !cx.owns(&live.tags)) {
+            let key = Key::of::<FargateProfile>(&theirs.id);
+            let (line, summary) = (cx.forbid(&key, &theirs.tags, &origin), format!("replace {}", theirs.id));
+            cx.task(&key.to_string(), Gate { summary })
+                .origin(&origin)
+                .shown_as(Action::Replace, &key, why.clone())
+                .note(line);
+            continue;
+        }
+        staying.into_iter().for_each(|live| cx.stand_in(&live.id, live));
         wanted.name = staying.map_or_else(|| free_name(cx, &profile.name, !old.is_empty()), |live| live.id.clone());
 
         let cluster = Cluster::of(cx.scope);
@@ -91,7 +102,11 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Option<()> {
     for live in cx.listed::<FargateProfile>() {
         let owned = live.is_owned_by(cx.uid.as_deref());
         let kept_because = match &spec.fargate_profiles {
-            Some(profiles) if owned && profiles.iter().any(|profile| profile.name == name_of(live)) => continue,
+            Some(profiles)
+                if (owned || cx.is_guest()) && profiles.iter().any(|profile| profile.name == name_of(live)) =>
+            {
+                continue;
+            }
             _ if !owned => Some("eksact did not make it"),
             None => Some("the file has no fargateProfiles"),
             Some(_) => None,

@@ -42,6 +42,19 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
                 finding.at(origin.field("serviceRoleARN")).remedy("check the ARN, or remove it to have a role made"),
             );
         };
+        if let Some(stated) =
+            iam.service_role_permissions_boundary.filter(|it| role.spec.permissions_boundary.as_ref() != Some(it))
+        {
+            let finding = Finding::error(format!(
+                "the role {} does not have the boundary {stated}, and eksact did not make it",
+                role.id
+            ));
+            cx.report(
+                finding
+                    .at(origin.field("serviceRolePermissionsBoundary"))
+                    .remedy("set it on the role, or remove it here"),
+            );
+        }
         let wants_controller = controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true);
         let mut needed = if super::auto_mode(cx) { auto_mode } else { Vec::new() };
         needed.extend(wants_controller.then_some(controller));

@@ -76,7 +76,7 @@ impl Group<'_> {
         in_own || !self.managed || self.spec.instance_market_options.is_some()
     }
 
-    fn type_names(&self) -> Vec<String> {
+    pub(super) fn type_names(&self) -> Vec<String> {
         self.instance_types.iter().map(|known| known.name.clone()).collect()
     }
 
@@ -147,7 +147,7 @@ impl Blueprint {
         };
         let size = live.map_or(group.size, |live| scaling.size_for(&live.scaling()));
         Some(Self {
-            nodes: Nodes { generation: name.to_owned(), managed: group.managed },
+            nodes: Nodes { generation: name.to_owned(), managed: group.managed, members: None },
             template,
             wanted,
             size,
@@ -188,13 +188,13 @@ impl Blueprint {
     }
 }
 
-struct Draft<'d> {
-    group: &'d Group<'d>,
-    name: &'d str,
-    role: &'d str,
-    rendered: &'d Rendered,
-    scaling: Scaling,
-    launch_template: TemplateRef,
+pub(super) struct Draft<'d> {
+    pub group: &'d Group<'d>,
+    pub name: &'d str,
+    pub role: &'d str,
+    pub rendered: &'d Rendered,
+    pub scaling: Scaling,
+    pub launch_template: TemplateRef,
 }
 
 impl Draft<'_> {
@@ -205,7 +205,7 @@ impl Draft<'_> {
         tags
     }
 
-    fn auto_scaling_tags(&self, cx: &Planner<'_>, remarks: &mut Vec<Finding>) -> Tags {
+    pub fn auto_scaling_tags(&self, cx: &Planner<'_>, remarks: &mut Vec<Finding>) -> Tags {
         let (group, spec) = (self.group, self.group.spec);
         let mut tags = group.user_tags(cx);
         let mut tell_autoscaler =
@@ -247,7 +247,7 @@ impl Draft<'_> {
         self.group.subnets.iter().map(|subnet| subnet.id.clone()).collect()
     }
 
-    fn managed(self, cx: &Planner<'_>, image: Choice, auto_scaling_tags: Tags) -> NodeGroup {
+    pub fn managed(self, cx: &Planner<'_>, image: Choice, auto_scaling_tags: Tags) -> NodeGroup {
         let (group, spec) = (self.group, self.group.spec);
         let (ami_type, version, release_version) = match image {
             Choice::ByEks { ami_type, version, release } => (Some(ami_type), Some(version), release),
@@ -288,7 +288,7 @@ impl Draft<'_> {
         }
     }
 
-    fn self_managed(self, cx: &Planner<'_>, tags: Tags) -> AutoScalingGroup {
+    pub fn self_managed(self, cx: &Planner<'_>, tags: Tags) -> AutoScalingGroup {
         let (group, spec) = (self.group, self.group.spec);
         let mix =
             spec.instances_distribution.clone().or_else(|| spec.instance_selector.as_ref().map(|_| Default::default()));

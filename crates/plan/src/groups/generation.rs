@@ -2,14 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use eksact_model::adoption::ListSelfManagedGroups;
 use eksact_model::disruption::Nodes;
+use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::resources::nodes::{
     AutoScalingGroup, GetTemplateVersion, LaunchData, LaunchTemplate, NodeGroup, Scaling, TemplateRef, group_tags,
 };
+use eksact_model::resources::nodes::{GetImage, Image};
 use eksact_model::spec::{AmiFamily, KubernetesVersion};
 use eksact_model::{AnyLive, Key, Live, Status, Tags, fit_name};
 
 use crate::Planner;
+
+/// Where eksctl notes a self-managed group's name.
+const EKSCTL_NAME: &str = "alpha.eksctl.io/nodegroup-name";
 
 /// The longest name of a managed group, and the longest value of a label.
 const LONGEST_NAME: usize = 63;
@@ -31,14 +37,32 @@ pub struct Generation<'a> {
     /// It carries this cluster's UID.
     pub owned: bool,
     pub compute: Compute<'a>,
-    /// The template version that it launches from. Not read for a group that is not ours.
+    /// Another tool made it, whether or not it has been adopted since.
+    pub inherited: bool,
+    /// The template version that it launches from. On a cluster of eksact's making, not read for a group that is not ours.
     pub launch: Option<&'a LaunchData>,
+    /// What tags say of our own groups, and must be looked up for an inherited one.
+    found: Found<'a>,
 }
 
-/// Every live generation, by group and then oldest first. Managed groups that others made are among them.
+#[derive(Debug, Clone, Default)]
+struct Found<'a> {
+    role: Option<&'a str>,
+    image: Option<&'a Image>,
+    /// The file chooses the image, by its ID or in a launch template.
+    image_is_stated: bool,
+}
+
+/// Every live generation, by group and then oldest first. Groups that others made are among them.
 pub fn live<'a>(cx: &mut Planner<'a>) -> Option<Vec<Generation<'a>>> {
     let managed = cx.listed::<NodeGroup>().into_iter().map(Compute::Managed);
-    let self_managed = cx.owned::<AutoScalingGroup>().into_iter().map(Compute::SelfManaged);
+    let mut self_managed = cx.owned::<AutoScalingGroup>();
+    if cx.is_inherited() {
+        let is_new = |other: &&Live<AutoScalingGroup>| self_managed.iter().all(|known| known.id != other.id);
+        let others: Vec<_> = cx.ask(ListSelfManagedGroups)?.iter().filter(is_new).collect();
+        self_managed.extend(others);
+    }
+    let self_managed = self_managed.into_iter().map(Compute::SelfManaged);
     let read: Vec<_> = managed.chain(self_managed).map(|compute| Generation::read(cx, compute)).collect();
     let mut generations = read.into_iter().collect::<Option<Vec<_>>>()?;
     generations.sort_by(|a, b| (&a.group, a.number).cmp(&(&b.group, b.number)));
@@ -66,22 +90,51 @@ pub(super) fn next_name(cx: &Planner<'_>, group: &str, generations: &[Generation
 
 impl<'a> Generation<'a> {
     fn read(cx: &mut Planner<'a>, compute: Compute<'a>) -> Option<Self> {
-        let (name, tags, owned) = match compute {
-            Compute::Managed(live) => (live.id.clone(), &live.tags, live.is_owned_by(cx.uid.as_deref())),
-            Compute::SelfManaged(live) => (live.name().unwrap_or_else(|| live.id.clone()), &live.tags, true),
+        let (id, tags) = match compute {
+            Compute::Managed(live) => (&live.id, &live.tags),
+            Compute::SelfManaged(live) => (&live.id, &live.tags),
         };
-        let group = tags.get(group_tags::NAME).filter(|_| owned).unwrap_or(&name).clone();
-        let suffix =
-            name.rsplit_once("-g").filter(|_| name != group).and_then(|(_, number)| number.parse::<u16>().ok());
-        let mut generation = Self { group, name, number: suffix.map_or(1, u32::from), owned, compute, launch: None };
-        if let Some(used) = generation.template().filter(|_| owned) {
+        let (owned, inherited) = (cx.owns(tags), !cx.made(tags));
+        let (name, given) = match compute {
+            Compute::SelfManaged(live) if !inherited => (live.name().unwrap_or_else(|| id.clone()), None),
+            Compute::SelfManaged(_) => (id.clone(), tags.get(EKSCTL_NAME)),
+            Compute::Managed(_) => (id.clone(), None),
+        };
+        let group = tags.get(group_tags::NAME).filter(|_| owned).or(given).unwrap_or(&name).clone();
+        let suffix = name.rsplit_once("-g").filter(|_| name != group && !inherited);
+        let number = suffix.and_then(|(_, number)| number.parse::<u16>().ok()).map_or(1, u32::from);
+        let mut generation =
+            Self { group, name, number, owned, compute, inherited, launch: None, found: Found::default() };
+        if let Some(used) = generation.template().filter(|_| owned || cx.is_inherited()) {
             let is_used = |live: &&Live<LaunchTemplate>| live.id == used.id && live.observed == used.version;
             generation.launch = match cx.listed().into_iter().find(is_used) {
                 Some(latest) => Some(&latest.spec.data),
                 None => cx.ask(GetTemplateVersion(used.clone()))?.as_ref().map(|version| &version.data),
             };
         }
+        if inherited {
+            generation.found = generation.look_up(cx)?;
+        }
         Some(generation)
+    }
+
+    fn look_up(&self, cx: &mut Planner<'a>) -> Option<Found<'a>> {
+        let Some(launch) = self.launch else { return Some(Found::default()) };
+        let image = match launch.image.as_ref().filter(|id| id.starts_with("ami-")) {
+            Some(id) => cx.ask(GetImage(id.clone())).map(Option::as_ref),
+            None => Some(None),
+        };
+        let profile = match &launch.instance_profile {
+            Some(profile) => cx.get::<InstanceProfile>(name_in_arn(profile))?,
+            None => None,
+        };
+        let role = match profile.and_then(|profile| profile.spec.role.as_ref()) {
+            Some(name) => cx.get::<Role>(name)?.map(|role| role.observed.arn.as_str()),
+            None => None,
+        };
+        let stated = cx.spec.groups().find(|listed| listed.spec.name == self.group).map(|listed| listed.spec);
+        let image_is_stated = stated.is_some_and(|spec| spec.custom_ami().is_some() || spec.launch_template.is_some());
+        Some(Found { role, image: image?, image_is_stated })
     }
 
     pub fn is_managed(&self) -> bool {
@@ -89,7 +142,11 @@ impl<'a> Generation<'a> {
     }
 
     pub fn nodes(&self) -> Nodes {
-        Nodes { generation: self.name.clone(), managed: self.is_managed() }
+        let members = match self.compute {
+            Compute::SelfManaged(live) if self.inherited => Some(live.observed.clone()),
+            _ => None,
+        };
+        Nodes { generation: self.name.clone(), managed: self.is_managed(), members }
     }
 
     /// The key under which plans show its group.
@@ -145,14 +202,15 @@ impl<'a> Generation<'a> {
     pub fn role(&self) -> Option<&'a str> {
         match self.compute {
             Compute::Managed(live) => Some(&live.spec.role),
-            Compute::SelfManaged(live) => live.tags.get(group_tags::ROLE).map(String::as_str),
+            Compute::SelfManaged(live) => self.found.role.or(live.tags.get(group_tags::ROLE).map(String::as_str)),
         }
     }
 
     pub fn template(&self) -> Option<&'a TemplateRef> {
         match self.compute {
             Compute::Managed(live) => live.spec.launch_template.as_ref(),
-            Compute::SelfManaged(live) => Some(&live.spec.launch_template),
+            // One that another tool made may have a launch configuration instead.
+            Compute::SelfManaged(live) => Some(&live.spec.launch_template).filter(|used| !used.id.is_empty()),
         }
     }
 
@@ -171,12 +229,16 @@ impl<'a> Generation<'a> {
     }
 
     pub fn family(&self) -> Option<AmiFamily> {
-        AmiFamily::named(self.tags().get(group_tags::FAMILY)?)
+        let tagged = self.tags().get(group_tags::FAMILY).and_then(|name| AmiFamily::named(name));
+        let by_type = || super::variant::family_of(self.ami_type()?);
+        tagged.or_else(by_type).or_else(|| super::image::family_of(self.found.image?))
     }
 
     pub fn is_windows(&self) -> bool {
         let by_type = self.ami_type().is_some_and(|ami_type| ami_type.starts_with("WINDOWS"));
-        by_type || self.family().is_some_and(AmiFamily::is_windows)
+        by_type
+            || self.found.image.is_some_and(|image| image.windows)
+            || self.family().is_some_and(AmiFamily::is_windows)
     }
 
     /// EKS's name for its image, where EKS chooses the image.
@@ -197,6 +259,9 @@ impl<'a> Generation<'a> {
     pub fn version(&self) -> Option<KubernetesVersion> {
         match self.compute {
             Compute::Managed(live) if live.spec.ami_type.is_some() => live.spec.version,
+            _ if self.inherited => {
+                super::image::official_version(self.found.image.filter(|_| !self.found.image_is_stated)?)
+            }
             _ => self.pinned_image().map(|(_, version)| version),
         }
     }

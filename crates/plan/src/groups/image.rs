@@ -55,7 +55,7 @@ pub(super) fn choose(
     remarks: &mut Vec<Finding>,
 ) -> Option<Choice> {
     let live = source.generation().filter(|live| live.family() == Some(group.family));
-    let live_own = live.filter(|live| live.pinned_image().is_none()).and_then(|live| live.launch?.image.as_deref());
+    let live_own = live.filter(|live| live.version().is_none()).and_then(|live| live.launch?.image.as_deref());
     let own = match group.own_template {
         Some(template) => template.data.image.as_deref(),
         None if group.spec.ami.is_none() && group.spec.release_version.is_none() => live_own,
@@ -177,7 +177,7 @@ fn newer_image(cx: &Planner<'_>, group: &Group<'_>, kept: &str, newest: &str) ->
         .remedy(format!("to roll it, run eksact upgrade nodegroup --cluster {cluster} --name {name}"))
 }
 
-fn no_image(cx: &Planner<'_>, group: &Group<'_>, version: KubernetesVersion) -> Finding {
+pub(super) fn no_image(cx: &Planner<'_>, group: &Group<'_>, version: KubernetesVersion) -> Finding {
     let (family, name) = (group.family, &group.spec.name);
     let why = if family == AmiFamily::AmazonLinux2 { "; its images end at 1.32" } else { "" };
     let region = &cx.scope.region;
@@ -260,11 +260,29 @@ fn could_be(image: &Image, family: AmiFamily) -> bool {
     image.windows == family.is_windows() && by_name
 }
 
-fn official_version(image: &Image) -> Option<KubernetesVersion> {
+pub(super) fn official_version(image: &Image) -> Option<KubernetesVersion> {
     official_family(image)?;
     image
         .name
         .split(['-', '_', '/'])
         .filter_map(|part| part.parse().ok())
         .find(|version: &KubernetesVersion| version.major == 1)
+}
+
+/// The family of an official image, by its name.
+pub(super) fn family_of(image: &Image) -> Option<AmiFamily> {
+    let has = |word: &str| image.name.contains(word);
+    let name = match official_family(image)? {
+        "Bottlerocket" if has("-fips") => "BottlerocketFips".to_owned(),
+        "Ubuntu" => {
+            let year = ["20", "22", "24", "26"].into_iter().find(|year| has(&format!("-{year}.04")))?;
+            format!("Ubuntu{}{year}04", if has("-pro") { "Pro" } else { "" })
+        }
+        "Windows" => {
+            let edition = if has("-Core-") { "Core" } else { "Full" };
+            format!("WindowsServer{}{edition}Container", image.name.split('-').nth(1)?)
+        }
+        name => name.to_owned(),
+    };
+    AmiFamily::named(&name)
 }

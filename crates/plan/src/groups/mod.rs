@@ -9,8 +9,11 @@ mod edit;
 mod fittings;
 mod generation;
 mod image;
+mod inherited;
 mod instance_types;
+mod launch_settings;
 mod own_template;
+pub(crate) mod reading;
 mod retire;
 mod role;
 mod rollout;
@@ -18,6 +21,7 @@ mod sizes;
 mod subnets;
 mod sweep;
 mod template;
+mod user_data;
 mod variant;
 mod verbs;
 
@@ -82,6 +86,11 @@ impl<'a> Group<'a> {
         zones
     }
 
+    /// Whether it is another manager's, so that none of its nodes is ever replaced.
+    pub fn is_theirs(&self) -> bool {
+        self.generations.iter().any(|live| !live.owned)
+    }
+
     /// The user's tags for the group.
     fn user_tags(&self, cx: &Planner<'_>) -> Tags {
         let mut tags = cx.tags.clone();
@@ -125,8 +134,10 @@ pub(crate) fn resolve<'a>(cx: &mut Planner<'a>, network: &Network) -> Option<Gro
     let (pruned, kept) = retire::sort_unlisted(cx, others);
 
     let pin_one = |listed: ListedGroup<'a>| {
-        let own = of_listed.iter().filter(|live| live.owned && live.group == listed.spec.name);
-        let generations = own.cloned().collect();
+        let mut generations: Vec<_> = of_listed.iter().filter(|live| live.group == listed.spec.name).cloned().collect();
+        // A guest's entry is compared with another manager's group of its name, unless the guest has made its own.
+        let is_theirs = cx.is_guest() && !generations.iter().any(|live| live.owned);
+        generations.retain(|live| live.owned || is_theirs);
         pin(cx, network, listed, generations)
     };
     // Collected first, so that every group gets to ask its questions and report its errors.
@@ -173,6 +184,7 @@ fn pin<'a>(
 pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
     let rollouts: Vec<_> = groups.listed.iter().map(|group| rollout::expand(cx, network, group, cni)).collect();
     let rollouts = rollouts.into_iter().collect::<Option<Vec<_>>>()?;
+    inherited::warn_of_closed_nodes(cx, groups)?;
     let mut settled = rollout::await_nodes(cx, &rollouts, !groups.pruned.is_empty());
     settled.extend(retire::expand(cx, groups, &rollouts, &settled)?);
     sweep::expand(cx, groups, &rollouts, &settled)

@@ -3,12 +3,13 @@
 //! Nothing records how far a replacement has come. The oldest generation that can be edited into what is wanted stays,
 //! and every other one goes. That alone resumes a replacement, and reverses one if the file is changed back.
 
-use eksact_model::spec::ScalingProcess;
+use eksact_model::spec::{ScalingProcess, UpdateConfig};
 use eksact_model::{Changes, Effect, FieldChange, Finding, Key, Status};
 
 use super::blueprint::{Blueprint, Parts};
 use super::edit::{self, Edit};
 use super::image::Source;
+use super::inherited::{self, Verdict};
 use super::{Generation, Group, basis, fittings, generation, role};
 use crate::network::Network;
 use crate::pods::Cni;
@@ -34,11 +35,17 @@ pub(super) fn expand<'g, 'a>(
     group: &'g Group<'a>,
     cni: &Cni,
 ) -> Option<Rollout<'g, 'a>> {
+    let (mut staying, mut leaving) = (None, Vec::new());
+    if let Some(live) = group.generations.iter().find(|live| live.inherited) {
+        match inherited::judge(cx, group, cni, live)? {
+            Verdict::Stays(blueprint) => return keep_inherited(cx, group, live, *blueprint),
+            Verdict::Goes(why) => leaving.push((live, why)),
+        }
+    }
     let (role, fittings) = (role::expand(cx, group, cni), fittings::expand(cx, network, group));
     let parts = Parts { role: role?, fittings: fittings? };
 
-    let (mut staying, mut leaving) = (None, Vec::new());
-    for live in &group.generations {
+    for live in group.generations.iter().filter(|live| !live.inherited) {
         if staying.is_some() || !live.is_usable() {
             leaving.push((live, Vec::new()));
             continue;
@@ -81,6 +88,29 @@ pub(super) fn expand<'g, 'a>(
     Some(Rollout { group, blueprint, role: parts.role.arn, steps, launches, leaving })
 }
 
+/// Edits a generation that another tool made. It keeps its role and its launch template, so none is wanted for it.
+fn keep_inherited<'g, 'a>(
+    cx: &mut Planner<'_>,
+    group: &'g Group<'a>,
+    live: &'g Generation<'a>,
+    blueprint: Blueprint,
+) -> Option<Rollout<'g, 'a>> {
+    blueprint.remarks.iter().for_each(|finding| cx.report(finding.clone()));
+    let key = edit::want(cx, &group.spec.name, &live.name, &blueprint.wanted, &group.path).key();
+    let edit = Edit { live, wanted: &blueprint.wanted, key: &key, zones: group.zones(), origin: &group.path };
+    edit.warn_of_shrinking(cx);
+    if live.owned {
+        disruption::restore(cx, &live.nodes())?;
+    }
+    if live.owned && live.is_managed() {
+        edit.roll(cx, &UpdateConfig::default())?;
+    }
+    let others = group.generations.iter().filter(|other| other.name != live.name && other.owned);
+    let leaving = others.map(|other| (other, Vec::new())).collect();
+    let (role, launches) = (live.role().unwrap_or_default().to_owned(), live.size() < blueprint.size);
+    Some(Rollout { group, blueprint, role, steps: vec![key], launches, leaving })
+}
+
 /// Whether an earlier run left the generation without its nodes. It also reports a generation that is unwell.
 fn is_starting(cx: &mut Planner<'_>, group: &Group<'_>, live: &Generation<'_>) -> Option<bool> {
     let name = &live.name;
@@ -118,7 +148,9 @@ fn other_changes(cx: &Planner<'_>, blueprint: &Blueprint, live: &Generation<'_>)
 fn stillborn<'g, 'a>(cx: &mut Planner<'_>, group: &'g Group<'a>) -> Option<Option<&'g Generation<'a>>> {
     let failed =
         |live: &&Generation<'_>| matches!(live.status(), Status::Failed(_)) && live.is_managed() == group.managed;
-    let Some(newest) = group.generations.last().filter(failed) else { return Some(None) };
+    let Some(newest) = group.generations.last().filter(failed).filter(|live| !live.inherited) else {
+        return Some(None);
+    };
     let joined = disruption::check(cx, &newest.nodes(), &group.zones(), &group.path)?;
     Some(joined.is_empty().then_some(newest))
 }

@@ -23,7 +23,11 @@ pub(super) fn expand(
     let wanted =
         rollouts.iter().map(|one| json!([cx.filled(&one.blueprint.wanted), cx.filled(&one.blueprint.template)]));
     let kept = groups.kept.iter().map(|live| json!([live.erased().spec, live.launch]));
-    let in_use: String = wanted.chain(kept).map(|value| value.to_string()).collect();
+    let inherited = groups.listed.iter().flat_map(|group| &group.generations).filter(|live| live.inherited);
+    let is_leaving =
+        |live: &Generation<'_>| rollouts.iter().flat_map(|one| &one.leaving).any(|(old, _)| old.name == live.name);
+    let inherited = inherited.filter(|live| !is_leaving(live)).map(|live| json!([live.role(), live.launch]));
+    let in_use: String = wanted.chain(kept).chain(inherited).map(|value| value.to_string()).collect();
     let is_in_use = |id: &str| ['"', '/'].iter().any(|before| in_use.contains(&format!("{before}{id}\"")));
 
     let replaced = rollouts.iter().flat_map(|rollout| rollout.leaving.iter().map(|(live, _)| *live));

@@ -160,3 +160,13 @@ impl fmt::Display for Variant {
         write!(f, "{}/{}/{}", self.family, self.architecture(), self.drivers)
     }
 }
+
+/// The family that one of EKS's AMI types belongs to.
+pub(super) fn family_of(ami_type: &str) -> Option<AmiFamily> {
+    let variants = |family| {
+        let with_drivers = move |drivers| [false, true].map(|arm| Variant { family, arm, drivers });
+        ["standard", "nvidia", "neuron"].into_iter().flat_map(with_drivers)
+    };
+    let mut all = AmiFamily::ALL.iter().copied().flat_map(variants);
+    all.find(|variant| variant.ami_type().as_deref() == Some(ami_type)).map(|variant| variant.family)
+}

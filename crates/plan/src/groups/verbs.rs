@@ -99,7 +99,7 @@ fn find<'g, 'a>(cx: &mut Planner<'_>, live: &'g [Generation<'a>], name: &str) ->
 }
 
 /// The generation as something wanted, so that planning it changes nothing.
-fn as_it_is(live: &Generation<'_>) -> Wanted {
+pub(super) fn as_it_is(live: &Generation<'_>) -> Wanted {
     match live.compute {
         Compute::Managed(live) => {
             let mut wanted = live.spec.clone();
@@ -200,7 +200,11 @@ fn upgrade(cx: &mut Planner<'_>, all: &[Generation<'_>], request: &Upgrade) -> O
         }
     }
     match &mut wanted {
-        Wanted::Managed(wanted) => (wanted.launch_template, wanted.force_roll) = (Some(template), request.force),
+        Wanted::Managed(wanted) => {
+            // An adopted group may have no template.
+            wanted.launch_template = Some(template).filter(|template| !template.id.is_empty());
+            wanted.force_roll = request.force;
+        }
         Wanted::SelfManaged(_) if request.force => {
             let finding = Finding::error(format!("{} is self-managed, and only EKS forces a roll", live.group));
             return cx.refuse(finding.remedy("leave out --force-upgrade, and mend the budget that blocks the drain"));

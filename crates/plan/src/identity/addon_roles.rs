@@ -93,7 +93,9 @@ impl Subject<'_> {
             }
         }
         // An installed add-on that the file does not list is not moved to a role of its own.
-        let is_due = self.entry.is_some() || self.live.is_none_or(|live| live.service_account_role.is_some());
+        let is_inherited = addons::live(cx, self.name).is_some_and(|live| cx.inherits(&live.tags));
+        let is_due =
+            !is_inherited && (self.entry.is_some() || self.live.is_none_or(|live| live.service_account_role.is_some()));
         if is_open
             && is_due
             && (drops_associations || !has_associations)
@@ -189,7 +191,26 @@ impl Subject<'_> {
         let namespace = namespace(cx, self.name)?;
         oidc::want(cx);
         let trust = oidc::trust(cx, &namespace, &accounts);
-        Some(roles::want(cx, &self.logical(None), trust, permissions, &self.origin))
+        let in_use = self.live.and_then(|live| live.service_account_role.as_deref());
+        super::incumbent::want(cx, &self.logical(None), in_use, trust, permissions, &self.origin)
+    }
+
+    fn want_associated(
+        &self,
+        cx: &mut Planner<'_>,
+        account: &str,
+        permissions: Permissions,
+        origin: &FieldPath,
+    ) -> Option<String> {
+        let in_use = self.live_associations().find(|(known, _)| *known == account).map(|(_, arn)| arn.as_str());
+        super::incumbent::want(
+            cx,
+            &self.logical(Some(account)),
+            in_use,
+            roles::trust_pod_identity(),
+            permissions,
+            origin,
+        )
     }
 
     fn stated_associations(
@@ -213,11 +234,14 @@ impl Subject<'_> {
                 );
             }
             let account = &entry.service_account_name;
-            let role = entry.role_arn.as_ref().map(|arn| roles::named(cx, arn)).unwrap_or_else(|| {
-                let mut permissions = Permissions::of_association(cx.scope, entry);
-                permissions.boundary = permissions.boundary.or_else(|| self.entry?.permissions_boundary.clone());
-                roles::want(cx, &self.logical(Some(account)), roles::trust_pod_identity(), permissions, &origin)
-            });
+            let role = match &entry.role_arn {
+                Some(arn) => roles::named(cx, arn),
+                None => {
+                    let mut permissions = Permissions::of_association(cx.scope, entry);
+                    permissions.boundary = permissions.boundary.or_else(|| self.entry?.permissions_boundary.clone());
+                    self.want_associated(cx, account, permissions, &origin)?
+                }
+            };
             given.insert(account.clone(), role);
         }
         Some(AddonIdentity { service_account_role: None, pod_identities: Some(given) })
@@ -235,10 +259,7 @@ impl Subject<'_> {
             });
             let logical = self.logical(Some(account));
             let permissions = self.as_default(cx, &logical, permissions);
-            given.insert(
-                account.clone(),
-                roles::want(cx, &logical, roles::trust_pod_identity(), permissions, &self.origin),
-            );
+            given.insert(account.clone(), self.want_associated(cx, account, permissions, &self.origin)?);
         }
         Some(AddonIdentity { service_account_role: None, pod_identities: (!given.is_empty()).then_some(given) })
     }

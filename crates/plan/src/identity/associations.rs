@@ -52,10 +52,15 @@ pub(super) fn key(id: &str) -> Key {
 fn want(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin: &FieldPath) -> Option<()> {
     let (id, cluster) = (entry.full_name(), Cluster::of(cx.scope));
     check_free(cx, entry, origin)?;
-    let role = entry.role_arn.as_ref().map(|arn| roles::named(cx, arn)).unwrap_or_else(|| {
-        let permissions = Permissions::of_association(cx.scope, entry);
-        roles::want(cx, &Purpose::PodIdentity.logical(&id), roles::trust_pod_identity(), permissions, origin)
-    });
+    let role = match &entry.role_arn {
+        Some(arn) => roles::named(cx, arn),
+        None => {
+            let live = cx.listed::<PodIdentityAssociation>().into_iter().find(|live| live.id == id);
+            let (logical, in_use) = (Purpose::PodIdentity.logical(&id), live.map(|live| live.spec.role.as_str()));
+            let permissions = Permissions::of_association(cx.scope, entry);
+            super::incumbent::want(cx, &logical, in_use, roles::trust_pod_identity(), permissions, origin)?
+        }
+    };
     let wanted = PodIdentityAssociation {
         namespace: entry.namespace().to_owned(),
         service_account: entry.service_account_name.clone(),
@@ -91,7 +96,7 @@ fn check_free(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin
         Some(addon) => {
             (format!("belongs to the add-on {}", addon.id), "move the entry to that add-on's podIdentityAssociations")
         }
-        None if cx.listed().into_iter().any(is_theirs) => {
+        None if !cx.is_guest() && cx.listed().into_iter().any(is_theirs) => {
             ("eksact did not make".to_owned(), "delete that one, or remove this entry")
         }
         None => return Some(()),

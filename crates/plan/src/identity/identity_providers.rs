@@ -22,6 +22,9 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
                 Some(())
             };
         }
+        if fits && cx.inherits(&live.tags) {
+            return Some(());
+        }
         if live.name() == logical {
             continue;
         }

@@ -4,6 +4,7 @@ mod addon_roles;
 mod associations;
 mod emr;
 mod identity_providers;
+pub(crate) mod incumbent;
 mod mappings;
 mod objects;
 mod oidc;
@@ -14,6 +15,7 @@ mod sweep;
 pub use addon_roles::for_addon;
 pub(crate) use associations::needs_agent;
 pub use mappings::{admit_nodes, live_mappings};
+pub(crate) use service_accounts::ROLE_ANNOTATION;
 
 use crate::Planner;
 

@@ -161,7 +161,15 @@ pub(super) fn named(cx: &Planner<'_>, arn: &str) -> String {
     let association = iam.pod_identity_associations.iter().flatten().find(|entry| is_it(&entry.role_name));
     let logical = (account.map(|entry| Purpose::ServiceAccount.logical(&entry.metadata.full_name())))
         .or_else(|| association.map(|entry| Purpose::PodIdentity.logical(&entry.full_name())));
-    logical.map_or_else(|| arn.to_owned(), |logical| link(&logical))
+    // An inherited role keeps its own ARN, and is not wanted under that logical name.
+    let is_ours = |logical: &String| !cx.is_inherited() || cx.live::<Role>(logical).is_some();
+    logical
+        .filter(|logical| is_ours(logical) || !exists(cx, arn))
+        .map_or_else(|| arn.to_owned(), |logical| link(&logical))
+}
+
+fn exists(cx: &Planner<'_>, arn: &str) -> bool {
+    cx.facts.get(eksact_model::kind_of::<Role>(), name_in_arn(arn)).is_ok_and(|role| role.is_some())
 }
 
 pub(super) fn is_wanted(cx: &mut Planner<'_>, logical: &str) -> bool {

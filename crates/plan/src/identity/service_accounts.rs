@@ -1,5 +1,6 @@
 //! `iam.serviceAccounts`. The role and the ServiceAccount are two resources, each compared with what is live.
 
+use eksact_model::resources::iam::Role;
 use eksact_model::spec::ServiceAccount;
 use eksact_model::{FieldPath, Finding};
 use serde_json::json;
@@ -9,7 +10,7 @@ use super::roles::{self, Permissions, Purpose};
 use super::{addon_roles, oidc};
 use crate::{Planner, addons};
 
-const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
+pub(crate) const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
 
 pub(super) fn stated<'a>(cx: &Planner<'a>) -> &'a [ServiceAccount] {
     cx.spec.iam.as_ref().and_then(|iam| iam.service_accounts.as_deref()).unwrap_or_default()
@@ -28,7 +29,11 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<()> {
 fn want(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> Option<()> {
     let role = match &entry.attach_role_arn {
         Some(arn) => roles::named(cx, arn),
-        None => want_role(cx, entry, origin),
+        None if is_out_of_sight(cx, entry) => {
+            cx.skip(format!("compare the service account {} and its role", entry.metadata.full_name()));
+            return Some(());
+        }
+        None => want_role(cx, entry, origin)?,
     };
     let metadata = &entry.metadata;
     if entry.role_only == Some(true) {
@@ -50,7 +55,13 @@ fn want(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> Opt
     Some(())
 }
 
-fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> String {
+/// On a cluster that another tool made, only the ServiceAccount tells whether it has a role already.
+fn is_out_of_sight(cx: &Planner<'_>, entry: &ServiceAccount) -> bool {
+    let has_ours = cx.live::<Role>(&Purpose::ServiceAccount.logical(&entry.metadata.full_name())).is_some();
+    cx.is_inherited() && cx.options.aws_only && entry.role_name.is_none() && entry.role_only != Some(true) && !has_ours
+}
+
+fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> Option<String> {
     let metadata = &entry.metadata;
     let permissions = Permissions {
         name: entry.role_name.clone(),
@@ -64,7 +75,11 @@ fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -
         )
     };
     let trust = oidc::trust(cx, metadata.namespace(), &[entry.subject_pattern.as_ref().unwrap_or(&metadata.name)]);
-    roles::want(cx, &Purpose::ServiceAccount.logical(&metadata.full_name()), trust, permissions, origin)
+    let account = objects::service_account(metadata.namespace(), &metadata.name);
+    let account = if cx.is_inherited() { cx.object(&account)? } else { None };
+    let in_use = account.and_then(|account| account["metadata"]["annotations"][ROLE_ANNOTATION].as_str());
+    let logical = Purpose::ServiceAccount.logical(&metadata.full_name());
+    super::incumbent::want(cx, &logical, in_use, trust, permissions, origin)
 }
 
 /// EKS writes the annotation of an add-on that has a role, and would write over ours.

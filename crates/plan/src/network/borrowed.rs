@@ -80,7 +80,7 @@ pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
 /// The subnets and route tables of a live VPC.
 pub(super) struct Survey<'a> {
     pub subnets: &'a [Live<Subnet>],
-    tables: &'a [Live<RouteTable>],
+    pub tables: &'a [Live<RouteTable>],
 }
 
 impl<'a> Survey<'a> {
@@ -132,11 +132,18 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
                 finding.at(FieldPath::of("vpc.id")).remedy("list them under vpc.subnets.private or vpc.subnets.public"),
             );
         };
-        super::survey_subnets(cx, cluster)?
+        if cx.is_inherited() {
+            super::inherited::subnets(cx, cluster, &survey)?
+        } else {
+            super::survey_subnets(cx, cluster)?
+        }
     } else {
         let found: Vec<_> = entries.iter().map(|entry| find(cx, &survey, entry, &id)).collect();
         found.into_iter().collect::<Option<Vec<_>>>()?
     };
+    if cx.is_inherited() && !is_asked_for(cx.spec) {
+        super::inherited::compare(cx, vpc, &survey, &subnets);
+    }
     Some(Network::new(id, Some(vpc), false, vpc.spec.cidr, subnets))
 }
 

@@ -117,8 +117,13 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Option<Vec<Stri
         }
         cx.want(name, &wanted, &origin).before(&gates::configured());
     }
-    for dropped in
-        cx.owned::<VpcEndpoint>().into_iter().filter(|live| live.name().is_some_and(|name| !services.contains(&name)))
+    for dropped in cx
+        .owned::<VpcEndpoint>()
+        .into_iter()
+        .filter(|live| cx.made(&live.tags))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .filter(|live| live.name().is_some_and(|name| !services.contains(&name)))
     {
         cx.remove(dropped).origin(&origin);
     }

@@ -3,6 +3,7 @@
 mod borrowed;
 mod dual_stack;
 mod endpoints;
+mod inherited;
 mod layout;
 mod nat;
 mod owned;
@@ -16,6 +17,7 @@ use eksact_model::{FieldPath, Finding, Live, Tags, link};
 use ipnet::Ipv4Net;
 
 pub use endpoints::is_private;
+pub(crate) use inherited::nat_mode;
 pub(crate) use layout::CLOSED_ZONE_IDS;
 pub(crate) use security::{admit_shared_group, control_plane_groups};
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use eksact_model::kind_of;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::network::{Admission, Peer, SecurityGroup, TrafficRule};
 use eksact_model::{FieldPath, Ref};
@@ -49,6 +50,16 @@ pub(crate) fn control_plane_groups(cx: &mut Planner<'_>, network: &Network) -> B
     };
     let v4 = vpc.extra_cidrs.map_or_else(|| live(false), |cidrs| cidrs.iter().map(ToString::to_string).collect());
     let v6 = vpc.extra_ipv6_cidrs.map_or_else(|| live(true), |cidrs| cidrs.iter().map(ToString::to_string).collect());
+    // Another tool puts these rules in a group that the cluster has already.
+    let is_admitted = |cidr: &String| {
+        let theirs =
+            groups.iter().filter_map(|id| cx.facts.get(kind_of::<SecurityGroup>(), id).ok()??.typed::<SecurityGroup>());
+        theirs.flat_map(|group| &group.spec.ingress).any(|rule| rule.peer == Peer::Cidr(cidr.clone()))
+    };
+    let lacking = |cidrs: Vec<String>| -> Vec<String> {
+        cidrs.into_iter().filter(|cidr| !(cx.is_inherited() && is_admitted(cidr))).collect()
+    };
+    let (v4, v6) = (lacking(v4), lacking(v6));
     if ours.is_some() || !v4.is_empty() || !v6.is_empty() {
         let peers = v4.into_iter().chain(v6).map(Peer::Cidr);
         let group = https_group(cx, network, CONTROL_PLANE, "HTTPS to the Kubernetes API", peers);

@@ -3,10 +3,12 @@
 mod entry;
 mod graph;
 mod reading;
+mod standing;
 mod wanting;
 
 use std::collections::BTreeMap;
 
+use eksact_model::Manager;
 use eksact_model::account::WhoAmI;
 use eksact_model::record::{ListParameters, Record};
 use eksact_model::resources::all_kinds;
@@ -16,12 +18,17 @@ use eksact_model::{AnyLive, Facts, Finding, Key, Scope, Status, Tags, tags};
 
 pub use entry::Entry;
 
+use crate::Held;
 use crate::{Plan, Unlisted, lint};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub prune: bool,
     pub aws_only: bool,
+    /// What another manager holds and eksact may change. In an adoption, what the user vouches for as the cluster's own.
+    pub take: Vec<Key>,
+    /// What an adoption leaves borrowed.
+    pub leave: Vec<Key>,
 }
 
 /// Whether the planner can read the cluster's Kubernetes API.
@@ -54,6 +61,16 @@ pub struct Planner<'a> {
     pub doomed: Vec<Key>,
     /// Entries to put in the record before the first step.
     pub remember: BTreeMap<String, String>,
+    /// The plan is the one that would follow an adoption.
+    pub(crate) adopting: bool,
+    /// The tags that each listed group needs if it is adopted, by the ID of its generation.
+    pub(crate) marks: BTreeMap<String, Tags>,
+    pub(crate) managers: Vec<(Key, Manager)>,
+    /// Live resources that stand for a key although their tags do not say so.
+    incumbents: BTreeMap<Key, AnyLive>,
+    held: Vec<Held>,
+    /// What other managers hold of the things that the file speaks of.
+    theirs: Vec<Key>,
     entries: Vec<Entry>,
     lives: BTreeMap<Key, AnyLive>,
     unlisted: Vec<Unlisted>,
@@ -79,6 +96,12 @@ impl<'a> Planner<'a> {
             follow_version: spec.metadata.version.is_some(),
             doomed: Vec::new(),
             remember: BTreeMap::new(),
+            adopting: false,
+            marks: BTreeMap::new(),
+            managers: Vec::new(),
+            incumbents: BTreeMap::new(),
+            held: Vec::new(),
+            theirs: Vec::new(),
             entries: Vec::new(),
             lives: BTreeMap::new(),
             unlisted: Vec::new(),
@@ -123,6 +146,7 @@ impl<'a> Planner<'a> {
         }
         let live_tags = || self.cluster().map(|cluster| tags::managed(&cluster.tags));
         self.tags = self.spec.metadata.tags.clone().or_else(live_tags).unwrap_or_default();
+        self.note_standing();
         Some(())
     }
 
@@ -194,6 +218,7 @@ impl<'a> Planner<'a> {
             Vec::new()
         });
         self.findings.sort_by_key(|finding| finding.severity);
+        let guest = self.observed && self.is_guest();
         let mut plan = Plan {
             scope: self.scope.clone(),
             account: self.account,
@@ -209,6 +234,10 @@ impl<'a> Planner<'a> {
             findings: self.findings,
             lives: self.lives,
             keep_going: false,
+            held: self.held,
+            managers: self.managers,
+            guest,
+            keeps_record: false,
         };
         if !plan.has_errors() {
             let faults = lint::lint(&plan);

@@ -83,13 +83,27 @@ impl<'a> Planner<'a> {
         origin: &FieldPath,
     ) -> &mut Entry {
         let info = kind.info();
+        let found = match self.incumbents.get(&key) {
+            Some(live) => Some(Some(live.clone())),
+            None => self.find(&key, kind, &self.fill(&wanted), origin).map(Option::<&AnyLive>::cloned),
+        };
+        let live = found.clone().flatten();
+        let inherited = live.as_ref().filter(|live| self.inherits(&live.tags));
+        let (wanted, is_so) = match inherited {
+            Some(live) => self.sparing(wanted, live),
+            None => (wanted, false),
+        };
         let filled = self.fill(&wanted);
-        let found = self.find(&key, kind, &filled, origin);
-        let live = found.flatten().cloned();
-        let (change, seconds) = match &live {
+        let (mut change, seconds) = match &live {
+            Some(live) if is_so && !matches!(live.status, Status::Failed(_) | Status::Deleting) => (None, 0),
             None => (Some(change(Action::Create, &key, initial_fields(&filled))), info.create_seconds),
             Some(live) => self.change_to(&key, &filled, live, origin),
         };
+        // A part has no tags to say whose it is.
+        if let Some(live) = inherited.filter(|_| info.claim != Claim::Part) {
+            let line = self.touch(&key, &live.tags, change.is_some(), origin);
+            change.iter_mut().for_each(|change| change.notes.extend(line.clone()));
+        }
         let unsettled = live.as_ref().is_some_and(|live| matches!(live.status, Status::Pending(_)));
         let verb = change.as_ref().map_or("wait for", |change| change.action.verb());
         let summary = format!("{verb} {} {}", key.kind(), key.name());
@@ -200,7 +214,7 @@ impl<'a> Planner<'a> {
         )
     }
 
-    fn fill(&self, value: &Value) -> Value {
+    pub(super) fn fill(&self, value: &Value) -> Value {
         link::fill(value, &mut |link| self.known(link))
     }
 

@@ -19,8 +19,12 @@ const DEFAULT_LABEL: &str = "k8s.amazonaws.com/eniConfig";
 /// The CNI's settings, from every source in the file and from what is live.
 #[derive(Debug, Clone, Default)]
 pub struct Cni {
-    /// The cluster has the vpc-cni add-on. If not, the network is someone else's and the settings are empty.
+    /// The cluster has the VPC CNI. If not, the network is someone else's and the settings are empty.
     pub(crate) installed: bool,
+    /// It is a DaemonSet that no add-on manages, which eksact edits only on a cluster that another tool made.
+    pub(super) plain: bool,
+    /// The paths of those settings that are in force in the cluster already, and are not eksact's to write.
+    pub(super) found: Vec<String>,
     pub(super) settings: Settings,
     /// The live add-on's.
     pub(super) before: Settings,
@@ -93,7 +97,13 @@ impl Cni {
 
     /// The add-on's values.
     pub(crate) fn values(&self) -> Map<String, Value> {
-        self.settings.to_values()
+        self.written().to_values()
+    }
+
+    pub(super) fn written(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.0.retain(|path, _| !self.found.contains(path));
+        settings
     }
 
     /// The name of the ENIConfig that a Node uses (amazon-vpc-cni-k8s, pkg/eniconfig/eniconfig.go).

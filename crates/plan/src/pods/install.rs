@@ -22,7 +22,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni) -> Option<()> {
     let origin = addons::origin(cx.spec, VPC_CNI);
     let version = images::addon_version(cx, &cni.overrides)?;
     let mut wanted = addons::describe(cx, VPC_CNI, version)?;
-    wanted.configuration_values = cni.settings.to_values();
+    wanted.configuration_values = cni.values();
     wanted.tags.remove(merge::SECTION_TAG);
     wanted.tags.extend(
         Some(merge::marks(&cni.settings))
@@ -46,6 +46,17 @@ pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni) -> Option<()> {
     let anew = addons::is_applied_anew(cx, &wanted);
     wanted.resolve_conflicts = resolve_conflicts(cx, wanted.resolve_conflicts, &live, anew, &origin);
     let addon = addons::want(cx, &wanted).key();
+    let changes_objects = !live.drift.is_empty() || Overrides::in_force(live.daemon_set) != cni.overrides;
+    let line = match (addons::live(cx, VPC_CNI), live.daemon_set) {
+        (Some(theirs), _) => {
+            cx.touch(&addon, &theirs.tags, changes_objects, &origin);
+            None
+        }
+        // The add-on would take over a DaemonSet that was installed in another way.
+        (None, Some(_)) => cx.touch(&super::plain::key(), &Default::default(), true, &origin),
+        (None, None) => None,
+    };
+    line.into_iter().fold(cx.entry(&addon)?, |entry, line| entry.note(line));
     let mut last = addon.clone();
     if !anew && !live.drift.is_empty() {
         let task = cx.task(VPC_CNI, ReapplyAddon { name: VPC_CNI.to_owned() });

@@ -35,8 +35,9 @@ pub(super) fn settings(cx: &Planner<'_>) -> Settings {
     }
     if cx.spec.vpc_cni.is_some() || live.is_none() {
         // Otherwise the daemon logs to a file on the node, and `kubectl logs` shows nothing.
-        let mut defaults = vec![(key::LOG_FILE, "stdout")];
-        if settings.has_strict_pod_groups() {
+        let mut defaults = Vec::from_iter((!cx.is_inherited()).then_some((key::LOG_FILE, "stdout")));
+        let is_asked_for = cx.spec.vpc_cni.as_ref().is_some_and(|section| section.pod_security_groups.is_some());
+        if settings.has_strict_pod_groups() && (is_asked_for || !cx.is_inherited()) {
             // Without the second, the kubelet's TCP probes do not reach these pods (the CNI's README).
             defaults.extend([(key::ENFORCING_MODE, "strict"), (key::DEMUX, "true")]);
         }

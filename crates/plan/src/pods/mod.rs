@@ -9,12 +9,15 @@ mod combinations;
 mod custom;
 mod hand_edits;
 mod images;
+mod inherited;
 mod install;
 mod max_pods;
 mod merge;
 mod objects;
 mod overrides;
+mod plain;
 mod prefixes;
+mod reading;
 mod security_groups;
 mod settings;
 mod stated;
@@ -29,7 +32,9 @@ pub use cni::Cni;
 pub(crate) use custom::SUBNET_PREFIX;
 pub use max_pods::Mode;
 pub(crate) use merge::is_of_section;
+pub(crate) use reading::{section, set_by_hand};
 
+use self::inherited::InForce;
 use self::overrides::Overrides;
 use self::settings::{self as key, Settings};
 use self::stated::Stated;
@@ -82,7 +87,7 @@ fn no_addon() -> Finding {
 
 pub(crate) fn ask_early(cx: &Planner<'_>) {
     before_nodes::ask_early(cx);
-    if cx.kubernetes() == Kubernetes::Up && is_installed(cx) {
+    if cx.kubernetes() == Kubernetes::Up && (is_installed(cx) || cx.is_inherited()) {
         cx.ask_early(GetObject(daemon_set()));
         cx.ask_early(GetObject(config_map()));
     }
@@ -94,23 +99,32 @@ fn is_installed(cx: &Planner<'_>) -> bool {
 }
 
 pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>) -> Option<Cni> {
-    let (windows, ipv6) = (windows::first_group(groups), control_plane::is_ipv6(cx));
-    if !is_installed(cx) {
+    let (windows, ipv6) = (windows::first_group(cx, groups), control_plane::is_ipv6(cx));
+    let in_force = InForce::read(cx)?;
+    let plain = in_force.has_daemon_set && !is_installed(cx);
+    if !is_installed(cx) && !plain {
         return if cx.spec.vpc_cni.is_some() {
-            cx.refuse(no_addon())
+            cx.refuse(if cx.is_inherited() { inherited::nothing_to_configure(cx) } else { no_addon() })
         } else {
             Some(Cni { windows, ipv6, ..Cni::default() })
         };
     }
     let mut settings = merge::settings(cx);
+    if plain && cx.spec.vpc_cni.is_none() {
+        settings = in_force.applied.clone();
+    }
     // The file alone has passed these checks, but it may clash with what stays live.
     for finding in combinations::check(&settings, ipv6).into_iter().filter(Finding::is_error) {
         cx.report(finding);
     }
+    let found = in_force.complete(&mut settings);
     if let Some(finding) = windows.as_ref().and_then(|group| windows::switch_on(&mut settings, group)) {
         cx.report(finding);
     }
-    merge::tag_interfaces(cx, &mut settings);
+    // The tags would also mark the interfaces of other managers' nodes as ours.
+    if !cx.is_inherited() {
+        merge::tag_interfaces(cx, &mut settings);
+    }
     if ipv6 {
         settings.set(key::PREFIXES, "true");
     }
@@ -124,9 +138,10 @@ pub(crate) fn resolve(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'
     let pod_subnets = custom::pod_subnets(cx, network, &mut settings)?;
 
     let live = addons::live(cx, VPC_CNI);
-    let has_own_role = addons::has_own_role(cx, VPC_CNI)?;
-    let before = live.map(|live| Settings::from_values(&live.spec.configuration_values, None)).unwrap_or_default();
-    Some(Cni { installed: true, settings, before, overrides, pod_subnets, windows, ipv6, has_own_role })
+    let has_own_role = !plain && addons::has_own_role(cx, VPC_CNI)?;
+    let mut before = live.map_or(in_force.applied, |live| Settings::from_values(&live.spec.configuration_values, None));
+    before.0.extend(in_force.found.0);
+    Some(Cni { installed: true, plain, found, settings, before, overrides, pod_subnets, windows, ipv6, has_own_role })
 }
 
 pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_>, cni: &Cni) -> Option<()> {
@@ -141,7 +156,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
         if !cni.ipv6 {
             parts.push(prefixes::expand(cx, network, groups, cni));
         }
-        parts.push(install::expand(cx, cni));
+        parts.push(if cni.plain { plain::expand(cx, cni) } else { install::expand(cx, cni) });
     }
     parts.push(budget::check(cx, network, groups, cni));
     let (manifests, last) = before_nodes::expand(cx, install::read_back())?;
@@ -152,14 +167,15 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
 
 fn warn_of_unlisted_nodes(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) {
     let unlisted = groups.unlisted.iter().filter(|group| !group.windows && group.size > 0).map(|group| &group.name);
-    let templated = groups.listed.iter().filter(|group| group.spec.launch_template.is_some() && group.live_size > 0);
+    let is_never_rolled = |group: &&Group<'_>| group.spec.launch_template.is_some() || group.is_theirs();
+    let templated = groups.listed.iter().filter(is_never_rolled).filter(|group| group.live_size > 0);
     let names: Vec<&str> = unlisted.chain(templated.map(|group| &group.spec.name)).map(String::as_str).collect();
     if cni.changes_for_nodes(cx) && !names.is_empty() {
         let finding = Finding::warning(format!(
             "the nodes of {} keep the old pod network until they are replaced",
             names.join(", ")
         ));
-        let remedy = "eksact rolls the groups that the file lists and whose launch template it makes; replace the others yourself";
+        let remedy = "eksact rolls its own groups that the file lists and whose launch template it makes; replace the others yourself";
         cx.report(finding.at(FieldPath::of("vpcCni")).remedy(remedy));
     }
 }

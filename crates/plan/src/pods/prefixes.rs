@@ -53,7 +53,10 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
     }
     let mut complete = true;
     for subnet in subnets {
-        let live = cx.owned::<Subnet>().into_iter().find(|live| Some(&live.id) == subnet.live_id.as_ref());
+        let live = cx
+            .owned::<Subnet>()
+            .into_iter()
+            .find(|live| Some(&live.id) == subnet.live_id.as_ref() && cx.made(&live.tags));
         let name = live.and_then(|live| live.name()).or(subnet.owned.then(|| subnet.name.clone()));
         if let Some((name, wanted)) = name.zip(reservation(&subnet.id, subnet.cidr)) {
             // After the add-on, whose setting is how a later plan knows to look for it.

@@ -11,7 +11,7 @@ use super::settings::{self as key, Setting, Settings};
 use crate::addons::VPC_CNI;
 
 /// Each typed option of `vpcCni`, and its path in the add-on's values.
-const OPTIONS: [(&str, &str); 25] = [
+pub(super) const OPTIONS: [(&str, &str); 25] = [
     ("nodePortSupport", "env.AWS_VPC_CNI_NODE_PORT_SUPPORT"),
     ("customNetworkConfig", key::CUSTOM_NETWORKING),
     ("cniCustomNetworkCfg", key::CUSTOM_NETWORKING),

@@ -14,9 +14,14 @@ use crate::{Action, Planner, gates};
 const SWITCH: &str = "enable-windows-ipam";
 
 /// Where the file has a Windows group. One that is only live counts too.
-pub(super) fn first_group(groups: &Groups<'_>) -> Option<FieldPath> {
-    let listed = groups.listed.iter().find(|group| group.family.is_windows()).map(|group| group.path.key("amiFamily"));
-    listed.or_else(|| groups.unlisted.iter().any(|group| group.windows).then(|| FieldPath::of("metadata.name")))
+pub(super) fn first_group(cx: &Planner<'_>, groups: &Groups<'_>) -> Option<FieldPath> {
+    // A guest answers only for its own.
+    let minds_all = !cx.is_guest() || cx.adopting;
+    let mut listed = groups.listed.iter().filter(|group| minds_all || !group.is_theirs());
+    let listed = listed.find(|group| group.family.is_windows()).map(|group| group.path.key("amiFamily"));
+    listed.or_else(|| {
+        groups.unlisted.iter().any(|group| group.windows && minds_all).then(|| FieldPath::of("metadata.name"))
+    })
 }
 
 /// The add-on owns the ConfigMap, and would undo a direct edit at its next update (containers-roadmap#2341).
@@ -75,8 +80,10 @@ pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni, after: &Key) -> Option<()>
         reason: None,
     };
     let cluster = Cluster::of(cx.scope);
+    let line = cx.touch(&Key::new("windows-ipam", &at.name), &Default::default(), true, origin);
     let entry =
         cx.task("windows-ipam", task).after(cluster.key()).after(after).before(&gates::configured()).origin(origin);
     entry.shown_as(Action::Update, &Key::new("windows-ipam", at.name), vec![field]);
+    line.into_iter().fold(entry, |entry, line| entry.note(line));
     Some(())
 }

@@ -35,7 +35,7 @@ fn protected(cx: &Planner<'_>) -> Option<Finding> {
 }
 
 /// eksctl's users keep a file for each node group, and may expect to destroy only what that file lists.
-fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
+pub(super) fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
     let profiles = file.fargate_profiles.iter().flatten().map(|profile| profile.name.as_str());
     let listed: BTreeSet<&str> = file.groups().map(|group| group.spec.name.as_str()).chain(profiles).collect();
     let compute = owned::resources(cx).into_iter().filter(|live| live.kind.info().compute);
@@ -50,7 +50,12 @@ fn partial(cx: &Planner<'_>, file: &ClusterConfig) -> Option<Finding> {
     }
     let names = Vec::from_iter(left_out).join(", ");
     let finding = Finding::error(format!(
-        "destroy removes the whole cluster, but the file leaves out these node groups: {names}"
+        "destroy removes {}, but the file leaves out these node groups: {names}",
+        if cx.is_guest() { "all that eksact added" } else { "the whole cluster" }
     ));
-    Some(finding.remedy("add --prune to destroy the cluster with all its groups"))
+    Some(finding.remedy(if cx.is_guest() {
+        "add --prune to remove them too"
+    } else {
+        "add --prune to destroy the cluster with all its groups"
+    }))
 }

@@ -5,6 +5,7 @@
 //!                               ↘ first sweep → gateways ────↗
 //! ```
 
+mod as_guest;
 mod controllers;
 mod guards;
 mod guests;
@@ -26,6 +27,9 @@ use crate::{Options, Plan, Planner};
 pub fn plan(scope: &Scope, file: Option<&ClusterConfig>, facts: &Facts, options: &Options) -> Plan {
     let nothing = ClusterConfig::default();
     let mut cx = Planner::start(&nothing, scope, facts, options);
+    if as_guest::applies(&cx) {
+        return as_guest::plan(cx, file);
+    }
     // `None` means that a fact is still to come, or that an error has been reported.
     let _ = expand(&mut cx, file);
     Plan { keep_going: true, ..cx.finish() }

@@ -5,7 +5,7 @@ use eksact_model::disruption::workloads::Node;
 use eksact_model::disruption::{AwaitNodes, Nodes};
 use eksact_model::resources::nodes::DiagnoseNodes;
 
-use super::list;
+use super::nodes_of;
 use crate::{Poll, Run, StepContext, StepError};
 
 #[async_trait]
@@ -13,7 +13,7 @@ impl Run for AwaitNodes {
     async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
         let poll = cx.poll(cx.settings().node_timeout);
         loop {
-            let nodes: Vec<Node> = list(cx, self.nodes.list()).await?;
+            let nodes: Vec<Node> = nodes_of(cx, &self.nodes).await?;
             let ready = nodes.iter().filter(|node| node.is_ready()).count();
             if ready >= self.count as usize {
                 return Ok(());

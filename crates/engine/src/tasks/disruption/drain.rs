@@ -7,8 +7,8 @@ use eksact_model::disruption::workloads::Node;
 use eksact_model::disruption::{Drain, ListGroupInstances, Nodes, OrderedDrain, TerminateInstance, Uncordon};
 
 use super::evict::empty;
-use super::list;
 use super::marks::{Cause, restore, withdraw};
+use super::nodes_of;
 use crate::{Run, StepContext, StepError};
 
 /// Drains those nodes of a generation that `leaves` picks, including any that join meanwhile.
@@ -23,7 +23,7 @@ pub(super) async fn drain(
 ) -> Result<(), StepError> {
     let mut emptied = BTreeSet::new();
     loop {
-        let mut nodes: Vec<Node> = list(cx, order.nodes.list()).await?;
+        let mut nodes = nodes_of(cx, &order.nodes).await?;
         nodes.retain(|node| leaves(node) && !emptied.contains(&node.metadata.uid));
         let Some((next, waiting)) = nodes.split_first() else { return Ok(()) };
         withdraw(cx, next, true, cause).await?;
@@ -36,7 +36,7 @@ pub(super) async fn drain(
 }
 
 async fn restore_all(cx: &StepContext<'_>, nodes: &Nodes, cause: Cause) -> Result<(), StepError> {
-    for node in list::<Node>(cx, nodes.list()).await? {
+    for node in nodes_of(cx, nodes).await? {
         restore(cx, &node, cause).await?;
     }
     Ok(())

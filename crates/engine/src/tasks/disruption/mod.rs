@@ -7,10 +7,13 @@ mod fargate;
 mod marks;
 mod roll;
 
+use eksact_model::disruption::Nodes;
+use eksact_model::disruption::workloads::Node;
 use eksact_model::disruption::workloads::parse;
 use eksact_model::disruption::{AwaitNodes, Drain, OrderedDrain, RollInstances, Uncordon};
 use eksact_model::kubernetes::ListObjects;
 use eksact_model::resources::cluster::RescheduleOnFargate;
+use eksact_model::resources::nodes::AutoScalingGroup;
 use serde::de::DeserializeOwned;
 
 use crate::{Runners, StepContext, StepError};
@@ -26,4 +29,14 @@ pub(super) fn register(runners: &mut Runners) {
 
 async fn list<T: DeserializeOwned>(cx: &StepContext<'_>, list: ListObjects) -> Result<Vec<T>, StepError> {
     Ok(parse(&cx.send(&list).await?))
+}
+
+/// The nodes of a generation as they are now.
+async fn nodes_of(cx: &StepContext<'_>, nodes: &Nodes) -> Result<Vec<Node>, StepError> {
+    let (mut listed, mut nodes) = (list::<Node>(cx, nodes.list()).await?, nodes.clone());
+    if let Some(members) = &mut nodes.members {
+        *members = cx.get::<AutoScalingGroup>(&nodes.generation).await?.map(|live| live.observed).unwrap_or_default();
+    }
+    listed.retain(|node| nodes.has(node));
+    Ok(listed)
 }

@@ -2,13 +2,14 @@
 
 mod controllers;
 mod guests;
+mod own_nodes;
 mod sweeper;
 mod sweeps;
 mod unblock;
 
 use eksact_model::leftovers::{
-    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, TerminateStrays,
-    Unblock,
+    Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveGuest, StopKarpenter, Sweep, SweepNodes,
+    TerminateStrays, Unblock,
 };
 
 use crate::Runners;
@@ -19,6 +20,7 @@ pub(super) fn register(runners: &mut Runners) {
     runners.add::<RemoveGuest>();
     runners.add::<TerminateStrays>();
     runners.add::<Sweep>();
+    runners.add::<SweepNodes>();
     runners.add::<Audit>();
     runners.add::<CheckVacancy>();
     runners.add::<Unblock>();

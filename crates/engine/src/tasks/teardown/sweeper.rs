@@ -26,13 +26,19 @@ pub(super) struct Sweeper<'a> {
     pub survey: Survey,
     /// Reads lag, so a write may be sent again. Only its first success counts as progress.
     accepted: BTreeSet<String>,
+    /// The sweep is not a teardown's, so the cluster may be another tool's.
+    cluster_stays: bool,
     in_use_since: BTreeMap<String, Instant>,
 }
 
 impl<'a> Sweeper<'a> {
     pub fn new(cx: &'a StepContext<'a>, footprint: &Footprint) -> Self {
         let survey = Survey { footprint: footprint.clone(), ..Survey::default() };
-        Self { cx, survey, accepted: BTreeSet::new(), in_use_since: BTreeMap::new() }
+        Self { cx, survey, accepted: BTreeSet::new(), cluster_stays: false, in_use_since: BTreeMap::new() }
+    }
+
+    pub fn beside_the_cluster(cx: &'a StepContext<'a>, footprint: &Footprint) -> Self {
+        Self { cluster_stays: true, ..Self::new(cx, footprint) }
     }
 
     pub async fn look(&mut self) -> Result<(), StepError> {
@@ -47,7 +53,7 @@ impl<'a> Sweeper<'a> {
         )?;
         // Once ours is gone the name is free, and a successor's tags would look like ours. So this is read last.
         let cluster = cx.get::<Cluster>(&survey.footprint.cluster).await?;
-        if cluster.as_ref().is_some_and(|cluster| !cluster.is_owned_by(Some(cx.uid()))) {
+        if !self.cluster_stays && cluster.as_ref().is_some_and(|cluster| !cluster.is_owned_by(Some(cx.uid()))) {
             let message = format!("another cluster named {} exists now, so tags prove nothing", cx.scope().cluster);
             return Err(StepError::new(
                 message,

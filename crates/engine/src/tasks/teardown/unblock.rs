@@ -40,7 +40,7 @@ impl Run for FreeSecurityGroup {
     async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
         let (cluster, uid) = (cx.scope().cluster.clone(), cx.uid().to_owned());
         let footprint = Footprint { cluster, uid, vpc: self.vpc.clone(), ..Footprint::default() };
-        let (mut sweeper, poll) = (Sweeper::new(cx, &footprint), cx.poll(LEAVING));
+        let (mut sweeper, poll) = (Sweeper::beside_the_cluster(cx, &footprint), cx.poll(LEAVING));
         let obstacle = Obstacle::SecurityGroup(self.group.clone());
         loop {
             sweeper.look().await?;

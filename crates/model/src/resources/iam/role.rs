@@ -22,6 +22,11 @@ pub struct Role {
 impl Role {
     pub const ARN: Output<Self> = Output::new("arn");
 
+    /// Whether two policy documents differ in spelling at most.
+    pub fn means_the_same(one: &Value, other: &Value) -> bool {
+        by_meaning(one) == by_meaning(other)
+    }
+
     /// A trust policy for one AWS service, such as `ec2.amazonaws.com`.
     pub fn trust_service(service: &str, actions: &[&str]) -> Value {
         json!({

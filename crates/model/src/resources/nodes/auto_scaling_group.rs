@@ -67,7 +67,8 @@ impl Resource for AutoScalingGroup {
         ..Kind::named("auto-scaling-group")
     };
     type Edit = AutoScalingGroupEdit;
-    type Observed = ();
+    /// The IDs of its instances.
+    type Observed = Vec<String>;
 
     fn diff(&self, live: &Live<Self>, changes: &mut Changes<AutoScalingGroupEdit>) {
         use AutoScalingGroupEdit as Edit;

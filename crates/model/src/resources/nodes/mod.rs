@@ -45,6 +45,8 @@ pub mod group_tags {
     pub const ROLE: &str = "eksact.dev/node-role";
     /// Among a template's instance tags, if eksact chose its image: `VARIANT/VERSION`.
     pub const IMAGE: &str = "eksact.dev/image";
+    /// On an adopted generation: `DIGEST/STAMP`, of the file's settings that cannot be read back and of the pod network.
+    pub const ADOPTED_AS: &str = "eksact.dev/adopted-as";
 }
 
 /// What Auto Scaling and the instances' consoles say about a group whose nodes do not join. It never fails.

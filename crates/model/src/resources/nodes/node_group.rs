@@ -48,6 +48,9 @@ pub struct NodeGroupFacts {
     pub broken: bool,
     /// Why the last roll failed, if it did and left a mix of old and new nodes.
     pub failed_roll: Option<String>,
+    /// Of a group with no launch template: its disk's GiB, and its SSH key.
+    pub disk_size: Option<u32>,
+    pub key_name: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -1,0 +1,94 @@
+//! What must be read of a cluster that another tool made, and the step that makes one of its resources ours.
+
+use serde::{Deserialize, Serialize};
+
+use crate::resources::nodes::AutoScalingGroup;
+use crate::{AnyLive, Live, Query, Request, Tags, Task};
+
+/// The Auto Scaling groups that are tagged for the cluster and are not those of its managed groups, whoever made them.
+#[derive(Debug, Clone)]
+pub struct ListSelfManagedGroups;
+
+impl Request for ListSelfManagedGroups {
+    type Reply = Vec<Live<AutoScalingGroup>>;
+}
+
+impl Query for ListSelfManagedGroups {}
+
+#[derive(Debug, Clone)]
+pub struct ListVpcContents {
+    pub vpc: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct VpcContents {
+    pub is_default: bool,
+    /// The account that it belongs to, which may have shared it with this one.
+    pub owner: Option<String>,
+    /// Its subnets, gateways, their addresses, route tables, endpoints and security groups, whoever made them.
+    pub parts: Vec<AnyLive>,
+}
+
+impl Request for ListVpcContents {
+    type Reply = VpcContents;
+}
+
+impl Query for ListVpcContents {}
+
+/// The region's other clusters.
+#[derive(Debug, Clone)]
+pub struct ListNeighbours;
+
+#[derive(Debug, Clone)]
+pub struct Neighbour {
+    pub name: String,
+    /// The IDs of its VPC and launch templates, and the names of its roles.
+    pub uses: Vec<String>,
+}
+
+impl Request for ListNeighbours {
+    type Reply = Vec<Neighbour>;
+}
+
+impl Query for ListNeighbours {}
+
+/// A resource, as the API that tags it names it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Taggable {
+    Ec2(String),
+    /// An ARN.
+    Eks(String),
+    AutoScalingGroup(String),
+    Role(String),
+    InstanceProfile(String),
+    OidcProvider(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct AddTags {
+    pub target: Taggable,
+    pub tags: Tags,
+}
+
+impl Request for AddTags {
+    type Reply = ();
+}
+
+/// Gives a live resource the cluster's identity, and waits until that reads back.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Adopt {
+    pub kind: String,
+    pub id: String,
+    pub target: Taggable,
+    /// Besides the identity.
+    pub tags: Tags,
+}
+
+impl Task for Adopt {
+    const NAME: &'static str = "adopt";
+    const KUBERNETES: bool = false;
+
+    fn summary(&self) -> String {
+        format!("adopt {} {}", self.kind, self.id)
+    }
+}
