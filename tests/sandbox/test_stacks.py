@@ -160,3 +160,48 @@ def test_a_stack_tags_its_cluster_and_takes_it_down_after_its_node_group(sandbox
     stacks.delete_stack(StackName="all")
     assert settled(stacks, stack)["StackStatus"] == "DELETE_COMPLETE"
     assert sandbox.inventory("eks-cluster") == sandbox.inventory("instance") == []
+
+
+def propose(stacks, name, body, **request):
+    stacks.create_change_set(ChangeSetName=name, TemplateBody=body, **request, **STACK)
+
+    def made():
+        shown = stacks.describe_change_set(ChangeSetName=name, **STACK)
+        return "IN_PROGRESS" not in shown["Status"] and shown
+
+    return eventually(made)
+
+
+def test_a_change_set_shows_what_a_kept_parameter_would_change(sandbox, stacks, two_subnets):
+    text = """
+Parameters:
+  Block: {Type: "AWS::SSM::Parameter::Value<String>"}
+Resources:
+  VPC:
+    Type: AWS::EC2::VPC
+    Properties:
+      CidrBlock: !Ref Block
+"""
+    ssm, kept = sandbox.client("ssm"), {"Parameters": [{"ParameterKey": "Block", "UsePreviousValue": True}]}
+    ssm.put_parameter(Name="block", Value="10.0.0.0/16", Type="String")
+    planted = {"template": text, "resources": {"VPC": two_subnets.vpc}, "parameters": {"Block": "block"}}
+    stack = sandbox.control("plant-stack", name="network", **planted)["id"]
+    retained = text + "    DeletionPolicy: Retain\n"
+    with refused("ValidationError", "must have values"):
+        propose(stacks, "bare", retained)
+    assert propose(stacks, "policy", retained, **kept)["Status"] == "FAILED"
+
+    marked = retained + "Outputs:\n  Mark: {Value: x}\n"
+    (change,) = propose(stacks, "marked", marked, **kept)["Changes"]
+    assert change["ResourceChange"]["Scope"] == ["DeletionPolicy"]
+    stacks.execute_change_set(ChangeSetName="marked", **STACK)
+    assert settled(stacks, stack)["StackStatus"] == "UPDATE_COMPLETE"
+    assert stacks.get_template(**STACK)["TemplateBody"] == marked
+    with refused("InvalidChangeSetStatus"):
+        stacks.execute_change_set(ChangeSetName="marked", **STACK)
+    with refused("ChangeSetNotFound"):
+        stacks.describe_change_set(ChangeSetName="policy", **STACK)
+
+    ssm.put_parameter(Name="block", Value="10.1.0.0/16", Type="String", Overwrite=True)
+    (change,) = propose(stacks, "moved", marked, **kept)["Changes"]
+    assert [it["ChangeSource"] for it in change["ResourceChange"]["Details"]] == ["ParameterReference"]

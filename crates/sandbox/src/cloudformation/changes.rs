@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::change_sets::direct_details;
+use super::parameters::{self, Arguments, Given};
 use super::{DELETED, Stack, Template, invalid, plant};
 use crate::cloud::{Cloud, Tags};
 use crate::error::{AwsResult, refuse};
 use crate::operation::{Call, Operation};
 use crate::sts::Caller;
-use crate::wire::read_tags;
+use crate::wire::{Params, read_tags};
 
 pub const OPERATIONS: &[Operation] = &[
     Operation::transition("UpdateStack", update),
@@ -18,60 +20,119 @@ pub const OPERATIONS: &[Operation] = &[
 /// A longer template has to come from S3 (cloudformation:UpdateStack).
 const LONGEST_BODY: usize = 51_200;
 
-fn check_update(stack: &Stack, template: &Template, tags: Option<&Tags>, capabilities: &[String]) -> AwsResult<()> {
-    if !["CREATE_COMPLETE", "UPDATE_COMPLETE"].contains(&stack.status) {
-        return Err(invalid(format!("Stack:{} is in {} state and can not be updated.", stack.id, stack.status)));
+/// What `UpdateStack` and `CreateChangeSet` both take.
+pub(super) struct Request {
+    stack: String,
+    template: Option<Template>,
+    tags: Option<Tags>,
+    given: Given,
+    pub capabilities: Vec<String>,
+}
+
+/// What a stack is to become.
+#[derive(Clone)]
+pub(super) struct Update {
+    pub template: Template,
+    pub arguments: Arguments,
+    tags: Option<Tags>,
+}
+
+impl Request {
+    pub fn read(params: &Params) -> AwsResult<Self> {
+        let is_new = !params.flag("UsePreviousTemplate")?;
+        let body = is_new.then(|| params.need_text("TemplateBody", 1..=LONGEST_BODY)).transpose()?;
+        Ok(Self {
+            stack: params.need("StackName")?,
+            template: body.map(Template::parse).transpose()?,
+            tags: params.has("Tags").then(|| read_tags(params)).transpose()?,
+            given: parameters::read(params)?,
+            capabilities: params.list("Capabilities")?,
+        })
     }
+
+    pub fn resolve(&self, cloud: &mut Cloud) -> AwsResult<(Stack, Update)> {
+        let stack = cloud.cloudformation.stack(&self.stack)?.clone();
+        let template = self.template.as_ref().unwrap_or(&stack.template).clone();
+        let arguments = parameters::resolve(cloud, &template, &self.given, &stack.arguments)?;
+        Ok((stack, Update { template, arguments, tags: self.tags.clone() }))
+    }
+}
+
+pub(super) fn check_updatable(stack: &Stack) -> AwsResult<()> {
+    if ["CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"].contains(&stack.status) {
+        return Ok(());
+    }
+    Err(invalid(format!("Stack:{} is in {} state and can not be updated.", stack.id, stack.status)))
+}
+
+pub(super) fn check_capabilities(template: &Template, capabilities: &[String]) -> AwsResult<()> {
     let needed = template.capabilities();
     if let Some(first) = needed.first().filter(|_| !capabilities.iter().any(|given| needed.contains(&given.as_str()))) {
         refuse!("InsufficientCapabilitiesException", "Requires capabilities : [{first}]");
     }
-    if template.substance() == stack.template.substance() && tags.is_none_or(|tags| *tags == stack.tags) {
-        return Err(invalid("No updates are to be performed."));
+    Ok(())
+}
+
+impl Update {
+    pub fn is_empty(&self, stack: &Stack) -> bool {
+        self.template.substance() == stack.template.substance()
+            && self.arguments == stack.arguments
+            && self.tags.as_ref().is_none_or(|tags| *tags == stack.tags)
     }
-    let is_changed = |(id, resource): &(&String, &Value)| {
-        ["Type", "Properties"].iter().any(|it| resource[it] != stack.template.resource(id)[it])
-    };
-    match template.resources().find(is_changed) {
-        Some((id, _)) => Err(invalid(format!("The sandbox cannot create {id} or change its properties."))),
-        None => Ok(()),
+
+    pub fn check_simulated(&self, stack: &Stack) -> AwsResult<()> {
+        let is_changed = |(id, resource): &(&String, &Value)| {
+            let details = direct_details(stack, &self.template, &self.arguments, id);
+            resource["Type"] != stack.template.resource(id)["Type"]
+                || details.iter().any(|detail| detail["Target"]["Attribute"] == "Properties")
+        };
+        match self.template.resources().find(is_changed) {
+            Some((id, _)) => Err(invalid(format!("The sandbox cannot create {id} or change its properties."))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn start(self, cloud: &mut Cloud, mut stack: Stack, caller: Caller, action: &str) {
+        cloud.cloudformation.outdate_change_sets(&stack.id);
+        (stack.status, stack.reason) = ("UPDATE_IN_PROGRESS", None);
+        stack.clone().store(cloud);
+        cloud.finish(action, 15.0, move |cloud| self.finish(cloud, stack, caller));
+    }
+
+    /// The template takes over only now. A resource that it drops goes by the policy of the old one.
+    fn finish(self, cloud: &mut Cloud, mut stack: Stack, caller: Caller) {
+        stack.protected = cloud.cloudformation.stack(&stack.id).map_or(stack.protected, |live| live.protected);
+        cloud.cloudformation.complete_change_sets(&stack.id);
+        if stack.rolls_back {
+            (stack.status, stack.reason) = ("UPDATE_ROLLBACK_COMPLETE", Some("A rollback trigger fired".to_owned()));
+            return stack.store(cloud);
+        }
+        let dropped = stack.resources.keys().filter(|id| self.template.resource(id).is_null()).cloned().collect();
+        stack.start_removal(cloud, dropped, caller);
+        (stack.template, stack.arguments) = (self.template, self.arguments);
+        stack.status = "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS";
+        if let Some(tags) = self.tags {
+            stack.tags = tags;
+            plant::tag_resources(cloud, &stack);
+        }
+        stack.store(cloud);
     }
 }
 
 fn update(call: Call) -> AwsResult<Value> {
-    let (params, caller) = (&call.params, call.caller.clone());
-    let name: String = params.need("StackName")?;
-    let body = if params.flag("UsePreviousTemplate")? {
-        None
-    } else {
-        Some(params.need_text("TemplateBody", 1..=LONGEST_BODY)?)
-    };
-    let template = body.map(Template::parse).transpose()?;
-    let (tags, capabilities) =
-        (params.has("Tags").then(|| read_tags(params)).transpose()?, params.list("Capabilities")?);
-    params.short_list::<Value>("Parameters", 0)?;
-    params.text("ClientRequestToken", 1..=128)?;
+    let (request, caller) = (Request::read(&call.params)?, call.caller.clone());
+    call.params.text("ClientRequestToken", 1..=128)?;
     let cloud = &mut call.open()?;
-    let stack = cloud.cloudformation.stack(&name)?;
-    let template = template.unwrap_or_else(|| stack.template.clone());
-    check_update(stack, &template, tags.as_ref(), &capabilities)?;
-    stack.status = "UPDATE_IN_PROGRESS";
-    let (stack, reply) = (stack.clone(), json!({"StackId": stack.id}));
-    cloud.finish("cloudformation:UpdateStack", 15.0, move |cloud| finish_update(cloud, stack, template, tags, caller));
-    Ok(reply)
-}
-
-/// The template takes over only now. A resource that it drops goes by the policy of the old one.
-fn finish_update(cloud: &mut Cloud, mut stack: Stack, template: Template, tags: Option<Tags>, caller: Caller) {
-    stack.protected = cloud.cloudformation.stack(&stack.id).map_or(stack.protected, |live| live.protected);
-    let dropped = stack.resources.keys().filter(|id| template.resource(id).is_null()).cloned().collect();
-    stack.start_removal(cloud, dropped, caller);
-    (stack.template, stack.status) = (template, "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS");
-    if let Some(tags) = tags {
-        stack.tags = tags;
-        plant::tag_resources(cloud, &stack);
+    let (stack, update) = request.resolve(cloud)?;
+    check_updatable(&stack)?;
+    check_capabilities(&update.template, &request.capabilities)?;
+    if update.is_empty(&stack) {
+        return Err(invalid("No updates are to be performed."));
     }
-    stack.store(cloud);
+    update.check_simulated(&stack)?;
+    let reply = json!({"StackId": stack.id});
+    update.start(cloud, stack, caller, "cloudformation:UpdateStack");
+    Ok(reply)
 }
 
 fn update_protection(call: Call) -> AwsResult<Value> {

@@ -120,7 +120,7 @@ impl Resource {
     /// CloudFormation goes by the template's references. Here the order is by type: what uses, then what it uses.
     fn rank(&self) -> u8 {
         match self.short_kind() {
-            "AutoScalingGroup" | "Nodegroup" | "Addon" => 0,
+            "AutoScalingGroup" | "Nodegroup" | "Addon" | "SecurityGroupEgress" | "SecurityGroupIngress" => 0,
             "Cluster" | "AccessEntry" => 1,
             _ => 2,
         }

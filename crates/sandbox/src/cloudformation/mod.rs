@@ -2,8 +2,10 @@
 //!
 //! A stack is planted around resources that exist. It creates and changes nothing, but it really deletes.
 
+mod change_sets;
 mod changes;
 mod deletion;
+mod parameters;
 mod plant;
 mod reads;
 mod template;
@@ -20,7 +22,7 @@ use crate::error::{AwsError, AwsResult};
 use crate::operation::Operation;
 use crate::sts::Caller;
 
-pub const OPERATIONS: &[&[Operation]] = &[changes::OPERATIONS, reads::OPERATIONS];
+pub const OPERATIONS: &[&[Operation]] = &[change_sets::OPERATIONS, changes::OPERATIONS, reads::OPERATIONS];
 
 const DELETED: &str = "DELETE_COMPLETE";
 
@@ -28,6 +30,7 @@ const DELETED: &str = "DELETE_COMPLETE";
 pub struct State {
     /// Deleted ones too.
     stacks: Vec<Stack>,
+    change_sets: Vec<change_sets::ChangeSet>,
 }
 
 #[derive(Clone)]
@@ -35,6 +38,11 @@ struct Stack {
     id: String,
     name: String,
     template: Template,
+    arguments: parameters::Arguments,
+    /// The ID of the stack that it is nested in.
+    parent: Option<String>,
+    /// Every update of it is undone.
+    rolls_back: bool,
     /// By logical ID.
     resources: BTreeMap<String, Resource>,
     tags: Tags,

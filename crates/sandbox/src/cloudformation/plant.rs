@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Resource, Stack, Template, deletion, invalid};
+use super::{Resource, Stack, Template, deletion, invalid, parameters};
 use crate::autoscaling::GroupTag;
 use crate::cloud::{Cloud, Tags};
 use crate::eks;
@@ -16,7 +16,13 @@ use crate::operation::invoke;
 #[derive(Deserialize)]
 pub struct NewStack {
     name: String,
+    /// A document, or the text of one.
     template: Value,
+    #[serde(default)]
+    parameters: BTreeMap<String, String>,
+    parent: Option<String>,
+    #[serde(default)]
+    rolls_back: bool,
     /// The physical ID of each logical ID.
     resources: BTreeMap<String, String>,
     #[serde(default)]
@@ -27,11 +33,22 @@ pub struct NewStack {
 
 /// Returns the stack's ID.
 pub fn plant(cloud: &mut Cloud, new: NewStack) -> AwsResult<String> {
-    let NewStack { name, template, resources: physical_ids, tags, termination_protection: protected } = new;
+    let NewStack {
+        name,
+        template,
+        parameters: given,
+        parent,
+        rolls_back,
+        resources: physical_ids,
+        tags,
+        termination_protection: protected,
+    } = new;
     if cloud.cloudformation.stack(&name).is_ok() {
         return Err(invalid(format!("Stack [{name}] already exists")));
     }
-    let template = Template::parse(template.to_string())?;
+    let template = Template::parse(template.as_str().map_or_else(|| template.to_string(), str::to_owned))?;
+    let given = given.into_iter().map(|(key, value)| (key, Some(value))).collect();
+    let arguments = parameters::resolve(cloud, &template, &given, &BTreeMap::new())?;
     let resources = template.resources().map(|(logical_id, resource)| {
         let kind = resource["Type"].as_str().unwrap_or_default().to_owned();
         let physical_id =
@@ -49,6 +66,9 @@ pub fn plant(cloud: &mut Cloud, new: NewStack) -> AwsResult<String> {
         id: id.clone(),
         name,
         template,
+        arguments,
+        parent,
+        rolls_back,
         resources,
         tags,
         protected,

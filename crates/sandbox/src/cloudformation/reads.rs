@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Resource, Stack, invalid};
+use super::{Resource, Stack, invalid, parameters};
 use crate::error::AwsResult;
 use crate::operation::{Call, Operation};
 use crate::wire::{Page, iso, tag_list};
@@ -24,7 +24,7 @@ fn read_page(call: &Call) -> AwsResult<Page> {
 fn summary(stack: &Stack) -> Value {
     json!({
         "StackId": stack.id, "StackName": stack.name, "StackStatus": stack.status, "StackStatusReason": stack.reason,
-        "CreationTime": iso(stack.created_at),
+        "CreationTime": iso(stack.created_at), "ParentId": stack.parent, "RootId": stack.parent,
     })
 }
 
@@ -43,6 +43,7 @@ fn describe(call: Call) -> AwsResult<Value> {
             .map(|(key, value, export)| json!({"OutputKey": key, "OutputValue": value, "ExportName": export}));
         let mut shown = summary(stack);
         shown["Description"] = json!(stack.template.section("Description").as_str());
+        shown["Parameters"] = parameters::render(&stack.arguments);
         shown["Capabilities"] = json!(stack.template.capabilities().get(..1));
         shown["EnableTerminationProtection"] = json!(name.as_ref().map(|_| stack.protected));
         (shown["Tags"], shown["Outputs"]) = (tag_list(&stack.tags), outputs.collect());

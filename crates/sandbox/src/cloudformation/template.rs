@@ -1,6 +1,7 @@
-//! Templates, in JSON (CloudFormation User Guide, "Template sections").
+//! Templates, in JSON or YAML (CloudFormation User Guide, "Template sections").
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use serde_yaml_ng::Value as Yaml;
 
 use super::invalid;
 use crate::error::AwsResult;
@@ -13,10 +14,31 @@ pub struct Template {
     document: Value,
 }
 
+/// Spells out YAML's short functions, such as `!Ref`.
+fn long_form(yaml: Yaml) -> Value {
+    match yaml {
+        Yaml::Sequence(items) => items.into_iter().map(long_form).collect(),
+        Yaml::Mapping(members) => {
+            let name = |key: Yaml| key.as_str().map_or_else(|| long_form(key.clone()).to_string(), str::to_owned);
+            members.into_iter().map(|(key, value)| (name(key), long_form(value))).collect()
+        }
+        Yaml::Tagged(call) => match (call.tag.to_string().trim_start_matches('!'), long_form(call.value)) {
+            (name @ ("Ref" | "Condition"), argument) => json!({name: argument}),
+            ("GetAtt", Value::String(path)) => json!({"Fn::GetAtt": path.splitn(2, '.').collect::<Vec<_>>()}),
+            (name, argument) => json!({format!("Fn::{name}"): argument}),
+        },
+        scalar => serde_json::to_value(scalar).unwrap_or_default(),
+    }
+}
+
 impl Template {
     pub fn parse(text: String) -> AwsResult<Self> {
-        let document =
-            serde_json::from_str(&text).map_err(|_| invalid("Template format error: JSON not well-formed."))?;
+        let document = if text.trim_start().starts_with('{') {
+            serde_json::from_str(&text).map_err(|_| invalid("Template format error: JSON not well-formed."))?
+        } else {
+            let yaml = serde_yaml_ng::from_str(&text);
+            long_form(yaml.map_err(|_| invalid("Template format error: YAML not well-formed."))?)
+        };
         let template = Self { text, document };
         if template.resources().next().is_none() || template.resources().any(|(_, it)| !it["Type"].is_string()) {
             return Err(invalid(
