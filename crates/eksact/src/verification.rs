@@ -3,7 +3,7 @@
 use eksact_plan::verify;
 use serde::Serialize;
 
-use crate::{Client, Config, Error, ErrorKind, Finding, PlanOptions};
+use crate::{Client, ClusterId, Config, Error, ErrorKind, Finding, PlanOptions};
 
 /// The result of [`Client::verify`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -53,13 +53,32 @@ impl Client {
         let session = self.open(&config.cluster()?, config.folder()).await?;
         let options = options.internal();
         let (_, found) = session.solve(|facts| verify::verify(spec, session.scope(), facts, &options)).await?;
+        Verification::of(found, &spec.metadata.name, |finding| config.locate(finding))
+    }
+
+    /// Looks for the known faults of any EKS cluster, whoever made it, with no file: nodes on stale CNI settings, max
+    /// pods that the network cannot serve, Windows nodes without IPAM, the legacy VPC controller, leaked interfaces,
+    /// and subnets about to run out. It writes nothing. A check that fails is not an `Err`.
+    #[doc(hidden)]
+    pub async fn find_faults(&self, cluster: &ClusterId, options: PlanOptions) -> Result<Verification, Error> {
+        let (session, options) = (self.open(cluster, None).await?, options.internal());
+        let (_, found) = session.solve(|facts| verify::find_faults(session.scope(), facts, &options)).await?;
+        Verification::of(found, &cluster.name, Finding::unplaced)
+    }
+}
+
+impl Verification {
+    fn of(
+        found: verify::Verification,
+        cluster: &str,
+        locate: impl Fn(eksact_model::Finding) -> Finding,
+    ) -> Result<Self, Error> {
         let passed = found.passed();
-        let findings: Vec<_> = found.findings.into_iter().map(|finding| config.locate(finding)).collect();
+        let findings: Vec<_> = found.findings.into_iter().map(locate).collect();
         if findings.iter().any(Finding::is_error) {
-            let message = format!("cannot verify cluster {}", spec.metadata.name);
-            return Err(Error::new(ErrorKind::Refused, message).with(findings));
+            return Err(Error::new(ErrorKind::Refused, format!("cannot verify cluster {cluster}")).with(findings));
         }
-        Ok(Verification { passed, checks: found.checks.into_iter().map(check).collect(), findings })
+        Ok(Self { passed, checks: found.checks.into_iter().map(check).collect(), findings })
     }
 }
 

@@ -52,6 +52,11 @@ fn interface(interface: &types::NetworkInterface) -> Option<Interface> {
         available: interface.status() == Some(&NetworkInterfaceStatus::Available),
         requester_managed: interface.requester_managed == Some(true),
         instance: interface.attachment().and_then(|attachment| attachment.instance_id.clone()),
+        is_primary: interface.attachment().is_some_and(|attachment| {
+            attachment.device_index == Some(0) && attachment.network_card_index.unwrap_or(0) == 0
+        }),
+        secondary_addresses: interface.private_ip_addresses().len().saturating_sub(1),
+        prefixes: interface.ipv4_prefixes().len(),
         has_public_address: interface.association().is_some_and(|association| association.public_ip.is_some()),
         groups: interface.groups().iter().filter_map(|group| group.group_id.clone()).collect(),
         tags: from_ec2(interface.tag_set()),

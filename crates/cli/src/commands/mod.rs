@@ -46,7 +46,7 @@ enum Command {
     Plan(plan::Plan),
     /// Make the cluster what the file says
     Apply(apply::Apply),
-    /// Check that the running nodes and pods show what the file says
+    /// Check that the running nodes and pods show what the file says, or look for known faults with no file
     Verify(verify::Verify),
     /// Try a change in a throwaway sandbox, and report what it disturbs
     Rehearse(rehearse::Rehearse),

@@ -35,7 +35,12 @@ pub struct Interface {
     /// An AWS service made it, and only that service can delete it.
     pub requester_managed: bool,
     pub instance: Option<String>,
+    /// It is its instance's first.
+    pub is_primary: bool,
     pub has_public_address: bool,
+    /// How many IPv4 addresses it holds besides its own.
+    pub secondary_addresses: usize,
+    pub prefixes: usize,
     pub groups: Vec<String>,
     pub tags: Tags,
 }

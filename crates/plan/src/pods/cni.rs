@@ -106,16 +106,9 @@ impl Cni {
         settings
     }
 
-    /// The name of the ENIConfig that a Node uses (amazon-vpc-cni-k8s, pkg/eniconfig/eniconfig.go).
+    /// The name of the ENIConfig that a Node uses.
     pub(crate) fn eni_config_of(&self, node: &Value) -> String {
-        let (labels, annotations) = (&node["metadata"]["labels"], &node["metadata"]["annotations"]);
-        let named_by = |path| self.settings.text(path).unwrap_or_else(|| DEFAULT_LABEL.to_owned());
-        let sources = [
-            &labels["vpc.amazonaws.com/externalEniConfig"],
-            &annotations[named_by("env.ENI_CONFIG_ANNOTATION_DEF")],
-            &labels[named_by(key::LABEL_DEF)],
-        ];
-        sources.into_iter().find_map(Value::as_str).unwrap_or("default").to_owned()
+        eni_config_name(node, self.settings.text("env.ENI_CONFIG_ANNOTATION_DEF"), self.settings.text(key::LABEL_DEF))
     }
 
     /// The subnet of one of the add-on's own ENIConfigs.
@@ -172,6 +165,17 @@ impl Cni {
         };
         self.installed && view(&self.settings) != view(&self.before)
     }
+}
+
+/// Given the annotation and the label that the CNI is told to read (amazon-vpc-cni-k8s, pkg/eniconfig/eniconfig.go).
+pub(crate) fn eni_config_name(node: &Value, annotation: Option<String>, label: Option<String>) -> String {
+    let (labels, annotations) = (&node["metadata"]["labels"], &node["metadata"]["annotations"]);
+    let sources = [
+        &labels["vpc.amazonaws.com/externalEniConfig"],
+        &annotations[annotation.as_deref().unwrap_or(DEFAULT_LABEL)],
+        &labels[label.as_deref().unwrap_or(DEFAULT_LABEL)],
+    ];
+    sources.into_iter().find_map(Value::as_str).unwrap_or("default").to_owned()
 }
 
 fn is_named_by(subnet: &PlacedSubnet, eni_config: &Value) -> bool {

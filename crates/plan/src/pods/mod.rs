@@ -29,10 +29,13 @@ use eksact_model::spec::{ClusterConfig, IpFamily, NatMode};
 use eksact_model::{FieldPath, Finding};
 
 pub use cni::Cni;
+pub(crate) use cni::eni_config_name;
 pub(crate) use custom::SUBNET_PREFIX;
 pub use max_pods::Mode;
 pub(crate) use merge::is_of_section;
+pub(crate) use prefixes::free_prefixes;
 pub(crate) use reading::{section, set_by_hand};
+pub(crate) use settings::switch;
 
 use self::inherited::InForce;
 use self::overrides::Overrides;

@@ -24,11 +24,16 @@ pub(super) fn free(cx: &mut Planner<'_>, subnet: &PlacedSubnet) -> Option<u32> {
         Some(id) => cx.ask(ListTakenRanges { subnet: id.clone() })?.as_slice(),
         None => &[],
     };
+    Some(free_prefixes(subnet.cidr, taken))
+}
+
+/// How many /28 blocks of `cidr` none of `taken` overlaps.
+pub(crate) fn free_prefixes(cidr: Ipv4Net, taken: &[Ipv4Net]) -> u32 {
     let blocks = |range: &Ipv4Net| range.network().to_bits() / PREFIX_SIZE..=range.broadcast().to_bits() / PREFIX_SIZE;
     let broken: BTreeSet<u32> = taken.iter().flat_map(blocks).collect();
     // AWS keeps a subnet's first four addresses and its last, which spoils the blocks at both ends.
-    let (first, last) = blocks(&subnet.cidr).into_inner();
-    u32::try_from((first + 1..last).filter(|block| !broken.contains(block)).count()).ok()
+    let (first, last) = blocks(&cidr).into_inner();
+    u32::try_from((first + 1..last).filter(|block| !broken.contains(block)).count()).unwrap_or(u32::MAX)
 }
 
 /// A subnet's upper half. The lower stays open to nodes, load balancers and the control plane.

@@ -160,7 +160,7 @@ pub(super) fn name(path: &str) -> &str {
 }
 
 /// Go's `strconv.ParseBool`, which the CNI uses.
-pub(super) fn switch(text: &str) -> Option<bool> {
+pub(crate) fn switch(text: &str) -> Option<bool> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),

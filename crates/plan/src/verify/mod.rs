@@ -1,5 +1,6 @@
 //! Whether the running nodes and pods show what the file says.
 
+mod faults;
 mod nodes;
 
 use eksact_model::kubernetes::ListObjects;
@@ -8,6 +9,8 @@ use eksact_model::resources::pods::cni::{self, ENI_CONFIG_KIND, Expectation};
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Facts, FieldPath, Finding, Scope, Status, link};
 use serde::Serialize;
+
+pub use faults::find_faults;
 
 use crate::addons::{self, VPC_CNI};
 use crate::pods::{self, Cni};

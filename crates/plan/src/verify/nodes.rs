@@ -36,16 +36,16 @@ pub(super) fn check(
     Some(checks)
 }
 
-fn name(object: &Value) -> &str {
+pub(super) fn name(object: &Value) -> &str {
     object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
-fn label<'a>(node: &'a Value, key: &str) -> Option<&'a str> {
+pub(super) fn label<'a>(node: &'a Value, key: &str) -> Option<&'a str> {
     node["metadata"]["labels"][key].as_str()
 }
 
 /// The Node of an instance that has been drained and terminated stays for a while.
-fn is_leaving(node: &Value) -> bool {
+pub(super) fn is_leaving(node: &Value) -> bool {
     let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
     let ready = conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
     !node["metadata"]["deletionTimestamp"].is_null() || (node["spec"]["unschedulable"] == true && !ready)
