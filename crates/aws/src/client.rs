@@ -53,6 +53,7 @@ macro_rules! clients {
 
 clients! {
     autoscaling: aws_sdk_autoscaling,
+    cloudformation: aws_sdk_cloudformation,
     ec2: aws_sdk_ec2,
     eks: aws_sdk_eks,
     elb: aws_sdk_elasticloadbalancing,

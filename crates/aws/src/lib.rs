@@ -16,6 +16,7 @@ mod nodes;
 mod parameters;
 mod pods;
 mod sharing;
+mod stacks;
 pub mod tagging;
 mod token;
 
@@ -37,6 +38,7 @@ impl Aws {
             pods::register,
             nodes::register,
             instances::register,
+            stacks::register,
             leftovers::register,
             adoption::register,
         ];

@@ -21,6 +21,7 @@ mod resource;
 pub mod resources;
 mod scope;
 pub mod spec;
+pub mod stacks;
 pub mod tags;
 mod task;
 

@@ -19,6 +19,7 @@ pub mod orders;
 mod plan;
 pub mod planner;
 pub mod pods;
+pub mod stacks;
 pub mod teardown;
 mod upgrade;
 pub mod verbs;

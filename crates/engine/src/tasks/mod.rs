@@ -3,6 +3,7 @@
 mod adoption;
 mod disruption;
 mod pods;
+mod stacks;
 mod teardown;
 
 use std::collections::HashMap;
@@ -50,6 +51,7 @@ pub(crate) fn runners() -> Runners {
     runners.add::<eksact_model::adoption::Adopt>();
     disruption::register(&mut runners);
     pods::register(&mut runners);
+    stacks::register(&mut runners);
     teardown::register(&mut runners);
     runners
 }
