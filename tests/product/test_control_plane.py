@@ -95,7 +95,8 @@ def test_the_last_administrator_is_neither_pruned_nor_demoted(eksact, sandbox):
 def test_a_cluster_of_the_same_name_that_is_not_ours_is_left_alone(eksact, sandbox):
     Site(sandbox).cluster("test")
     calls = len(sandbox.calls())
-    assert "eksact did not make it" in eksact.apply(cluster(), code=1).stderr
+    assert "No changes" in eksact.apply(cluster()).stdout
+    assert "--take cluster/test" in eksact.apply(cluster(deletionProtection=True), code=1).output
     assert sandbox.writes(calls) == []
 
 
