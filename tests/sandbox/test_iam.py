@@ -168,6 +168,23 @@ def test_a_session_may_do_only_what_its_role_allows(sandbox, iam):
     assert [it["EvalDecision"] for it in results["EvaluationResults"]] == ["implicitDeny", "allowed"]
 
 
+def test_the_simulator_holds_an_allowance_to_its_resources_and_conditions(iam):
+    arn = iam.create_user(UserName="bob")["User"]["Arn"]
+    condition = {"StringEquals": {"aws:RequestedRegion": "us-west-2"}}
+    allowance = policy(Effect="Allow", Action="eks:*", Resource="arn:aws:eks:*:*:cluster/shop", Condition=condition)
+    iam.put_user_policy(UserName="bob", PolicyName="shop", PolicyDocument=allowance)
+
+    def simulate(**more):
+        reply = iam.simulate_principal_policy(PolicySourceArn=arn, ActionNames=["eks:DeleteCluster"], **more)
+        return [(it["EvalDecision"], it["MissingContextValues"]) for it in reply["EvaluationResults"]]
+
+    shop = [f"arn:aws:eks:us-west-2:{ACCOUNT}:cluster/shop"]
+    region = [{"ContextKeyName": "aws:RequestedRegion", "ContextKeyType": "string", "ContextKeyValues": ["us-west-2"]}]
+    assert simulate(ContextEntries=region) == [("implicitDeny", [])]
+    assert simulate(ResourceArns=shop) == [("implicitDeny", ["aws:RequestedRegion"])]
+    assert simulate(ResourceArns=shop, ContextEntries=region) == [("allowed", [])]
+
+
 def test_a_denial_in_a_users_policy_beats_an_allowance(sandbox, iam):
     iam.create_user(UserName="ann")
     iam.attach_user_policy(UserName="ann", PolicyArn="arn:aws:iam::aws:policy/AdministratorAccess")

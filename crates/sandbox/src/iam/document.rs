@@ -26,7 +26,7 @@ fn each(value: &Value) -> &[Value] {
     }
 }
 
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn texts(value: &Value) -> impl Iterator<Item = &str> {
     each(value).iter().map(|item| item.as_str().unwrap_or(""))
 }
 

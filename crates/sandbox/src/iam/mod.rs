@@ -8,6 +8,7 @@ mod policies;
 mod principals;
 mod profiles;
 mod service_roles;
+mod simulator;
 mod tags;
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! The policies of a role or user, and what they allow. Only actions are evaluated, not resources or conditions.
+//! The policies of a role or user, and what they allow. A call is judged by its action, not by resources or conditions.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,6 @@ use super::principals::Subject;
 use super::{Principal, State, document};
 use crate::error::{AwsError, AwsResult};
 use crate::operation::{Call, Operation};
-use crate::wire::Params;
 
 pub const OPERATIONS: &[Operation] = &[
     Operation::write("AttachRolePolicy", attach),
@@ -26,24 +25,29 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::read("ListUserPolicies", list_inline),
     Operation::write("PutRolePermissionsBoundary", put_boundary),
     Operation::write("DeleteRolePermissionsBoundary", delete_boundary),
-    Operation::read("SimulatePrincipalPolicy", simulate),
+    Operation::read("SimulatePrincipalPolicy", super::simulator::simulate),
 ];
 
 pub const ATTACHED_QUOTA: usize = 10;
 
 impl State {
-    /// `None` is the implicit denial.
-    fn verdict(&self, principal: &Principal, action: &str) -> Option<bool> {
-        let managed = principal.attached.iter().filter_map(|arn| self.policy_verdict(arn, action));
-        let inline = principal.inline.values().filter_map(|text| document::verdict(text, action, |_| true));
+    /// `None` is the implicit denial. Only statements that pass `concerns` count.
+    pub(super) fn verdict(
+        &self,
+        principal: &Principal,
+        action: &str,
+        concerns: &dyn Fn(&Value) -> bool,
+    ) -> Option<bool> {
+        let managed = principal.attached.iter().filter_map(|arn| self.policy_verdict(arn, action, concerns));
+        let inline = principal.inline.values().filter_map(|text| document::verdict(text, action, concerns));
         match (managed.chain(inline).min(), &principal.boundary) {
-            (Some(true), Some(boundary)) => self.policy_verdict(boundary, action),
+            (Some(true), Some(boundary)) => self.policy_verdict(boundary, action, concerns),
             (verdict, _) => verdict,
         }
     }
 
     pub fn role_allows(&self, role: &Principal, action: &str) -> bool {
-        self.verdict(role, action) == Some(true)
+        self.verdict(role, action, &|_| true) == Some(true)
     }
 
     pub fn principal_allows(&self, id: &str, action: &str) -> bool {
@@ -138,34 +142,4 @@ fn delete_boundary(call: Call) -> AwsResult<Value> {
     let subject = Subject::read(&call)?;
     let boundary = subject.modify(call.open()?.iam)?.boundary.take();
     boundary.map(|_| Value::Null).ok_or_else(|| no_such("permissions boundary of the role", &subject.name))
-}
-
-/// A `deny` fault shows as a service control policy would.
-fn simulate(call: Call) -> AwsResult<Value> {
-    let params = &call.params;
-    let (arn, actions): (String, Vec<String>) = (params.need("PolicySourceArn")?, params.need("ActionNames")?);
-    let resources = params.short_list::<String>("ResourceArns", 1)?;
-    let listing = crate::wire::Page::read(params, "MaxItems", "Marker", 1..=1000, 100)?;
-    if params.get::<Vec<Params>>("ContextEntries")?.is_some_and(|entries| !entries.is_empty()) {
-        return Err(params.invalid("The sandbox evaluates no conditions, so it takes no ContextEntries."));
-    }
-    let cloud = call.open()?;
-    if !arn.contains(":iam::") {
-        return Err(AwsError::bad(
-            "InvalidInput",
-            "Invalid Entity Arn: the ARN must be of a user, group or role, not of a session.",
-        ));
-    }
-    let principal = cloud.iam.principal_by_arn(&arn).ok_or_else(|| no_such("user or role", &arn))?;
-    let (actions, marker) = listing.cut(actions, String::clone);
-    let results = actions.iter().map(|action| {
-        let decision = match cloud.iam.verdict(principal, action) {
-            _ if cloud.faults.denies(action) => "explicitDeny",
-            Some(true) => "allowed",
-            Some(false) => "explicitDeny",
-            None => "implicitDeny",
-        };
-        json!({"EvalActionName": action, "EvalResourceName": resources.first().map_or("*", String::as_str), "EvalDecision": decision})
-    });
-    Ok(json!({"EvaluationResults": results.collect::<Value>(), "IsTruncated": marker.is_some(), "Marker": marker}))
 }

@@ -129,12 +129,12 @@ impl State {
         self.policies.get_mut(&key_of(arn)).filter(|policy| policy.arn == arn).ok_or_else(|| not_found(arn))
     }
 
-    pub(super) fn policy_verdict(&self, arn: &str, action: &str) -> Option<bool> {
+    pub(super) fn policy_verdict(&self, arn: &str, action: &str, concerns: &dyn Fn(&Value) -> bool) -> Option<bool> {
         if let Some(mut actions) = self.aws_actions(arn) {
             return actions.any(|pattern| document::action_matches(pattern, action)).then_some(true);
         }
         let policy = self.policies.get(&key_of(arn))?;
-        document::verdict(&policy.versions.get(&policy.default)?.0, action, |_| true)
+        document::verdict(&policy.versions.get(&policy.default)?.0, action, concerns)
     }
 }
 

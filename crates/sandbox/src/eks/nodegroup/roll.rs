@@ -13,7 +13,7 @@ use crate::eks::Cluster;
 use crate::eks::errors::Issue;
 use crate::eks::nodes::Outlook;
 use crate::eks::plane::{Stall, patience};
-use crate::kubernetes::Json;
+use crate::kubernetes::{Json, Kind, Object};
 
 pub(super) struct Roll {
     source: Source,
@@ -125,6 +125,18 @@ impl Roll {
             let pods = cluster.evictable_pods(id);
             let given_up = stall.outlasts(patience(cloud, 900, 5), cloud.now, stuck && !pods.is_empty());
             if given_up && !self.force {
+                let state = |pod: &Object| {
+                    format!("{} {} {}", pod.name(), pod.at("/metadata/deletionTimestamp"), pod.at("/status"))
+                };
+                let all: Vec<_> = cluster
+                    .plane
+                    .mirror
+                    .all(Kind::Pod)
+                    .iter()
+                    .filter(|it| !it.is_owned_by("DaemonSet"))
+                    .map(state)
+                    .collect();
+                tracing::warn!(node = cluster.nodes.name(id), pods = ?all, "a roll gave up");
                 // It names no pod (aws/containers-roadmap#1282).
                 let message =
                     format!("Reached max retries while trying to evict pods from nodes in node group {}", group.name);

@@ -128,7 +128,7 @@ pub(super) fn boot_instances(cloud: &mut Cloud) {
         let booted_at = cloud.deadline("eks:NodeBoot", if os == Os::Windows { 280.0 } else { 50.0 });
         match &reading {
             Ok(bootstrap) => tell_console(cloud, &id, &format!("bootstrapping for cluster {}", bootstrap.cluster)),
-            Err(why) => tell_console(cloud, &id, why),
+            Err(why) => tell_console(cloud, &id, &format!("{why}{}", userdata::failed_boot(os))),
         }
         cloud.eks.boots.insert(id, (booted_at, reading.ok()));
     }

@@ -40,6 +40,22 @@ pub(super) fn read(os: Os, user_data: &[u8], machine: &InstanceType) -> Reading<
     Ok(bootstrap)
 }
 
+/// What follows the cause on a console, with systemd's colours and its cut names (awslabs/amazon-eks-ami#2426,
+/// bottlerocket-os/bottlerocket#1346).
+pub(super) fn failed_boot(os: Os) -> &'static str {
+    match os {
+        Os::AmazonLinux2023 => concat!(
+            "\n[\x1b[0;1;31mFAILED\x1b[0m] Failed to start \x1b[0;1;39mnodeadm-co\u{2026}.service\x1b[0m - EKS Nodeadm Config.",
+            "\n[\x1b[0;1;38;5;185mDEPEND\x1b[0m] Dependency failed for \x1b[0;1;39mnode\u{2026}run.service\x1b[0m - EKS Nodeadm Run.",
+            "\nCloud-init v. 22.2.2 finished at Wed, 10 Sep 2025 12:53:14 +0000. Datasource DataSourceEc2.",
+        ),
+        Os::Bottlerocket => {
+            "\n[FAILED] Failed to start Bottlerocket userdata configuration system.\n[DEPEND] Dependency failed for Kubelet."
+        }
+        Os::AmazonLinux2 | Os::Ubuntu | Os::Windows => "",
+    }
+}
+
 /// What an image assumes when it knows nothing of the CNI (amazon-eks-ami nodeadm/internal/kubelet/eni_max_pods.go).
 fn plain_max_pods(machine: &InstanceType) -> u32 {
     machine.interfaces * machine.addresses_per_interface.saturating_sub(1) + 2
