@@ -57,12 +57,15 @@ def run_example(path: Path, kubernetes: bool, folder: Path) -> None:
         # A file that denies its creator access cannot reach the Kubernetes API.
         locked_out = config.get("accessConfig", {}).get("bootstrapClusterCreatorAdminPermissions") is False
         flags = ["--aws-only"] if locked_out else []
+        unchecked = []
         if config.get("vpc", {}).get("clusterEndpoints", {}).get("publicAccess") is False:
             sandbox.control("eks/inside-vpc", region=config["metadata"]["region"], enabled=True)
+            # No real machine has a route into a VPC that does not exist yet, and the checks say so.
+            unchecked.append("--skip-preflight")
         before = sandbox.inventory()
 
         eksact.validate(config)
-        eksact.apply(config, *flags)
+        eksact.apply(config, *flags, *unchecked)
         changes = eksact.changes(config, *flags)
         assert not changes, f"the second plan has {changes}"
         kept = [entry["name"] for entry in eksact.destroy(config, "-o", "json", *flags).json()["kept"]]

@@ -140,7 +140,7 @@ def test_a_saved_plan_allows_itself_and_no_more(live):
 
 def test_a_failed_step_points_into_the_file_and_the_next_run_resumes(eksact):
     eksact.sandbox.fault("deny=eks:CreateNodegroup")
-    failed = eksact.apply(shop(), "-o", "json", code=1)
+    failed = eksact.apply(shop(), "--skip-preflight", "-o", "json", code=1)
     assert re.search(r"^\[ *[\d.]+s\] failed +create .* web", failed.stderr, re.MULTILINE)
     assert "allow eks:CreateNodegroup" in failed.stderr and "- name: web" in failed.stderr
     (finding,) = failed.json()["error"]["findings"]

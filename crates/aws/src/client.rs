@@ -60,6 +60,7 @@ clients! {
     elbv2: aws_sdk_elasticloadbalancingv2,
     iam: aws_sdk_iam,
     logs: aws_sdk_cloudwatchlogs,
+    quotas: aws_sdk_servicequotas,
     ssm: aws_sdk_ssm,
     sts: aws_sdk_sts,
 }

@@ -17,6 +17,7 @@ mod parameters;
 mod pods;
 mod sharing;
 mod stacks;
+mod preflight;
 pub mod tagging;
 mod token;
 
@@ -41,6 +42,7 @@ impl Aws {
             stacks::register,
             leftovers::register,
             adoption::register,
+            preflight::register,
         ];
         for register in areas {
             register(self, ports);

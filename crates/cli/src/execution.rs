@@ -58,19 +58,23 @@ impl Output {
 }
 
 #[derive(Debug, Args)]
-pub struct Timeouts {
+pub struct Safeguards {
     /// How long a node's pods may take to leave, or their workloads to recover [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     drain_timeout: Option<Duration>,
     /// How long nodes may take to become Ready [default: 20m]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     node_timeout: Option<Duration>,
+    /// Do not check quotas, permissions and the way to the endpoint first
+    #[arg(long)]
+    skip_preflight: bool,
 }
 
-impl Timeouts {
+impl Safeguards {
     pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         (options.drain_timeout, options.node_timeout) = (self.drain_timeout, self.node_timeout);
+        options.skip_preflight = self.skip_preflight;
         options
     }
 }
@@ -89,8 +93,23 @@ pub struct Execution<'a> {
 }
 
 impl Execution<'_> {
-    /// Prints the plan and its warnings, and fails if the options do not allow it.
-    pub fn show(&self) -> Result<(), Failure> {
+    /// Prints the plan and its warnings, and fails if the options or the account do not allow it.
+    pub async fn show(&mut self) -> Result<(), Failure> {
+        self.preview()?;
+        if !std::mem::replace(&mut self.options.skip_preflight, true) {
+            let config = self.plan.goal().config();
+            let checked = self.cloud.wait("checking quotas and permissions", self.plan.preflight()).await;
+            let warnings = checked.map_err(|failure| failure.about(config))?;
+            if !warnings.is_empty() {
+                streams::log("");
+            }
+            findings::log(&warnings, config);
+        }
+        Ok(())
+    }
+
+    /// The same for a plan that is not going to run, which someone with no right to write may ask for.
+    pub fn preview(&self) -> Result<(), Failure> {
         self.output.say(&text::plan(self.plan, self.framing))?;
         log_warnings(self.plan);
         self.plan.check(&self.options).map_err(|error| self.failure(error))

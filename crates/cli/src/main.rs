@@ -18,6 +18,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
 
 use crate::commands::Cli;
 use crate::failure::Failure;
@@ -36,7 +38,9 @@ fn main() -> ExitCode {
     };
     if let Ok(filter) = EnvFilter::try_from_env("EKSACT_LOG") {
         let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-        logger.with_ansi(console::colors_enabled_stderr()).log_internal_errors(false).init();
+        let logger = logger.with_ansi(console::colors_enabled_stderr()).log_internal_errors(false).finish();
+        // The libraries beneath log whole requests, which hold session tokens and user data.
+        logger.with(filter_fn(|event| event.target().starts_with("eksact"))).init();
     }
     run(cli).unwrap_or_else(|failure| {
         failure.report();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use eksact_config::Document;
 use eksact_model::spec::ClusterConfig;
+use eksact_plan::secrets::Secrets;
 
 use crate::{ClusterId, Error, ErrorKind, Finding};
 
@@ -26,6 +27,7 @@ pub struct Config {
     document: Arc<Document>,
     findings: Arc<[Finding]>,
     folder: Option<PathBuf>,
+    secrets: Secrets,
 }
 
 impl Config {
@@ -37,7 +39,12 @@ impl Config {
     /// It cannot fail: everything that is wrong with the file is in [`findings`](Self::findings).
     pub fn read(name: &str, bytes: &[u8], options: ReadOptions) -> Self {
         let ReadOptions { variables, folder } = options;
-        Self::checked(Document::read(name, bytes, eksact_config::ReadOptions { expand_env: variables }), folder)
+        let document = Document::read(name, bytes, eksact_config::ReadOptions { expand_env: variables.clone() });
+        let used = variables.iter().flatten().filter(|(name, _)| document.text().contains(&format!("${{{name}")));
+        let secrets = Secrets::among(used);
+        let config = Self::checked(document, folder);
+        let scrub = |finding: &Finding| Finding { message: secrets.scrub(&finding.message), ..finding.clone() };
+        Self { findings: config.findings.iter().map(scrub).collect(), secrets, ..config }
     }
 
     /// Adds what the planner can tell offline to what the reader found.
@@ -51,7 +58,8 @@ impl Config {
         }
         findings.sort_by_key(|finding| finding.places.first().map_or(usize::MAX, |place| place.span.start));
         findings.dedup();
-        Self { document: Arc::new(document), findings: findings.into_iter().map(Finding::located).collect(), folder }
+        let findings = findings.into_iter().map(Finding::located).collect();
+        Self { document: Arc::new(document), findings, folder, secrets: Secrets::default() }
     }
 
     /// The JSON Schema of the file format, as text.
@@ -67,6 +75,12 @@ impl Config {
     /// The decoded text, which the spans of [`Place`](crate::Place) refer to.
     pub fn text(&self) -> &str {
         self.document.text()
+    }
+
+    /// The same, fit to be quoted in a log: what looks like a secret is starred out.
+    #[doc(hidden)]
+    pub fn quotable_text(&self) -> String {
+        eksact_plan::secrets::starred(self.text())
     }
 
     /// All errors and warnings, in the order of the file.
@@ -110,7 +124,11 @@ impl Config {
     }
 
     pub(crate) fn locate(&self, finding: eksact_model::Finding) -> Finding {
-        Finding::located(self.document.locate(finding))
+        Finding::located(self.document.locate(self.secrets.scrub_finding(finding)))
+    }
+
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     fn invalid(&self) -> Error {

@@ -3,6 +3,7 @@
 use eksact_engine::Purpose;
 use eksact_model::Key;
 use eksact_model::{Facts, Scope};
+use eksact_plan::secrets::Secrets;
 
 use crate::orders::Order;
 use crate::{ClusterId, Config, Error, Finding};
@@ -102,14 +103,20 @@ impl Goal {
 
     pub(crate) fn plan(&self, scope: &Scope, facts: &Facts, options: PlanOptions) -> eksact_plan::Plan {
         let options = eksact_plan::Options { take: self.take.clone(), leave: self.leave.clone(), ..options.internal() };
-        match &self.verb {
+        let mut plan = match &self.verb {
             Verb::Apply(spec) => eksact_plan::plan(spec, scope, facts, &options),
             Verb::Adopt(spec) => eksact_plan::adoption::plan(spec, scope, facts, &options),
             Verb::Order(order) => order.plan(scope, facts, &options),
             Verb::Destroy => {
                 eksact_plan::teardown::plan(scope, self.config().and_then(Config::partial_spec), facts, &options)
             }
-        }
+        };
+        self.secrets().conceal(&mut plan);
+        plan
+    }
+
+    fn secrets(&self) -> Secrets {
+        self.config().map(|config| config.secrets().clone()).unwrap_or_default()
     }
 
     pub(crate) fn purpose(&self) -> Purpose {
@@ -123,7 +130,7 @@ impl Goal {
     pub(crate) fn locate(&self, finding: eksact_model::Finding) -> Finding {
         match (&self.verb, &self.config) {
             (Verb::Apply(_) | Verb::Adopt(_), Some(config)) => config.locate(finding),
-            _ => Finding::unplaced(finding),
+            _ => Finding::unplaced(self.secrets().scrub_finding(finding)),
         }
     }
 

@@ -22,6 +22,8 @@ pub struct RunOptions {
     pub drain_timeout: Option<Duration>,
     /// How long nodes may take to become Ready. The default is 20 minutes.
     pub node_timeout: Option<Duration>,
+    /// Start without [`Plan::preflight`], because it has been called already or because it is wrong.
+    pub skip_preflight: bool,
     /// Stops the run cleanly.
     pub cancellation: Cancellation,
 }
@@ -77,6 +79,11 @@ impl Plan {
     /// [`RunOptions::cancellation`]: dropping the future is safe too, but leaves the lease to lapse.
     pub async fn run(&self, options: &RunOptions, observer: impl FnMut(Event) + Send + 'static) -> Outcome {
         if let Err(error) = self.check(options) {
+            return Outcome::refused(self, error);
+        }
+        if !options.skip_preflight
+            && let Some(Err(error)) = options.cancellation.0.run_until_cancelled(self.preflight()).await
+        {
             return Outcome::refused(self, error);
         }
         let Basis { goal, scope, ports, planned, .. } = &self.basis;

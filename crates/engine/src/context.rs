@@ -32,6 +32,8 @@ pub(crate) struct Shared<'a> {
     pub in_doubt: (BTreeSet<Key>, Instant),
     /// The plan changes who may use the Kubernetes API, which takes a while to work.
     pub access_is_new: bool,
+    /// The plan waits for Nodes, so the Kubernetes API may be used.
+    pub reads_nodes: bool,
 }
 
 pub struct StepContext<'a> {

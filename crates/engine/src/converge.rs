@@ -3,13 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use eksact_model::disruption::Nodes;
+use eksact_model::resources::nodes::NodeGroup;
 use eksact_model::tags::Identity;
-use eksact_model::{AnyEdit, AnyLive, Call, Claim, Fault, FaultClass, FieldChange, Key, Progress, Started, Status};
+use eksact_model::{
+    AnyEdit, AnyLive, Call, Claim, Fault, FaultClass, FieldChange, Key, Progress, Resource, Started, Status,
+};
 use eksact_plan::{Converge, Planner};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::context::lock;
+use crate::join_watch::JoinWatch;
 use crate::patience::{BUSY, PROPAGATION};
 use crate::{StepContext, StepError, delete};
 
@@ -123,6 +128,11 @@ impl Work<'_> {
         let mut sent = BTreeSet::new();
         let healthy = cx.poll(if created { BUSY } else { LONGEST_UPDATE });
         let mut read_back = cx.poll(PROPAGATION);
+        // EKS keeps a group CREATING for a quarter of an hour after its nodes have failed.
+        let mut watch = (kind.info().name == NodeGroup::KIND.name).then(|| {
+            let nodes = Nodes { generation: id.to_owned(), managed: true };
+            if created { JoinWatch::of_new(nodes) } else { JoinWatch::new(nodes) }
+        });
         loop {
             let live = match reading.take() {
                 Some(live) => Some(live),
@@ -140,6 +150,9 @@ impl Work<'_> {
                 Status::Pending(_) if created && !self.plan.await_ready => return Ok(live),
                 Status::Degraded(_) if !(created && self.plan.await_ready) => {}
                 Status::Pending(detail) | Status::Degraded(detail) => {
+                    if let Some(watch) = watch.as_mut().filter(|_| detail.starts_with("CREATING")) {
+                        watch.check(cx).await?;
+                    }
                     healthy.wait(detail).await?;
                     read_back = cx.poll(PROPAGATION);
                     continue;

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use eksact_model::disruption::AwaitNodes;
 use eksact_model::record::Record;
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
-use eksact_model::{Fault, Key, Resource};
+use eksact_model::{Fault, Key, Resource, Task};
 use eksact_plan::{Operation, Plan, Step};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -58,6 +59,7 @@ pub(crate) async fn execute(
             .steps
             .iter()
             .any(|step| [Cluster::KIND.name, AccessEntry::KIND.name].contains(&step.key.kind())),
+        reads_nodes: plan.steps.iter().any(|step| step.key.kind() == AwaitNodes::NAME),
     };
     let info = |step: &Step| StepInfo { key: step.key.clone(), summary: step.summary.clone(), seconds: step.seconds };
     events(Event::Planned { steps: plan.steps.iter().map(info).collect() });

@@ -7,6 +7,7 @@ mod delete;
 mod event;
 mod execute;
 mod failure;
+mod join_watch;
 mod lease;
 mod patience;
 mod record;

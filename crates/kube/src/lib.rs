@@ -4,6 +4,7 @@ mod connection;
 mod fault;
 mod identity;
 mod objects;
+mod permission;
 mod requests;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use eksact_model::Ports;
 use eksact_model::kubernetes::{
     ClusterAccess, DeleteObject, EvictPod, GetObject, ListObjects, MakeKubeconfig, PatchObject,
 };
+use eksact_model::preflight::MayI;
 
 pub use connection::Kube;
 
@@ -24,6 +26,7 @@ pub fn register(ports: &mut Ports, access: Arc<dyn ClusterAccess>) {
     ports.add_handler::<DeleteObject>(kube.clone());
     ports.add_handler::<EvictPod>(kube.clone());
     ports.add_handler::<MakeKubeconfig>(kube.clone());
+    ports.add_handler::<MayI>(kube.clone());
     objects::register(&kube, ports);
     identity::register(&kube, ports);
 }

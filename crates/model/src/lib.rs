@@ -16,6 +16,7 @@ pub mod link;
 pub mod local;
 mod manager;
 mod ports;
+pub mod preflight;
 pub mod record;
 mod resource;
 pub mod resources;

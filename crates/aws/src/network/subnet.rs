@@ -9,7 +9,7 @@ use crate::fault::{Called, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
-    pub(super) async fn subnets(&self, filter: Filter) -> Result<Vec<types::Subnet>, Fault> {
+    pub(crate) async fn subnets(&self, filter: Filter) -> Result<Vec<types::Subnet>, Fault> {
         let pages = self.ec2().describe_subnets().filters(filter).into_paginator();
         pages.items().send().try_collect().await.called("ec2:DescribeSubnets")
     }

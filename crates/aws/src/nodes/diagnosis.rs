@@ -1,53 +1,71 @@
-//! Why nodes do not join. It only adds to an error, so a read that fails here is passed over.
+//! Why nodes do not join. It only explains a wait, so a read that fails here is passed over.
 
 use async_trait::async_trait;
 use aws_sdk_autoscaling::types::{AutoScalingGroup, ScalingActivityStatusCode};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use eksact_model::resources::nodes::{self, DiagnoseNodes};
+use eksact_model::resources::nodes::{self, Console, DiagnoseNodes, Diagnosis, FailedLaunch};
 use eksact_model::{Fault, Handler, Scope};
+use jiff::Timestamp;
 
 use super::node_group::auto_scaling_name;
+use super::{count, signed};
 use crate::Aws;
 
-const CONSOLE_LINES: usize = 8;
+/// The text without its colours, which systemd puts in the middle of its lines, or any other control character.
+fn plain(text: &str) -> String {
+    let mut pieces = text.split("\u{1b}[");
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, after)| after));
+    std::iter::once(first).chain(rest).flat_map(str::chars).filter(|c| *c == '\n' || !c.is_control()).collect()
+}
 
 impl Aws {
-    pub(super) async fn diagnose(&self, group: &AutoScalingGroup) -> Vec<String> {
-        let (launch, console) = futures::join!(self.failed_launch(group), self.console_tail(group));
-        launch.into_iter().chain(console).collect()
+    pub(super) async fn diagnose(&self, group: &AutoScalingGroup, joined: &[String]) -> Diagnosis {
+        let (failed_launch, console) = futures::join!(self.failed_launch(group), self.console(group, joined));
+        Diagnosis { failed_launch, console }
     }
 
-    async fn failed_launch(&self, group: &AutoScalingGroup) -> Option<String> {
+    async fn failed_launch(&self, group: &AutoScalingGroup) -> Option<FailedLaunch> {
+        const LATEST: u32 = 20;
+        let in_service = group
+            .instances()
+            .iter()
+            .filter(|instance| instance.lifecycle_state().is_some_and(|state| state.as_str() == "InService"));
+        if in_service.count() >= count(group.desired_capacity)? as usize {
+            return None;
+        }
         let describe =
             self.autoscaling().describe_scaling_activities().auto_scaling_group_name(group.auto_scaling_group_name()?);
-        let reply = describe.max_records(20).send().await.ok()?;
-        let failed = reply
-            .activities()
-            .iter()
-            .find(|activity| activity.status_code() == Some(&ScalingActivityStatusCode::Failed))?;
-        Some(format!("Auto Scaling reports: {}", failed.status_message()?))
+        let reply = describe.max_records(signed(LATEST)).send().await.ok()?;
+        // A launch that EC2 accepts and then ends, as over a KMS key, is cancelled and not failed.
+        let failed = reply.activities().iter().find(|activity| {
+            matches!(
+                activity.status_code(),
+                Some(ScalingActivityStatusCode::Failed | ScalingActivityStatusCode::Cancelled)
+            )
+        })?;
+        let at = failed.start_time().and_then(|time| Timestamp::from_nanosecond(time.as_nanos()).ok());
+        Some(FailedLaunch { at, message: failed.status_message()?.to_owned() })
     }
 
-    async fn console_tail(&self, group: &AutoScalingGroup) -> Option<String> {
-        let id = group.instances().first()?.instance_id()?;
+    async fn console(&self, group: &AutoScalingGroup, joined: &[String]) -> Option<Console> {
+        let mut ids = group.instances().iter().filter_map(|instance| instance.instance_id.clone());
+        let instance = ids.find(|id| !joined.contains(id))?;
         // The buffered output lags by minutes, but only Nitro instances give the latest (ec2:GetConsoleOutput).
-        let request = self.ec2().get_console_output().instance_id(id);
+        let request = self.ec2().get_console_output().instance_id(&instance);
         let output = match request.clone().latest(true).send().await {
             Ok(reply) => reply.output?,
             Err(_) => request.send().await.ok()?.output?,
         };
         let bytes = STANDARD.decode(output.split_whitespace().collect::<String>()).ok()?;
-        let text: String = String::from_utf8_lossy(&bytes).chars().filter(|c| *c == '\n' || !c.is_control()).collect();
-        let mut tail: Vec<&str> =
-            text.lines().rev().filter(|line| !line.trim().is_empty()).take(CONSOLE_LINES).collect();
-        tail.reverse();
-        (!tail.is_empty()).then(|| format!("the console of {id} ends:\n  {}", tail.join("\n  ")))
+        let text = plain(&String::from_utf8_lossy(&bytes));
+        (!text.trim().is_empty()).then_some(Console { instance, text })
     }
 
     async fn group_beneath(&self, scope: &Scope, request: &DiagnoseNodes) -> Option<AutoScalingGroup> {
-        let generation = &request.0.generation;
-        let name = if request.0.managed {
+        let generation = &request.nodes.generation;
+        let name = if request.nodes.managed {
             auto_scaling_name(&self.node_group(scope, generation).await.ok()??)?.to_owned()
         } else {
             nodes::AutoScalingGroup::name_for(scope, generation)
@@ -58,10 +76,10 @@ impl Aws {
 
 #[async_trait]
 impl Handler<DiagnoseNodes> for Aws {
-    async fn handle(&self, scope: &Scope, request: &DiagnoseNodes) -> Result<Vec<String>, Fault> {
+    async fn handle(&self, scope: &Scope, request: &DiagnoseNodes) -> Result<Diagnosis, Fault> {
         Ok(match self.group_beneath(scope, request).await {
-            Some(group) => self.diagnose(&group).await,
-            None => Vec::new(),
+            Some(group) => self.diagnose(&group, &request.joined).await,
+            None => Diagnosis::default(),
         })
     }
 }

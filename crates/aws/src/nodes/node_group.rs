@@ -144,7 +144,7 @@ impl Aws {
                 live.observed.failed_roll = self.failed_roll(scope, name, beneath).await?;
             }
             (Status::Failed(reason), Some(beneath)) => {
-                self.diagnose(beneath).await.iter().for_each(|line| reason.extend(["\n", line]));
+                self.diagnose(beneath, &[]).await.lines().iter().for_each(|line| reason.extend(["\n", line]));
             }
             _ => {}
         }

@@ -8,7 +8,7 @@ use eksact::{Approval, Config, Goal};
 use super::ending::Ending;
 use super::plan::Reach;
 use crate::cloud::CloudArgs;
-use crate::execution::{Execution, Output, Timeouts};
+use crate::execution::{Execution, Output, Safeguards};
 use crate::failure::Failure;
 use crate::input::FileArgs;
 use crate::kubeconfig;
@@ -37,7 +37,7 @@ pub struct Apply {
     #[arg(long, value_name = "PATH")]
     kubeconfig: Option<PathBuf>,
     #[command(flatten)]
-    timeouts: Timeouts,
+    safeguards: Safeguards,
     #[command(flatten)]
     timeline: TimelineArgs,
     #[command(flatten)]
@@ -55,7 +55,7 @@ impl Apply {
         let goal = goal(&config)?;
         cloud.agree_with(&goal)?;
         self.timeline.check()?;
-        let mut options = self.timeouts.options();
+        let mut options = self.safeguards.options();
         options.allow_commands = self.allow_commands;
         options.approval = self.plan.as_deref().map(saved_plan).transpose()?;
         let goal = goal.taking(self.take.iter().chain(options.approval.iter().flat_map(Approval::takes)))?;
@@ -67,7 +67,7 @@ impl Apply {
         let plan = cloud.plan(goal, reach).await?;
         let mut execution =
             Execution { cloud: &cloud, plan: &plan, framing: Framing::Change, output: self.output, options };
-        execution.show()?;
+        execution.show().await?;
         if !self.yes {
             execution.confirm().await?;
         }

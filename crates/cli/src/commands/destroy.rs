@@ -68,7 +68,7 @@ impl Destroy {
 
         let (framing, output, options) = (Framing::Destroy, self.output, RunOptions::default());
         let mut execution = Execution { cloud: &cloud, plan: &plan, framing, output, options };
-        execution.show()?;
+        execution.show().await?;
         if !self.yes {
             execution.confirm().await?;
         }

@@ -6,6 +6,7 @@ mod destroy;
 pub mod eksctl;
 mod ending;
 mod export;
+mod iam_policy;
 mod plan;
 mod rehearse;
 mod token;
@@ -78,6 +79,8 @@ enum Command {
     /// Print what a file leads to, offline
     #[command(subcommand)]
     Render(Rendering),
+    /// Print the least IAM policy that a file needs, offline
+    IamPolicy(iam_policy::IamPolicy),
     /// Turn Cluster API AWS manifests into a ClusterConfig, offline
     Convert(convert::Convert),
     /// Write a kubeconfig, and eksctl's other utilities
@@ -134,6 +137,7 @@ impl Cli {
             Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
             Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
+            Command::IamPolicy(command) => command.run()?,
             Command::Convert(command) => command.run(&cloud)?,
             Command::Utils(Utility::AssociateIamOidcProvider(command)) => command.run(cloud).await?,
             Command::Utils(Utility::UpdateKubeProxy(command)) => command.update(cloud, "kube-proxy").await?,

@@ -61,7 +61,7 @@ fn quote(finding: &Finding, config: &Config) -> Option<String> {
         }
     };
     let diagnostic = MietteDiagnostic::new("").with_labels(finding.places.iter().enumerate().map(label));
-    let report = Report::new(diagnostic).with_source_code(NamedSource::new(config.name(), config.text().to_owned()));
+    let report = Report::new(diagnostic).with_source_code(NamedSource::new(config.name(), config.quotable_text()));
     let theme = if Term::stderr().is_term() { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
     let mut text = String::new();
     GraphicalReportHandler::new_themed(theme).with_links(false).render_report(&mut text, report.as_ref()).ok()?;

@@ -1,7 +1,5 @@
 //! Fargate profiles. EKS cannot edit one, so a changed profile gets a successor, and then the old one goes.
 
-use std::collections::BTreeSet;
-
 use eksact_model::Gate;
 use eksact_model::resources::cluster::{Cluster, FargateProfile, RescheduleOnFargate};
 use eksact_model::resources::iam::Role;
@@ -27,23 +25,9 @@ pub fn fargate_runs(cx: &Planner<'_>, namespace: &str) -> bool {
     };
     let staying = cx.listed::<FargateProfile>().into_iter().filter(|live| !is_listed(live) && !pruned(live));
     stated.chain(staying.flat_map(|live| live.spec.selectors.clone())).any(|(pattern, labels)| {
-        matches(pattern.as_bytes(), namespace.as_bytes())
+        wildmatch::WildMatch::new(&pattern).matches(namespace)
             && labels.iter().all(|(key, value)| key == "k8s-app" && value == "kube-dns")
     })
-}
-
-/// `*` and `?` are wildcards.
-fn matches(pattern: &[u8], text: &[u8]) -> bool {
-    // The positions in the text that the pattern so far can end at.
-    let ends = pattern.iter().fold(BTreeSet::from([0]), |ends: BTreeSet<usize>, &symbol| match symbol {
-        b'*' => ends.first().map(|&first| (first..=text.len()).collect()).unwrap_or_default(),
-        _ => ends
-            .into_iter()
-            .filter(|&at| text.get(at).is_some_and(|&next| symbol == b'?' || symbol == next))
-            .map(|at| at + 1)
-            .collect(),
-    });
-    ends.contains(&text.len())
 }
 
 fn name_of(live: &Live<FargateProfile>) -> &str {

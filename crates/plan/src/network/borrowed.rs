@@ -34,7 +34,7 @@ fn stated_id(spec: &ClusterConfig) -> Option<&String> {
 }
 
 /// As in eksctl, any entry of `vpc.subnets` names an existing subnet.
-pub(super) fn is_asked_for(spec: &ClusterConfig) -> bool {
+pub(crate) fn is_asked_for(spec: &ClusterConfig) -> bool {
     stated_id(spec).is_some() || !listed(spec).is_empty()
 }
 

@@ -146,6 +146,8 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     findings
 }
 
+pub(crate) use borrowed::is_asked_for as borrows_vpc;
+
 pub(crate) fn ask_early(cx: &Planner<'_>) {
     if cx.cluster().is_none() {
         cx.ask_early(ListZones);

@@ -17,6 +17,7 @@ use eksact_model::spec::{ClusterConfig, KubernetesVersion};
 use eksact_model::{AnyLive, Facts, Finding, Key, Scope, Status, Tags, tags};
 
 pub use entry::Entry;
+pub(crate) use wanting::initial_fields;
 
 use crate::Held;
 use crate::{Plan, Unlisted, lint};

@@ -234,7 +234,7 @@ fn change(action: Action, key: &Key, fields: Vec<FieldChange>) -> Change {
 }
 
 /// The fields of a new resource that say something.
-fn initial_fields(wanted: &Value) -> Vec<FieldChange> {
+pub(crate) fn initial_fields(wanted: &Value) -> Vec<FieldChange> {
     let says_nothing = |value: &Value| match value {
         Value::Null => true,
         Value::Array(items) => items.is_empty(),

@@ -93,7 +93,7 @@ impl Cluster {
         let plan = self.manner.plan(&cloud, apply::goal(&config)?).await?;
         let mut execution = self.manner.execution(&cloud, &plan);
         execution.options.allow_commands = self.allow_commands;
-        execution.show()?;
+        execution.show().await?;
         let mut finished = execution.run().await;
         if let Some(failure) = &mut finished.failure {
             failure.remedy = Some("to resume, add --dry-run and pipe that to `eksact apply -f -`".to_owned());

@@ -22,7 +22,7 @@ use clap::{Args, Subcommand};
 use eksact::{ClusterId, Config, Goal, Plan, PlanOptions, Severity};
 
 use crate::cloud::{Cloud, CloudArgs};
-use crate::execution::{Execution, Output, Timeouts, duration};
+use crate::execution::{Execution, Output, Safeguards, duration};
 use crate::failure::Failure;
 use crate::render::findings::heading;
 use crate::render::summary::Framing;
@@ -122,7 +122,7 @@ pub struct Manner {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     #[command(flatten)]
-    timeouts: Timeouts,
+    safeguards: Safeguards,
     /// Skip what needs the Kubernetes API
     #[arg(long)]
     aws_only: bool,
@@ -142,7 +142,7 @@ impl Manner {
     }
 
     fn execution<'a>(&self, cloud: &'a Cloud, plan: &'a Plan) -> Execution<'a> {
-        Execution { cloud, plan, framing: Framing::Change, output: self.output, options: self.timeouts.options() }
+        Execution { cloud, plan, framing: Framing::Change, output: self.output, options: self.safeguards.options() }
     }
 
     /// Plans, and runs the plan if it is approved.
@@ -163,19 +163,20 @@ impl Manner {
     async fn prepare(&self, cloud: &Cloud, goal: Goal) -> Result<(), Failure> {
         let plan = self.plan(cloud, goal).await?;
         let mut execution = self.execution(cloud, &plan);
-        execution.show()?;
+        execution.show().await?;
         execution.run().await.failure.map_or(Ok(()), Err)
     }
 
     async fn carry_out(&self, cloud: &Cloud, plan: &Plan, is_approved: bool) -> Result<(), Failure> {
         let mut execution = self.execution(cloud, plan);
-        execution.show()?;
         if !is_approved {
+            execution.preview()?;
             if !plan.is_empty() {
                 streams::log("Nothing was changed. To do this, run the command again with --approve.");
             }
             return self.output.report(plan);
         }
+        execution.show().await?;
         let finished = execution.run().await;
         if finished.failure.is_none() && !plan.is_empty() {
             self.output.say(&finished.summary())?;

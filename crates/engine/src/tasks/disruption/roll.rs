@@ -14,6 +14,7 @@ use super::await_nodes::wait_for_more;
 use super::drain::drain;
 use super::list;
 use super::marks::{Cause, withdraw};
+use crate::join_watch::JoinWatch;
 use crate::{Run, StepContext, StepError};
 
 #[async_trait]
@@ -71,7 +72,7 @@ async fn instances(
 
 /// Waits until the group is at its size without the instances that are `leaving`, and its new nodes are Ready.
 async fn await_successors(cx: &StepContext<'_>, roll: &RollInstances, leaving: &[String]) -> Result<(), StepError> {
-    let poll = cx.poll(cx.settings().node_timeout);
+    let (poll, mut watch) = (cx.poll(cx.settings().node_timeout), JoinWatch::new(roll.nodes.clone()));
     loop {
         let group = cx.get::<AutoScalingGroup>(&roll.auto_scaling_group).await?;
         let group = group.ok_or_else(|| StepError::plain(format!("{} is gone", roll.auto_scaling_group)))?;
@@ -84,6 +85,6 @@ async fn await_successors(cx: &StepContext<'_>, roll: &RollInstances, leaving: &
         if ready >= needed {
             return Ok(());
         }
-        wait_for_more(cx, &poll, &roll.nodes, &nodes, format!("{ready} of {needed} new nodes are Ready")).await?;
+        wait_for_more(cx, &poll, &mut watch, &nodes, format!("{ready} of {needed} new nodes are Ready")).await?;
     }
 }

@@ -1,6 +1,7 @@
 //! Node groups and what they launch from.
 
 mod auto_scaling_group;
+mod diagnosis;
 mod image;
 mod instance_type;
 mod key_pair;
@@ -10,6 +11,7 @@ mod placement_group;
 mod scaling;
 
 pub use auto_scaling_group::{AutoScalingGroup, AutoScalingGroupEdit, InstanceMix};
+pub use diagnosis::{Console, DiagnoseNodes, Diagnosis, FailedLaunch};
 pub use image::{GetImage, GetPublicParameter, Image};
 pub use instance_type::{DescribeInstanceTypes, FindInstanceTypes, InstanceType, ListOfferings};
 pub use key_pair::KeyPair;
@@ -20,7 +22,7 @@ pub use node_group::{NodeGroup, NodeGroupEdit, NodeGroupFacts};
 pub use placement_group::PlacementGroup;
 pub use scaling::Scaling;
 
-use crate::{AnyKind, Query, Request, kind_of};
+use crate::{AnyKind, kind_of};
 
 pub const KINDS: &[&dyn AnyKind] = &[
     kind_of::<KeyPair>(),
@@ -48,12 +50,3 @@ pub mod group_tags {
     /// On an adopted generation: `DIGEST/STAMP`, of the file's settings that cannot be read back and of the pod network.
     pub const ADOPTED_AS: &str = "eksact.dev/adopted-as";
 }
-
-/// What Auto Scaling and the instances' consoles say about a group whose nodes do not join. It never fails.
-#[derive(Debug, Clone)]
-pub struct DiagnoseNodes(pub crate::disruption::Nodes);
-
-impl Request for DiagnoseNodes {
-    type Reply = Vec<String>;
-}
-impl Query for DiagnoseNodes {}

@@ -1,0 +1,85 @@
+//! Watching a group whose nodes have not come, so that a cause which will not pass ends the wait.
+
+use std::time::Duration;
+
+use eksact_model::disruption::Nodes;
+use eksact_model::disruption::workloads::{Node, parse};
+use eksact_model::resources::nodes::{DiagnoseNodes, Diagnosis, FailedLaunch};
+use tokio::time::Instant;
+
+use crate::{StepContext, StepError};
+
+const SHORTEST_GAP: Duration = Duration::from_secs(2);
+const LONGEST_GAP: Duration = Duration::from_secs(30);
+
+pub(crate) struct JoinWatch {
+    nodes: Nodes,
+    started: Instant,
+    next_look: Instant,
+    /// The failed launch of the first look, which may be from before its cause was mended.
+    earlier: Option<Option<FailedLaunch>>,
+    /// The instance whose boot had failed at the last look. A kubelet that it started after all would have joined by now.
+    suspect: Option<String>,
+}
+
+impl JoinWatch {
+    pub fn new(nodes: Nodes) -> Self {
+        let started = Instant::now();
+        Self { nodes, started, next_look: started + SHORTEST_GAP, earlier: None, suspect: None }
+    }
+
+    /// For a group that is too new to have a past.
+    pub fn of_new(nodes: Nodes) -> Self {
+        Self { earlier: Some(None), ..Self::new(nodes) }
+    }
+
+    /// Looks now and then, and fails if waiting on is of no use.
+    pub async fn check(&mut self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        if Instant::now() < self.next_look {
+            return Ok(());
+        }
+        self.next_look = Instant::now() + (self.started.elapsed() / 2).clamp(SHORTEST_GAP, LONGEST_GAP);
+        let nodes = self.nodes(cx).await;
+        let diagnosis = self.diagnose(cx, nodes.as_deref().unwrap_or_default()).await?;
+
+        let earlier = self.earlier.get_or_insert_with(|| diagnosis.failed_launch.clone());
+        let is_refused =
+            diagnosis.failed_launch != *earlier && diagnosis.failed_launch.iter().any(FailedLaunch::is_lasting);
+        let unbooted = diagnosis.console.as_ref().filter(|console| nodes.is_some() && console.shows_failed_boot());
+        let suspect = unbooted.map(|console| console.instance.clone());
+        let is_unbooted = suspect.is_some() && suspect == self.suspect;
+        self.suspect = suspect;
+        let what = match (is_refused, is_unbooted) {
+            (true, _) => "cannot be launched",
+            (false, true) => "fail to boot",
+            (false, false) => return Ok(()),
+        };
+        Err(stopped(format!("the nodes of {} {what}", self.nodes.generation), diagnosis.lines()))
+    }
+
+    /// The end of a wait that has run out, with all that the kubelets, Auto Scaling and a console have to say.
+    pub async fn give_up(&self, cx: &StepContext<'_>, nodes: &[Node], state: &str) -> StepError {
+        let unready = nodes.iter().filter(|node| !node.is_ready());
+        let complaints = unready.map(|node| format!("{} is not Ready: {}", node.metadata.name, node.complaint()));
+        let causes = complaints.chain(self.diagnose(cx, nodes).await.unwrap_or_default().lines());
+        stopped(format!("only {state} in {}", self.nodes.generation), causes.collect())
+    }
+
+    /// `None` if the run does not use the Kubernetes API, or cannot read it just now.
+    async fn nodes(&self, cx: &StepContext<'_>) -> Option<Vec<Node>> {
+        if !cx.shared.reads_nodes {
+            return None;
+        }
+        cx.send_once(&self.nodes.list()).await.ok().map(|nodes| parse(&nodes))
+    }
+
+    async fn diagnose(&self, cx: &StepContext<'_>, nodes: &[Node]) -> Result<Diagnosis, StepError> {
+        let joined = nodes.iter().map(|node| node.instance().to_owned()).collect();
+        cx.send(&DiagnoseNodes { nodes: self.nodes.clone(), joined }).await
+    }
+}
+
+fn stopped(state: String, causes: Vec<String>) -> StepError {
+    let lines: Vec<String> = std::iter::once(state).chain(causes).collect();
+    StepError::new(lines.join("\n"), "mend the cause, then run the command again")
+}

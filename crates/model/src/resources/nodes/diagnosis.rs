@@ -1,0 +1,93 @@
+//! Why a group's nodes do not join.
+
+use jiff::Timestamp;
+
+use crate::disruption::Nodes;
+use crate::{Query, Request};
+
+/// How many lines of a console are shown.
+const CONSOLE_LINES: usize = 8;
+
+/// Refusals that Auto Scaling will meet again however often it tries (Auto Scaling User Guide, "Troubleshoot instance launch
+/// failures"). A lack of capacity, and an instance profile that is too new, pass by themselves.
+const LASTING: [&str; 9] = [
+    "vcpu limit",
+    "max spot instance count",
+    "not enough free addresses",
+    "kms key",
+    "kmskey",
+    "not authorized",
+    "not supported",
+    "accept terms and subscribe",
+    "pendingverification",
+];
+
+/// systemd's words when the unit that reads the user data fails, which is never tried again. The console cuts long names
+/// short (awslabs/amazon-eks-ami#2426, bottlerocket-os/bottlerocket#1346).
+const NODEADM_FAILED: &str = "Failed to start nodeadm-co";
+const BOTTLEROCKET_FAILED: &str = "Failed to start Bottlerocket userdata";
+
+/// What Auto Scaling and a console say about a group. It never fails.
+#[derive(Debug, Clone)]
+pub struct DiagnoseNodes {
+    pub nodes: Nodes,
+    /// Instances whose consoles are of no interest.
+    pub joined: Vec<String>,
+}
+
+impl Request for DiagnoseNodes {
+    type Reply = Diagnosis;
+}
+impl Query for DiagnoseNodes {}
+
+#[derive(Debug, Clone, Default)]
+pub struct Diagnosis {
+    /// The latest launch that failed, if the group is short of instances.
+    pub failed_launch: Option<FailedLaunch>,
+    pub console: Option<Console>,
+}
+
+impl Diagnosis {
+    pub fn lines(&self) -> Vec<String> {
+        let launch = self.failed_launch.iter().map(|launch| format!("Auto Scaling reports: {}", launch.message));
+        launch.chain(self.console.iter().map(Console::excerpt)).collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FailedLaunch {
+    pub at: Option<Timestamp>,
+    pub message: String,
+}
+
+impl FailedLaunch {
+    pub fn is_lasting(&self) -> bool {
+        let message = self.message.to_lowercase();
+        LASTING.iter().any(|phrase| message.contains(phrase))
+    }
+}
+
+/// What one of the group's instances has printed.
+#[derive(Debug, Clone)]
+pub struct Console {
+    pub instance: String,
+    pub text: String,
+}
+
+impl Console {
+    /// Whether the boot is over and has failed. Until cloud-init ends, a script of the user's may yet run nodeadm again
+    /// (awslabs/amazon-eks-ami#2127).
+    pub fn shows_failed_boot(&self) -> bool {
+        let has_ended = || self.text.lines().any(|line| line.contains("Cloud-init v.") && line.contains("finished at"));
+        self.text.contains(BOTTLEROCKET_FAILED) || (self.text.contains(NODEADM_FAILED) && has_ended())
+    }
+
+    /// The lines that lead up to a failed boot, or else the last ones.
+    fn excerpt(&self) -> String {
+        let lines: Vec<&str> = self.text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let failure = lines.iter().position(|line| line.contains(NODEADM_FAILED) || line.contains(BOTTLEROCKET_FAILED));
+        let end = failure.map_or(lines.len(), |position| position + 1);
+        let shown: Vec<&str> = lines.into_iter().take(end).skip(end.saturating_sub(CONSOLE_LINES)).collect();
+        format!("the console of {} says:\n  {}", self.instance, shown.join("\n  "))
+    }
+}

@@ -1,0 +1,98 @@
+//! Whether the caller may do all that the plan takes, in AWS and in the cluster.
+
+use std::collections::BTreeMap;
+
+use eksact_model::disruption::{Drain, OrderedDrain, RollInstances};
+use eksact_model::preflight::{GetRoleArn, MayI, Refusal, SimulateActions};
+use eksact_model::resources::cluster::{AccessEntry, Cluster};
+use eksact_model::{Finding, Resource, Task};
+
+use super::Checks;
+use crate::Step;
+use crate::permissions::{self, Arns};
+
+const SUBJECT: &str = "the caller's permissions";
+
+pub(super) fn check(cx: &mut Checks<'_>) {
+    check_drains(cx);
+    let needed = permissions::needed_by(cx.plan);
+    let Some(refusals) = simulate(cx, needed.keys().map(|action| (*action).to_owned()).collect()) else { return };
+    let mut by_doubt: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+    for Refusal { action, doubt } in refusals {
+        by_doubt.entry(doubt).or_default().push(action);
+    }
+    for (doubt, actions) in by_doubt {
+        let step: Option<&Step> = actions.iter().find_map(|action| *needed.get(action.as_str())?);
+        let (caller, listed) = (&cx.plan.caller, actions.join(", "));
+        let finding = match doubt {
+            None => Finding::error(format!("{caller} is not allowed {listed}, which the plan needs"))
+                .remedy("`eksact iam-policy` prints a policy that allows all that the file needs"),
+            Some(doubt) => Finding::warning(format!("cannot tell whether {caller} is allowed {listed}: {doubt}"))
+                .remedy("if it is not, the run stops at that call, and can be resumed"),
+        };
+        cx.report(finding, step);
+    }
+}
+
+/// One question settles it for a caller whose policies name no resources. What that refuses is asked again, of the
+/// cluster's own resources.
+fn simulate(cx: &mut Checks<'_>, actions: Vec<String>) -> Option<Vec<Refusal>> {
+    let principal = principal(cx)?;
+    let (plan, region) = (cx.plan, cx.plan.scope.region.clone());
+    let question =
+        |actions, resource| SimulateActions { principal: principal.clone(), actions, resource, region: region.clone() };
+    let arns = Arns { scope: &plan.scope, account: &plan.account };
+    let mut by_resource: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+    for refusal in cx.ask(SUBJECT, question(actions, None))? {
+        by_resource.entry(arns.typical(&refusal.action)).or_default().push(refusal.action.clone());
+    }
+    let answers: Vec<_> =
+        by_resource.into_iter().map(|(resource, actions)| cx.ask(SUBJECT, question(actions, resource))).collect();
+    let mut refusals: Vec<Refusal> = answers.into_iter().flatten().flatten().cloned().collect();
+    // Which role is passed, or gets a policy, is not in the action. One that the file names is outside our path.
+    let is_named =
+        |step: &Step| step.key.kind() == "policy-attachment" || passes_named_role(step, &plan.scope.iam_path());
+    for refusal in
+        refusals.iter_mut().filter(|refusal| ["iam:PassRole", "iam:AttachRolePolicy"].contains(&&*refusal.action))
+    {
+        if plan.steps.iter().any(is_named) {
+            refusal.doubt.get_or_insert("it may be allowed on the roles that the file names".to_owned());
+        }
+    }
+    refusals.sort_by(|one, other| one.action.cmp(&other.action));
+    Some(refusals)
+}
+
+fn passes_named_role(step: &Step, our_path: &str) -> bool {
+    let crate::Operation::Converge(converge) = &step.operation else { return false };
+    let is_named = |field: &str| {
+        converge.wanted[field].as_str().is_some_and(|arn| arn.starts_with("arn:") && !arn.contains(our_path))
+    };
+    ["role", "instanceProfile", "serviceAccountRoleARN"].into_iter().any(is_named)
+}
+
+/// The user or role whose policies hold for the caller. The account's root user has none, and needs none.
+fn principal(cx: &mut Checks<'_>) -> Option<String> {
+    let caller = &cx.plan.caller;
+    match caller.split_once(":assumed-role/") {
+        Some((_, session)) => cx.ask(SUBJECT, GetRoleArn(session.split('/').next()?.to_owned())).cloned(),
+        None => (!caller.ends_with(":root")).then(|| caller.clone()),
+    }
+}
+
+/// A drain comes after its successor is up, so finding this out then would cost a whole group.
+fn check_drains(cx: &mut Checks<'_>) {
+    let steps = &cx.plan.steps;
+    let is_drain = |step: &&Step| [Drain::NAME, OrderedDrain::NAME, RollInstances::NAME].contains(&step.key.kind());
+    let changes_access =
+        steps.iter().any(|step| [Cluster::KIND.name, AccessEntry::KIND.name].contains(&step.key.kind()));
+    let Some(drain) = steps.iter().find(is_drain) else { return };
+    for (verb, resource) in [("patch", "nodes"), ("create", "pods/eviction")] {
+        if cx.ask("the caller's access to the cluster", MayI { verb, resource }) == Some(&false) {
+            let message = format!("the cluster does not let {} {verb} {resource}, which a drain needs", cx.plan.caller);
+            // The plan itself may be about to grant it.
+            let finding = if changes_access { Finding::warning(message) } else { Finding::error(message) };
+            cx.report(finding.remedy("give the caller an access entry with AmazonEKSClusterAdminPolicy"), Some(drain));
+        }
+    }
+}

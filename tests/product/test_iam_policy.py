@@ -1,0 +1,146 @@
+"""The policy that `iam-policy` prints, held against the calls that are really made under it."""
+
+import fnmatch
+import json
+import re
+
+import pytest
+
+from harness.callers import role_with
+from harness.eksact import cluster
+from harness.sandbox import ACCOUNT, REGION, ROOT, session
+
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"
+READ_S3 = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"
+
+
+def plain(changed=False):
+    group = {"name": "web", "desiredCapacity": 1} | ({"maxSize": 3, "maxPodsPerNode": 20} if changed else {})
+    metadata = {"version": "1.34", "tags": {"new": "1"}} if changed else {"version": "1.33", "tags": {"old": "1"}}
+    logging = {"clusterLogging": {"enableTypes": ["api"] if changed else []}}
+    return cluster(metadata=metadata, cloudWatch=logging, managedNodeGroups=[group])
+
+
+def wide(changed=False):
+    policies = [READ_S3] if changed else ["arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore"]
+    jobs = {"name": "jobs", "desiredCapacity": 0, "minSize": 0, "maxSize": 2 + changed, "ssh": {"publicKey": KEY}}
+    return cluster(
+        cloudWatch={"clusterLogging": {"enableTypes": ["api"], "logRetentionInDays": 30 if changed else 7}},
+        vpcCni={"enablePrefixDelegation": True, "customNetworking": {"cidr": "100.64.0.0/16"}},
+        iam={
+            "withOIDC": True,
+            "serviceAccounts": [{"metadata": {"name": "reader"}, "roleOnly": True, "attachPolicyARNs": policies}],
+            "podIdentityAssociations": [
+                {"namespace": "shop", "serviceAccountName": "writer", "permissionPolicyARNs": policies}
+            ],
+        },
+        managedNodeGroups=[{"name": "web", "desiredCapacity": 1, "propagateASGTags": True, "labels": {"a": "b"}}],
+        nodeGroups=[jobs | {"asgSuspendProcesses": [] if changed else ["AZRebalance"]}],
+        fargateProfiles=[{"name": "batch", "selectors": [{"namespace": "batch"}]}],
+    )
+
+
+def statements(eksact, config, *flags):
+    return eksact.run("iam-policy", "-f", eksact.file(config), *flags).json()["Statement"]
+
+
+def actions(policy):
+    return {action for statement in policy for action in statement["Action"]}
+
+
+def is_write(action):
+    return not action.split(":")[1].startswith(("Describe", "Get", "List", "Simulate"))
+
+
+def resource_of(call):
+    """The ARN that a call is authorised on, where its parameters tell (Service Authorization Reference)."""
+    service, given = call["action"].split(":")[0], call["parameters"]
+    arn = f"arn:aws:{service}:{'' if service == 'iam' else REGION}:{ACCOUNT}:"
+    if service == "ssm":
+        name = given.get("Name") or given["Path"]
+        return f"arn:aws:ssm:{REGION}::parameter{name}" if name.startswith("/aws/") else f"{arn}parameter{name}"
+    if service == "autoscaling" and "AutoScalingGroupName" in given and call["write"]:
+        return f"{arn}autoScalingGroup:0:autoScalingGroupName/{given['AutoScalingGroupName']}"
+    if call["operation"] in ("CreateRole", "CreateInstanceProfile"):
+        kind, name = ("role", "RoleName") if "RoleName" in given else ("instance-profile", "InstanceProfileName")
+        return f"{arn}{kind}{given['Path']}{given[name]}"
+    if call["operation"] == "CreateLogGroup":
+        return f"{arn}log-group:{given['logGroupName']}:log-stream:"
+    return given.get("resourceArn") or given.get("OpenIDConnectProviderArn")
+
+
+@pytest.mark.parametrize("config", [plain, wide])
+def test_the_policy_is_enough_to_create_change_and_destroy(eksact, sandbox, config):
+    policy = statements(eksact, config())
+    env = role_with(sandbox, "deployer", policy)
+    reader = role_with(sandbox, "reader", statements(eksact, config(), "--for=plan"))
+    since = len(sandbox.calls())
+    runs = [eksact.apply(config(), env=env), eksact.apply(config(changed=True), env=env)]
+    assert eksact.changes(config(changed=True), env=reader) == []
+    runs.append(eksact.destroy(env=role_with(sandbox, "destroyer", statements(eksact, config(), "--for=destroy"))))
+    assert not any(re.search("cannot (check|tell)|not allowed", run.stderr) for run in runs)
+
+    calls = [it for it in sandbox.calls(since) if "destroyer" not in json.dumps(it["parameters"])]
+    assert not [it for it in calls if it["error"] in ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")]
+    for call in filter(resource_of, calls):
+        allowed = [it["Resource"] for it in policy if call["action"] in it["Action"]][0]
+        assert any(fnmatch.fnmatchcase(resource_of(call), it) for it in allowed), call
+
+    if config is plain:
+        made = {action for call in calls for action in (call["action"], *call.get("needs", []))}
+        assert set(filter(is_write, actions(policy))) - made == SPARE
+
+
+# What the plain file's policy allows beyond that run.
+SPARE = {
+    # Mending what was changed by hand.
+    *("ec2:DeleteRoute", "ec2:ReplaceRoute", "ec2:ReplaceRouteTableAssociation"),
+    *("iam:UpdateAssumeRolePolicy", "iam:PutRolePolicy", "iam:DeleteRolePolicy"),
+    # Other edits of the same file.
+    "eks:DeleteAddon",
+    # Sweeping up after controllers.
+    *("ec2:DeleteNetworkInterface", "ec2:DeleteSecurityGroup", "ec2:TerminateInstances", "eks:DeleteFargateProfile"),
+    *("ec2:RevokeSecurityGroupEgress", "ec2:RevokeSecurityGroupIngress", "iam:RemoveRoleFromInstanceProfile"),
+    *("elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"),
+}
+
+
+def test_the_policy_of_each_example_covers_its_plan(eksact, sandbox):
+    examples = [it for it in sorted((ROOT / "examples").glob("*.yaml")) if "${" not in it.read_text()]
+    for number, example in enumerate(examples):
+        env = role_with(sandbox, f"example-{number}", statements(eksact, example))
+        result = eksact.run("apply", "-f", example, "--allow-commands", env=env, code=1)
+        assert "--yes" in result.stderr and not re.search("cannot (check|tell)|not allowed", result.stderr), example
+
+
+def test_a_policy_has_only_what_its_file_and_commands_call_for(offline):
+    assert not any(map(is_write, actions(statements(offline, wide(), "--for=plan"))))
+    assert not [it for it in actions(statements(offline, wide(), "--for=destroy")) if ":Create" in it]
+    assert "eks:DeleteCluster" not in actions(statements(offline, wide(), "--for=apply"))
+
+    role = f"arn:aws:iam::{ACCOUNT}:role/given"
+    subnets = {"private": {"a": {"id": "subnet-0a1b2c3d4e5f60718"}, "b": {"id": "subnet-0a1b2c3d4e5f60719"}}}
+    group = {"name": "web", "privateNetworking": True, "iam": {"instanceRoleARN": f"{role}-nodes"}}
+    policy = statements(
+        offline, cluster(vpc={"subnets": subnets}, iam={"serviceRoleARN": role}, managedNodeGroups=[group])
+    )
+    assert not actions(policy) & {"ec2:CreateVpc", "ec2:DeleteSubnet", "iam:CreateRole", "iam:PutRolePolicy"}
+    scopes = {action: it["Resource"] for it in policy for action in it["Action"]}
+    assert scopes["iam:AttachRolePolicy"] == [role]
+    assert {role, f"{role}-nodes"} < set(scopes["iam:PassRole"])
+    assert offline.run("iam-policy", "-f", offline.file(plain())).stderr == "", "it fits a managed policy"
+
+
+def test_the_table_has_every_call_in_the_code_and_no_action_that_aws_lacks():
+    def named_in(paths, pattern):
+        return {found for path in paths for found in re.findall(pattern, path.read_text())}
+
+    table = named_in([ROOT / "crates/plan/src/permissions/actions.txt"], r"\b[a-z0-9]+:[A-Z]\w+")
+    called = named_in((ROOT / "crates/aws/src").rglob("*.rs"), r'"((?!aws:)[a-z0-9]+:[A-Z]\w+)"')
+    # Made only by commands that take no file, by the operator for its own role, or never.
+    assert called - table <= {"eks:ListClusters", "sts:AssumeRole", "logs:DeleteLogGroup"}
+
+    clients = {"elasticloadbalancing": "elbv2", "servicequotas": "service-quotas"}
+    for action in table - {"iam:PassRole"}:
+        service, operation = action.split(":")
+        assert operation in session._session.get_service_model(clients.get(service, service)).operation_names, action
