@@ -9,6 +9,7 @@ use aws_config::identity::IdentityCache;
 use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::retry::RetryConfig;
+use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{AppName, BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
@@ -87,6 +88,15 @@ impl Aws {
         .into_builder();
         config.set_app_name(AppName::new(concat!("eksact-", env!("CARGO_PKG_VERSION"))).ok());
         Ok(Self::new(config.retry_config(retry).timeout_config(timeouts).build()))
+    }
+
+    /// The same connection, acting as a role. The role is assumed at the first call, and again before its session ends.
+    pub async fn assume(&self, role: &str) -> Self {
+        // The provider panics without a clock, and a configuration made by hand has none.
+        let base = self.config().to_builder().time_source(self.config().time_source().unwrap_or_default()).build();
+        let session = AssumeRoleProvider::builder(role).session_name("eksact").configure(&base).build().await;
+        let credentials = SharedCredentialsProvider::new(Remembered::new(SharedCredentialsProvider::new(session)));
+        Self::new(base.into_builder().credentials_provider(credentials).build())
     }
 
     /// The region that was given or found.

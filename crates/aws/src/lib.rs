@@ -15,9 +15,9 @@ mod network;
 mod nodes;
 mod parameters;
 mod pods;
+mod preflight;
 mod sharing;
 mod stacks;
-mod preflight;
 pub mod tagging;
 mod token;
 

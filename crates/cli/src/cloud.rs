@@ -28,6 +28,7 @@ pub struct CloudArgs {
 
 pub struct Cloud {
     pub client: Client,
+    pub options: ClientOptions,
     pub sandbox: Option<Running>,
     pub profile: Option<String>,
     pub cancellation: Cancellation,
@@ -47,7 +48,8 @@ impl CloudArgs {
         let mut options = ClientOptions::default();
         options.profile = self.profile.clone();
         options.environment = sandbox.as_ref().map(sandbox_environment);
-        Ok(Cloud { client: Client::new(options), sandbox, profile: self.profile, cancellation, region: self.region })
+        let client = Client::new(options.clone());
+        Ok(Cloud { client, options, sandbox, profile: self.profile, cancellation, region: self.region })
     }
 
     /// The file names its own region, so a flag that says otherwise is a mistake in one of them.

@@ -11,6 +11,7 @@ use eksact_model::account::{Caller, WhoAmI};
 use eksact_model::kubernetes::ClusterAccess;
 use eksact_model::local::ReadLocalFile;
 use eksact_model::{Facts, FaultClass, Ports, Scope};
+use tokio::sync::Mutex;
 
 use crate::local_files::LocalFiles;
 use crate::plan::Basis;
@@ -25,27 +26,40 @@ pub struct ClientOptions {
     /// Variables that stand in for the whole of the process's environment, both for AWS settings and for the file's
     /// commands. Keys, region and endpoint then come from these alone, and no AWS file is read. `Debug` hides them.
     pub environment: Option<BTreeMap<String, String>>,
+    /// The ARN of an IAM role to assume with those credentials, and to act as. The file's commands do not get it.
+    pub role: Option<String>,
 }
 
 impl fmt::Debug for ClientOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ClientOptions").field("profile", &self.profile).finish_non_exhaustive()
+        f.debug_struct("ClientOptions")
+            .field("profile", &self.profile)
+            .field("role", &self.role)
+            .finish_non_exhaustive()
     }
 }
 
-/// Reads and plans for the clusters of one AWS account, in any region.
-#[derive(Debug, Clone, Default)]
+/// Reads and plans for the clusters of one AWS account, in any region. Clones share credentials and connections.
+#[derive(Clone, Default)]
 pub struct Client {
     options: ClientOptions,
+    regions: Arc<Mutex<BTreeMap<String, Aws>>>,
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("options", &self.options).finish_non_exhaustive()
+    }
 }
 
 impl Client {
     /// Makes no call: credentials are looked for when they are first needed.
     pub fn new(options: ClientOptions) -> Self {
-        Self { options }
+        Self { options, regions: Arc::default() }
     }
 
     /// The region that the environment or the profile names.
+    #[doc(hidden)]
     pub async fn default_region(&self) -> Option<String> {
         Aws::connect(self.aws_settings(None)).await.ok()?.region()
     }
@@ -86,7 +100,7 @@ impl Client {
 
     pub(crate) async fn open(&self, cluster: &ClusterId, folder: Option<&Path>) -> Result<Session, Error> {
         let scope = cluster.scope()?;
-        let aws = Aws::connect(self.aws_settings(Some(&scope.region))).await.map_err(Error::of)?;
+        let aws = self.aws_in(&scope.region).await?;
         let mut ports = Ports::default();
         aws.register(&mut ports);
         eksact_kube::register(&mut ports, Arc::new(aws.clone()));
@@ -94,13 +108,27 @@ impl Client {
         Ok(Session { engine: Engine::new(ports.clone(), scope, Default::default()), ports, aws })
     }
 
+    async fn aws_in(&self, region: &str) -> Result<Aws, Error> {
+        let mut regions = self.regions.lock().await;
+        if let Some(aws) = regions.get(region) {
+            return Ok(aws.clone());
+        }
+        // These futures are huge, and would be a part of every caller's.
+        let mut aws = Box::pin(Aws::connect(self.aws_settings(Some(region)))).await.map_err(Error::of)?;
+        if let Some(role) = &self.options.role {
+            aws = Box::pin(aws.assume(role)).await;
+        }
+        regions.insert(region.to_owned(), aws.clone());
+        Ok(aws)
+    }
+
     fn aws_settings(&self, region: Option<&str>) -> eksact_aws::Settings {
-        let ClientOptions { profile, environment } = self.options.clone();
+        let ClientOptions { profile, environment, .. } = self.options.clone();
         eksact_aws::Settings { region: region.map(str::to_owned), profile, environment }
     }
 
     fn command_environment(&self) -> Option<BTreeMap<String, String>> {
-        let ClientOptions { profile, environment } = self.options.clone();
+        let ClientOptions { profile, environment, .. } = self.options.clone();
         // Keys in the environment would outrank the profile, and send a command to another account.
         let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         let with_profile = |profile| {

@@ -91,6 +91,7 @@ pub struct LiveAddon {
     pub entry: String,
 }
 
+#[doc(hidden)]
 impl Client {
     /// The names of the region's clusters.
     pub async fn clusters(&self, region: &str) -> Result<Vec<String>, Error> {

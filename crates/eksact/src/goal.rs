@@ -5,6 +5,7 @@ use eksact_model::Key;
 use eksact_model::{Facts, Scope};
 use eksact_plan::secrets::Secrets;
 
+use crate::custody::Claim;
 use crate::orders::Order;
 use crate::{ClusterId, Config, Error, Finding};
 
@@ -16,6 +17,7 @@ pub struct Goal {
     verb: Verb,
     take: Vec<Key>,
     leave: Vec<Key>,
+    pub(crate) claim: Option<Claim>,
 }
 
 #[derive(Debug, Clone)]
@@ -76,7 +78,7 @@ impl Goal {
 
     /// The cluster is gone, with all that is provably its own.
     pub fn destroy(cluster: ClusterId) -> Self {
-        Self { cluster, config: None, verb: Verb::Destroy, take: Vec::new(), leave: Vec::new() }
+        Self { cluster, config: None, verb: Verb::Destroy, take: Vec::new(), leave: Vec::new(), claim: None }
     }
 
     /// The cluster that the file names is gone. Fails only if its name or region cannot be read.
@@ -111,6 +113,9 @@ impl Goal {
                 eksact_plan::teardown::plan(scope, self.config().and_then(Config::partial_spec), facts, &options)
             }
         };
+        if let Some(claim) = &self.claim {
+            claim.stake(&mut plan, self.purpose(), facts);
+        }
         self.secrets().conceal(&mut plan);
         plan
     }

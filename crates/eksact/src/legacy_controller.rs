@@ -18,6 +18,7 @@ pub struct KubernetesObject {
     pub name: String,
 }
 
+#[doc(hidden)]
 impl Client {
     /// The objects of the legacy VPC resource controller and its webhook that are present. While that controller
     /// runs, EKS gives Windows pods no addresses. It works for any EKS cluster, whoever made it.

@@ -7,7 +7,8 @@
 #![doc = include_str!("../examples/apply.rs")]
 //! ```
 //!
-//! Options and results are `#[non_exhaustive]`: start options from `Default`, and end matches with `_`.
+//! Options and results are `#[non_exhaustive]`: start options from `Default`, and end matches with `_`. What these pages
+//! show stays compatible. Items that are `#[doc(hidden)]` serve the `eksact` command, and may change in any release.
 
 #![deny(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
@@ -17,6 +18,7 @@ mod client;
 mod cluster;
 mod config;
 mod conversion;
+mod custody;
 mod description;
 mod error;
 mod event;
@@ -41,7 +43,10 @@ pub use change::{Action, Change, FieldChange, Hop, Step, Unlisted};
 pub use client::{Client, ClientOptions};
 pub use cluster::{ClusterId, Connection, Token};
 pub use config::{Config, ReadOptions};
+#[doc(hidden)]
 pub use conversion::Conversion;
+pub use custody::Custody;
+#[doc(hidden)]
 pub use description::{LiveAddon, LiveCluster, LiveGroup};
 pub use error::{Error, ErrorKind};
 pub use event::Event;
@@ -49,12 +54,15 @@ pub use event::Event;
 pub use export::Export;
 pub use finding::{Finding, Place, Severity};
 pub use goal::{Goal, PlanOptions};
+#[doc(hidden)]
 pub use legacy_controller::KubernetesObject;
 pub use manager::{Held, Managed, Manager, Tool};
+#[doc(hidden)]
 pub use orders::{ControlPlaneUpgrade, Drain, GroupSize, GroupUpgrade};
 pub use outcome::{Item, Outcome};
 pub use plan::Plan;
 pub use run::{Cancellation, RunOptions};
+#[doc(hidden)]
 pub use user_data::UserData;
 pub use value::Value;
 pub use verification::{Check, CheckStatus, Verification};

@@ -79,6 +79,7 @@ impl Order {
     }
 }
 
+#[doc(hidden)]
 impl Goal {
     /// The control plane alone moves up by one minor version. To move add-ons and nodes too, apply a file.
     pub fn upgrade_control_plane(cluster: ClusterId, upgrade: ControlPlaneUpgrade) -> Result<Self, Error> {

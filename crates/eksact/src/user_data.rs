@@ -15,6 +15,7 @@ pub struct UserData {
     pub findings: Vec<Finding>,
 }
 
+#[doc(hidden)]
 impl Config {
     /// The user data of one of its node groups, with no network call.
     pub fn user_data(&self, node_group: &str) -> Result<UserData, Error> {

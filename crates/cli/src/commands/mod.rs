@@ -7,6 +7,7 @@ pub mod eksctl;
 mod ending;
 mod export;
 mod iam_policy;
+mod operator;
 mod plan;
 mod rehearse;
 mod token;
@@ -86,6 +87,9 @@ enum Command {
     /// Write a kubeconfig, and eksctl's other utilities
     #[command(subcommand)]
     Utils(Utility),
+    /// Run clusters from Kubernetes
+    #[command(subcommand)]
+    Operator(operator::Operator),
     /// Run a local stand-in for AWS
     #[command(subcommand)]
     Sandbox(SandboxCommand),
@@ -150,6 +154,7 @@ impl Cli {
             Command::Upgrade(command) => command.run(cloud).await?,
             Command::Scale(command) => command.run(cloud).await?,
             Command::Drain(command) => command.run(cloud).await?,
+            Command::Operator(command) => command.run(cloud).await?,
             Command::Sandbox(command) => eksact_sandbox::run(command).await?,
             Command::Token(command) => command.run(cloud).await?,
             Command::Schema(_) => streams::data(Config::schema() + "\n")?,

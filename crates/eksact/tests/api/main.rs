@@ -1,5 +1,7 @@
 //! The library as another crate sees it. What needs an account is tested through the command.
 
+mod surface;
+
 use std::collections::BTreeMap;
 
 use eksact::{Client, ClientOptions, ClusterId, Config, ErrorKind, Goal, Plan, PlanOptions, ReadOptions, RunOptions};
@@ -24,8 +26,23 @@ fn every_future_can_be_spawned(client: Client, config: Config, plan: Plan) {
         let _ = client.plan(plan.goal().clone(), PlanOptions::default()).await;
         let _ = client.verify(&config, PlanOptions::default()).await;
         let _ = (client.connection(&plan.cluster).await, client.token(&plan.cluster).await);
+        let _ = client.custody(&plan.cluster).await;
         let _ = plan.run(&RunOptions::default(), drop).await;
     });
+}
+
+/// Huge ones overflow the stack of a Tokio worker in a caller's debug build.
+#[test]
+fn futures_are_small() {
+    let (client, config, cluster) = (Client::default(), read(HEAD), ClusterId::new("shop", "us-west-2"));
+    let sizes = [
+        size_of_val(&client.plan(Goal::destroy(cluster.clone()), PlanOptions::default())),
+        size_of_val(&client.verify(&config, PlanOptions::default())),
+        size_of_val(&client.custody(&cluster)),
+        size_of_val(&client.connection(&cluster)),
+        size_of_val(&client.token(&cluster)),
+    ];
+    assert!(sizes.iter().all(|size| *size < 8192), "{sizes:?}");
 }
 
 #[test]

@@ -1,0 +1,56 @@
+//! Which plans wait for a person, and how a plan is shown and named.
+
+use eksact::{Action, Change, Plan};
+use sha2::{Digest, Sha256};
+
+use crate::api::{Cluster, PendingChange, PendingPlan, RequireApproval};
+
+/// Keeps a status far below the size that etcd takes.
+const MOST_LISTED: usize = 200;
+
+pub fn is_needed(policy: RequireApproval, plan: &Plan) -> bool {
+    match policy {
+        RequireApproval::Never => false,
+        RequireApproval::Disruptive => changes(plan).any(is_disruptive),
+        RequireApproval::Always => changes(plan).next().is_some(),
+    }
+}
+
+/// `None` for a plan that only waits.
+pub fn describe(resource: &Cluster, plan: &Plan) -> Option<PendingPlan> {
+    let mut listed: Vec<_> = changes(plan).collect();
+    listed.sort_by_key(|change| !is_disruptive(change));
+    let describe = |change: &&Change| {
+        let fields = change.fields.iter().filter(|_| change.action != Action::Create);
+        PendingChange {
+            action: change.action.to_string(),
+            kind: change.kind.clone(),
+            name: change.name.clone(),
+            fields: fields.map(|field| field.name.clone()).collect(),
+        }
+    };
+    let (uid, generation) = (resource.metadata.uid.as_deref(), resource.metadata.generation);
+    (!listed.is_empty()).then(|| PendingPlan {
+        id: digest(&format!("{} {} {}", uid.unwrap_or_default(), generation.unwrap_or_default(), plan.approval())),
+        total: listed.len().try_into().unwrap_or(i64::MAX),
+        estimate_seconds: plan.estimate.as_secs().try_into().unwrap_or(i64::MAX),
+        changes: listed.iter().take(MOST_LISTED).map(describe).collect(),
+    })
+}
+
+/// It starts with a letter, so that YAML never reads it as a number.
+pub fn digest(text: &str) -> String {
+    format!("h{}", hex::encode(&Sha256::digest(text)[..10]))
+}
+
+fn changes(plan: &Plan) -> impl Iterator<Item = &Change> {
+    plan.changes.iter().chain(plan.later.iter().flat_map(|hop| &hop.changes))
+}
+
+fn is_disruptive(change: &Change) -> bool {
+    match change.action {
+        Action::Create => false,
+        Action::Update => change.kind == "cluster" && change.fields.iter().any(|field| field.name == "version"),
+        _ => true,
+    }
+}

@@ -1,0 +1,126 @@
+//! Making the cluster what the resource says.
+
+use eksact::{Approval, Plan, PlanOptions, RunOptions};
+use kube::ResourceExt;
+
+use super::{Halt, Pass};
+use crate::api::{APPROVE, Managed, PendingPlan, Truth};
+use crate::report::{DRIFTED, Reason, Report};
+use crate::{approval, intake};
+
+impl Pass<'_> {
+    /// `approved` is what an earlier pass was allowed to do and did not finish.
+    pub(super) async fn converge(&self, approved: &mut Option<Approval>) -> Result<Report, Halt> {
+        let (spec, subject) = (self.spec(), &self.subject);
+        if subject.status().observed_generation != Some(subject.generation()) {
+            let checking = Report::new(Reason::Checking, "comparing the cluster with its config");
+            subject
+                .update(|status| {
+                    status.show(subject.generation(), &checking);
+                    status.pending_plan = None;
+                    status.take_over_used = status.take_over_used.filter(|_| spec.take_over);
+                })
+                .await?;
+        }
+        if spec.suspend {
+            return Ok(Report::new(Reason::Suspended, "spec.suspend is set"));
+        }
+        let (goal, client) = (intake::read(&spec.config)?, self.client()?);
+        let custody = self.claim(client, goal.cluster()).await?;
+        let cluster = Managed::new(&custody.account, goal.cluster());
+
+        let mut options = PlanOptions::default();
+        (options.prune, options.aws_only) = (spec.prune, self.operator.settings.aws_only);
+        let goal = goal.held_by(&self.holder(), &custody).map_err(Report::of_check)?;
+        let plan = self.read(client.plan(goal, options)).await?;
+
+        let config =
+            approval::digest(&format!("{} {} {}", subject.resource.uid().unwrap_or_default(), spec.prune, spec.config));
+        let pending = approval::describe(&subject.resource, &plan);
+        self.show_plan(pending.as_ref(), &config).await?;
+        if let Some(pending) = pending.filter(|_| approval::is_needed(spec.require_approval, &plan)) {
+            if subject.resource.annotations().get(APPROVE) == Some(&pending.id) {
+                *approved = Some(plan.approval());
+            } else if !covers(approved.as_ref(), &plan) {
+                return Ok(self.request_approval(&pending));
+            }
+        }
+
+        self.bind(&cluster).await?;
+        if !plan.is_empty() {
+            self.run(&plan, Reason::Applying).await?;
+            self.announce_warnings(&plan).await;
+        }
+        *approved = None;
+        subject
+            .update(|status| {
+                (status.pending_plan, status.applied_config) = (None, Some(config));
+                status.take_over_used = spec.take_over.then_some(true);
+            })
+            .await?;
+        subject.spend_approval().await?;
+        let secret = self.write_kubeconfig(client, &cluster).await?;
+        subject.update(|status| status.kubeconfig_secret = Some(secret)).await?;
+        Ok(up_to_date(&plan))
+    }
+
+    async fn show_plan(&self, pending: Option<&PendingPlan>, config: &str) -> Result<(), Halt> {
+        let before = self.subject.status();
+        let drift = pending.filter(|_| before.applied_config.as_deref() == Some(config));
+        let drift = drift.map(|pending| format!("the cluster has changed; to put it back: {}", outline(pending)));
+        self.subject
+            .update(|status| {
+                status.pending_plan = pending.cloned();
+                status.show_drift(drift.as_deref());
+            })
+            .await?;
+        if let Some(drift) = drift.filter(|_| before.condition(DRIFTED).is_none_or(|it| it.status != Truth::True)) {
+            self.subject.announce(true, "DriftDetected", &drift).await;
+        }
+        Ok(())
+    }
+
+    fn request_approval(&self, pending: &PendingPlan) -> Report {
+        let (namespace, name, id) = (&self.subject.namespace, &self.subject.name, &pending.id);
+        Report::new(Reason::AwaitingApproval, format!("plan {id} would {}", outline(pending))).adding(&format!(
+            "To approve it: kubectl annotate -n {namespace} clusters.eksact.dev/{name} --overwrite {APPROVE}={id}"
+        ))
+    }
+
+    /// A warning's words may quote the config, so they are in the status, and the Event only points there.
+    async fn announce_warnings(&self, plan: &Plan) {
+        if warnings(plan).next().is_some() {
+            self.subject.announce(true, "ConfigWarning", "the plan had warnings: see the Ready condition").await;
+        }
+    }
+}
+
+fn covers(approved: Option<&Approval>, plan: &Plan) -> bool {
+    let mut options = RunOptions::default();
+    options.approval = approved.cloned();
+    approved.is_some() && plan.check(&options).is_ok()
+}
+
+/// Such as "roll nodegroup web, update addon coredns and 3 more".
+fn outline(pending: &PendingPlan) -> String {
+    const NAMED: u8 = 5;
+    let named = pending.changes.iter().take(NAMED.into());
+    let named: Vec<_> = named.map(|change| format!("{} {} {}", change.action, change.kind, change.name)).collect();
+    match pending.total - i64::from(NAMED) {
+        ..=0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+fn warnings(plan: &Plan) -> impl Iterator<Item = String> {
+    let warnings = plan.findings.iter().filter(|finding| finding.severity == eksact::Severity::Warning);
+    warnings.map(|warning| format!("warning: {}", crate::report::describe(warning)))
+}
+
+fn up_to_date(plan: &Plan) -> Report {
+    let prunable = plan.unlisted.iter().filter(|it| it.kept_because.is_none());
+    let prunable =
+        prunable.map(|it| format!("{} {} is not in the config; spec.prune would delete it", it.kind, it.name));
+    let report = Report::new(Reason::UpToDate, "the cluster is what its config says");
+    prunable.chain(warnings(plan)).fold(report, |report, line| report.adding(&line))
+}

@@ -1,0 +1,91 @@
+//! Whether this resource is the one that manages its cluster. AWS keeps the answer, so every operator sees the same one.
+
+use eksact::{Client, ClusterId, Custody};
+use kube::Api;
+
+use super::{Halt, Pass};
+use crate::api::{Cluster, Managed};
+use crate::report::{Reason, Report};
+
+impl Pass<'_> {
+    /// It leaves out the resource's UID, so that one that is made again, or restored, goes on with its cluster.
+    pub(super) fn holder(&self) -> String {
+        format!("{}/{}@{}", self.subject.namespace, self.subject.name, self.operator.home)
+    }
+
+    pub(super) fn holds(&self, custody: &Custody) -> bool {
+        custody.holder == Some(self.holder())
+    }
+
+    /// The cluster's custody, if this resource has it or may take it.
+    pub(super) async fn claim(&self, client: &Client, cluster: &ClusterId) -> Result<Custody, Halt> {
+        let custody = self.read(client.custody(cluster)).await?;
+        let wanted = Managed::new(&custody.account, cluster);
+        if let Some(bound) = self.subject.status().cluster.filter(|bound| *bound != wanted) {
+            // An edit must not strand a cluster, nor aim a later deletion at another one.
+            if bound.account != wanted.account || self.holds(&self.read(client.custody(&bound.id())).await?) {
+                return Err(changed(&bound, &wanted).into());
+            }
+            self.unbind().await?;
+        }
+        if self.holds(&custody) {
+            self.subject.update(|status| status.take_over_used = self.spec().take_over.then_some(true)).await?;
+        } else if let Some(objection) = self.objection(&wanted, &custody).await? {
+            self.unbind().await?;
+            return Err(objection.into());
+        }
+        Ok(custody)
+    }
+
+    async fn objection(&self, wanted: &Managed, custody: &Custody) -> Result<Option<Report>, Halt> {
+        if !custody.exists {
+            return Ok(None);
+        }
+        let (reason, whose) = match custody.holder.as_deref().map(|holder| holder.split_once('@')) {
+            None => (Reason::AlreadyExists, "exists, and no resource manages it".to_owned()),
+            Some(Some((resource, home))) if home == self.operator.home => {
+                if self.is_managed_by(resource, wanted).await? {
+                    let message = format!("{wanted} is managed by the resource {resource}");
+                    return Ok(Some(Report::new(Reason::Conflict, message)));
+                }
+                (Reason::AlreadyExists, format!("exists, and was left by the resource {resource}"))
+            }
+            Some(_) => (Reason::Conflict, "is managed from somewhere else".to_owned()),
+        };
+        // Were it to work more than once, two management clusters could take a cluster from each other for ever.
+        let remedy = match (self.spec().take_over, self.subject.status().take_over_used) {
+            (true, Some(true)) => "To take it over again, set spec.takeOver to false and then to true.",
+            (true, _) => return Ok(None),
+            (false, _) => "Choose another name, or set spec.takeOver to manage it from this resource.",
+        };
+        Ok(Some(Report::new(reason, format!("{wanted} {whose}")).adding(remedy)))
+    }
+
+    async fn is_managed_by(&self, resource: &str, cluster: &Managed) -> Result<bool, Halt> {
+        let Some((namespace, name)) = resource.split_once('/') else { return Ok(false) };
+        let other = Api::<Cluster>::namespaced(self.operator.kube.clone(), namespace).get_opt(name).await?;
+        Ok(other.and_then(|other| other.status?.cluster).as_ref() == Some(cluster))
+    }
+
+    /// Comes before the first write to AWS, so that deleting the resource at any later moment finds the cluster.
+    pub(super) async fn bind(&self, cluster: &Managed) -> Result<(), Halt> {
+        self.subject.set_finalizer(true).await?;
+        Ok(self.subject.update(|status| status.cluster = Some(cluster.clone())).await?)
+    }
+
+    async fn unbind(&self) -> Result<(), Halt> {
+        self.subject
+            .update(|status| {
+                (status.cluster, status.pending_plan) = (None, None);
+                (status.applied_config, status.kubeconfig_secret) = (None, None);
+            })
+            .await?;
+        self.renewal.send_replace(None);
+        Ok(self.subject.set_finalizer(false).await?)
+    }
+}
+
+pub(super) fn changed(bound: &Managed, wanted: &Managed) -> Report {
+    Report::new(Reason::ClusterChanged, format!("this resource manages {bound}, and its spec now leads to {wanted}"))
+        .adding("Put back spec.config.metadata.name, spec.config.metadata.region and spec.roleArn.")
+}

@@ -1,0 +1,175 @@
+//! One pass over one resource: check it, change it or let it go, and say what came of that.
+
+mod converge;
+mod custody;
+mod kubeconfig;
+mod removal;
+mod running;
+
+use std::convert::Infallible;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use eksact::Client;
+use futures::FutureExt;
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::{Resource, ResourceExt};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::api::{Spec, Watched};
+use crate::controller::Operator;
+use crate::error::explain;
+use crate::report::{Reason, Report};
+use crate::schedule::{Schedule, Trigger};
+use crate::subject::{Subject, announce};
+
+/// An endpoint that hangs must not keep a slot for ever.
+const LONGEST_CHECK: Duration = Duration::from_secs(5 * 60);
+const LOOK_FOR_EDITS_EVERY: Duration = Duration::from_millis(250);
+
+/// Why a pass ends early.
+enum Halt {
+    /// This is for the resource's status.
+    Report(Report),
+    /// The resource has changed, or the operator is stopping. The next pass takes it from here.
+    Superseded,
+    Api(Box<kube::Error>),
+}
+
+impl From<Report> for Halt {
+    fn from(report: Report) -> Self {
+        Self::Report(report)
+    }
+}
+
+impl From<kube::Error> for Halt {
+    fn from(error: kube::Error) -> Self {
+        Self::Api(Box::new(error))
+    }
+}
+
+struct Pass<'a> {
+    operator: &'a Operator,
+    subject: Subject<'a>,
+    store: &'a Store<Watched>,
+    key: ObjectRef<Watched>,
+    /// When the kubeconfig's token needs renewing, if there is one.
+    renewal: watch::Sender<Option<Instant>>,
+}
+
+pub async fn make(operator: &Operator, watched: &Watched, store: &Store<Watched>, schedule: &mut Schedule) {
+    let subject = match Subject::read(operator, watched.namespace().unwrap_or_default(), watched.name_any()).await {
+        Ok(Some(subject)) => subject,
+        unread => {
+            if let Err(error) = unread {
+                let note = format!("cannot read the resource: {}", explain(&error));
+                announce(operator, watched.object_ref(&()), true, "Unreadable", &note).await;
+            }
+            schedule.begin(Trigger::of(&watched.metadata));
+            schedule.renewal = None;
+            return schedule.retry();
+        }
+    };
+    let trigger = Trigger::of(&subject.resource.metadata);
+    let has_kubeconfig = subject.status().kubeconfig_secret.is_some() && !is_deleted(&subject);
+    let renewal = watch::Sender::new(has_kubeconfig.then(|| schedule.renewal.unwrap_or_else(Instant::now)));
+    let pass = Pass { operator, subject, store, key: ObjectRef::from_obj(watched), renewal };
+
+    if schedule.is_check_due(&trigger) {
+        schedule.begin(trigger);
+        // A run may outlast many tokens.
+        tokio::select! {
+            () = pass.check(schedule) => {}
+            never = Box::pin(pass.keep_kubeconfig_fresh()) => match never {},
+        }
+    } else if has_kubeconfig {
+        pass.renew_kubeconfig().await;
+    }
+    schedule.renewal = *pass.renewal.borrow();
+}
+
+fn is_deleted(subject: &Subject<'_>) -> bool {
+    subject.resource.metadata.deletion_timestamp.is_some()
+}
+
+impl<'a> Pass<'a> {
+    async fn check(&self, schedule: &mut Schedule) {
+        let began = Instant::now();
+        let work = async {
+            // Boxed, since each level of a debug build copies its children's futures on the stack.
+            match is_deleted(&self.subject) {
+                true => Box::pin(self.remove()).await,
+                false => Box::pin(self.converge(&mut schedule.approval)).await,
+            }
+        };
+        // kube would pass a panic on, and one tenant's config would then stop every cluster.
+        let panicked = |_| Ok(Report::new(Reason::Failed, "internal error: see the operator's log"));
+        let ending = match AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(panicked) {
+            // The resource is gone, and its status with it.
+            Ok(report) if matches!(report.reason, Reason::Destroyed | Reason::Retained) => Ok(report.reason),
+            Ok(report) | Err(Halt::Report(report)) => {
+                self.subject.report(&report).await.map(|()| report.reason).map_err(Halt::from)
+            }
+            Err(halt) => Err(halt),
+        };
+        match &ending {
+            Ok(reason) => schedule.end(*reason, self.operator.settings.drift_interval),
+            Err(_) => schedule.retry(),
+        }
+        let result = match ending {
+            Ok(reason) => reason.name(),
+            Err(Halt::Api(error)) => {
+                tracing::warn!("a call to the management cluster failed: {}", explain(&error));
+                "ApiError".to_owned()
+            }
+            Err(_) => "Superseded".to_owned(),
+        };
+        self.operator.metrics.reconciled(result, began.elapsed());
+    }
+
+    fn spec(&self) -> &Spec {
+        &self.subject.resource.spec
+    }
+
+    fn client(&self) -> Result<&'a Client, Report> {
+        self.operator.accounts.client(&self.subject.namespace, self.spec().role_arn.as_deref())
+    }
+
+    /// Does work that only reads from AWS, in its turn.
+    async fn read<T>(&self, work: impl Future<Output = Result<T, eksact::Error>>) -> Result<T, Halt> {
+        let in_turn = async {
+            let _slot = self.operator.checks.take(&self.subject.namespace).await;
+            timeout(LONGEST_CHECK, work).await
+        };
+        let too_slow = |_| Report::new(Reason::CheckFailed, "reading what is live took more than five minutes");
+        Ok(self.unless_superseded(Box::pin(in_turn)).await?.map_err(too_slow)?.map_err(Report::of_check)?)
+    }
+
+    async fn unless_superseded<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            () = self.superseded() => Err(Halt::Superseded),
+            result = work => Ok(result),
+        }
+    }
+
+    /// Ends once the spec has been edited, the resource has been deleted, or the operator is stopping.
+    async fn superseded(&self) {
+        let began = &self.subject.resource.metadata;
+        // Deleting raises the generation too. The cache may be behind what the pass read.
+        let is_current = |now: &Watched| now.metadata.uid == began.uid && now.metadata.generation <= began.generation;
+        while !self.operator.stop.is_cancelled() && self.store.get(&self.key).is_some_and(|now| is_current(&now)) {
+            sleep(LOOK_FOR_EDITS_EVERY).await;
+        }
+    }
+
+    async fn keep_kubeconfig_fresh(&self) -> Infallible {
+        loop {
+            let Some(due) = *self.renewal.borrow() else { break };
+            tokio::time::sleep_until(due).await;
+            self.renew_kubeconfig().await;
+        }
+        std::future::pending().await
+    }
+}

@@ -1,0 +1,204 @@
+//! What there is to say of a resource, and the conditions that say it.
+
+use eksact::{ErrorKind, Finding};
+use jiff::Timestamp;
+
+use crate::api::{Condition, Status, Truth};
+
+pub const READY: &str = "Ready";
+pub const PROGRESSING: &str = "Progressing";
+pub const DRIFTED: &str = "Drifted";
+
+/// Kubernetes allows 32 KB, but people read these in a terminal.
+const LONGEST_MESSAGE: usize = 4096;
+
+/// The variants' names are public: they are the reasons of conditions and Events, and the labels of a metric.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Checking,
+    Queued,
+    Applying,
+    Destroying,
+    UpToDate,
+    AwaitingApproval,
+    Suspended,
+    InvalidConfig,
+    RoleNotAllowed,
+    ClusterChanged,
+    AlreadyExists,
+    Conflict,
+    CheckFailed,
+    Refused,
+    Busy,
+    Failed,
+    KubeconfigFailed,
+    Destroyed,
+    Retained,
+}
+
+impl Reason {
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Checking | Self::Queued | Self::Applying | Self::Destroying)
+    }
+
+    pub fn is_trouble(self) -> bool {
+        use Reason::*;
+        !self.is_under_way() && !matches!(self, UpToDate | AwaitingApproval | Suspended | Destroyed | Retained)
+    }
+
+    fn ready(self) -> Truth {
+        match self {
+            Self::UpToDate => Truth::True,
+            Self::Checking | Self::Suspended | Self::CheckFailed => Truth::Unknown,
+            _ => Truth::False,
+        }
+    }
+
+    /// Whether it comes before a plan, so that nothing is known of drift.
+    fn has_no_plan(self) -> bool {
+        use Reason::*;
+        !matches!(self, Queued | Applying | UpToDate | AwaitingApproval | Busy | Failed | KubeconfigFailed)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub reason: Reason,
+    /// For Events and logs, which people read who may not read the resource. It quotes no value of the config.
+    pub brief: String,
+    /// For the status.
+    pub message: String,
+}
+
+impl Report {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { reason, brief: message.clone(), message }
+    }
+
+    pub fn of_error(reason: Reason, error: &eksact::Error) -> Self {
+        let errors: Vec<_> = error.findings().iter().filter(|finding| finding.is_error()).collect();
+        let mut fields: Vec<_> = errors.iter().filter_map(|finding| field(finding)).collect();
+        fields.dedup();
+        let brief = match fields.as_slice() {
+            [] => error.message().to_owned(),
+            fields => format!("{}: see {}", error.message(), fields.join(", ")),
+        };
+        let message = match errors.as_slice() {
+            [] => format!("{}{}", error.message(), advice(error.remedy())),
+            errors => errors.iter().copied().map(describe).collect::<Vec<_>>().join("\n"),
+        };
+        Self { reason, brief, message }
+    }
+
+    /// For an error in reading or planning.
+    pub fn of_check(error: eksact::Error) -> Self {
+        let reason = match error.kind() {
+            ErrorKind::InvalidConfig | ErrorKind::InvalidInput => Reason::InvalidConfig,
+            ErrorKind::Refused => Reason::Refused,
+            _ => Reason::CheckFailed,
+        };
+        Self::of_error(reason, &error)
+    }
+
+    pub fn adding(self, line: &str) -> Self {
+        Self { message: format!("{}\n{line}", self.message), ..self }
+    }
+}
+
+/// With no line number, since the text that was read is not the one that the user wrote.
+pub fn describe(finding: &Finding) -> String {
+    let field = field(finding).map(|field| format!("{field}: ")).unwrap_or_default();
+    format!("{field}{}{}", finding.message, advice(finding.remedy.as_deref()))
+}
+
+fn field(finding: &Finding) -> Option<String> {
+    Some(format!("spec.config.{}", finding.places.first()?.field.as_ref()?))
+}
+
+/// A remedy that speaks of flags, or of running the command, is of no use here.
+fn advice(remedy: Option<&str>) -> String {
+    let is_for_a_terminal = |remedy: &&str| [" --", " command again", "run plan"].iter().any(|it| remedy.contains(it));
+    remedy.filter(|remedy| !is_for_a_terminal(remedy)).map(|remedy| format!(" ({remedy})")).unwrap_or_default()
+}
+
+pub fn shortened(text: &str, bytes: usize) -> String {
+    match text.len() <= bytes {
+        true => text.to_owned(),
+        false => format!("{}...", &text[..text.floor_char_boundary(bytes - 3)]),
+    }
+}
+
+impl Status {
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    pub fn show(&mut self, generation: i64, report: &Report) {
+        let Report { reason, message, .. } = report;
+        self.observed_generation = Some(generation);
+        // The next try may take long, and must not hide why the last one failed.
+        let has_failed = |ready: &Condition| ready.reason == "Failed" && ready.observed_generation == generation;
+        if !(reason.is_under_way() && self.condition(READY).is_some_and(has_failed)) {
+            self.set(READY, reason.ready(), &reason.name(), message);
+        }
+        let progressing = if reason.is_under_way() { Truth::True } else { Truth::False };
+        self.set(PROGRESSING, progressing, &reason.name(), message);
+        if *reason == Reason::UpToDate {
+            self.set(DRIFTED, Truth::False, "NoDrift", "");
+        } else if reason.has_no_plan() {
+            self.set(DRIFTED, Truth::Unknown, "NotChecked", "");
+        }
+    }
+
+    /// `drift` is what differs from a config that the cluster has matched before.
+    pub fn show_drift(&mut self, drift: Option<&str>) {
+        match drift {
+            Some(message) => self.set(DRIFTED, Truth::True, "DriftDetected", message),
+            None => self.set(DRIFTED, Truth::False, "NoDrift", ""),
+        }
+    }
+
+    fn set(&mut self, type_: &str, status: Truth, reason: &str, message: &str) {
+        let unchanged = self.condition(type_).filter(|old| old.status == status);
+        let since =
+            unchanged.map_or_else(|| format!("{:.0}", Timestamp::now()), |old| old.last_transition_time.clone());
+        let new = Condition {
+            type_: type_.to_owned(),
+            status,
+            reason: reason.to_owned(),
+            message: shortened(message, LONGEST_MESSAGE),
+            observed_generation: self.observed_generation.unwrap_or_default(),
+            last_transition_time: since,
+        };
+        match self.conditions.iter_mut().find(|old| old.type_ == type_) {
+            Some(old) => *old = new,
+            None => self.conditions.push(new),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_shows_through_the_next_try_but_not_past_an_edit() {
+        let mut status = Status::default();
+        let reasons = |status: &Status| [READY, PROGRESSING].map(|it| status.condition(it).map(|it| it.reason.clone()));
+        status.show(1, &Report::new(Reason::Failed, "denied"));
+        status.show(1, &Report::new(Reason::Applying, ""));
+        assert_eq!(reasons(&status), [Some("Failed".into()), Some("Applying".into())]);
+        status.show(2, &Report::new(Reason::Checking, ""));
+        assert_eq!(reasons(&status), [Some("Checking".into()), Some("Checking".into())]);
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        assert_eq!(shortened("ééééé", 6), "é...");
+    }
+}

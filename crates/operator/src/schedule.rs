@@ -1,0 +1,115 @@
+//! When each resource is next due. All of it may be forgotten: a new leader just checks everything.
+
+use std::time::Duration;
+
+use eksact::Approval;
+use kube::api::ObjectMeta;
+use tokio::time::Instant;
+
+use crate::api::APPROVE;
+use crate::report::Reason;
+
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
+/// A lease is no fault, and whoever waits for it wants to start soon after it ends.
+const LONGEST_WAIT_FOR_A_LEASE: Duration = Duration::from_secs(15);
+
+/// What makes a resource due at once when it changes. The operator's own writes to the status do not.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Trigger {
+    uid: Option<String>,
+    generation: Option<i64>,
+    is_deleted: bool,
+    approved: Option<String>,
+}
+
+impl Trigger {
+    pub fn of(metadata: &ObjectMeta) -> Self {
+        Self {
+            uid: metadata.uid.clone(),
+            generation: metadata.generation,
+            is_deleted: metadata.deletion_timestamp.is_some(),
+            approved: metadata.annotations.as_ref().and_then(|annotations| annotations.get(APPROVE)).cloned(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Schedule {
+    trigger: Trigger,
+    failures: u32,
+    check: Option<Instant>,
+    /// When the kubeconfig's token needs renewing, if there is one.
+    pub renewal: Option<Instant>,
+    /// What was approved and is not finished. It covers the rest of that work after a failure.
+    pub approval: Option<Approval>,
+}
+
+impl Schedule {
+    pub fn is_check_due(&self, trigger: &Trigger) -> bool {
+        self.trigger != *trigger || self.check.is_none_or(|due| due <= Instant::now())
+    }
+
+    pub fn until_next(&self) -> Duration {
+        let next = self.check.into_iter().chain(self.renewal).min();
+        next.map_or(Duration::ZERO, |due| due.saturating_duration_since(Instant::now()))
+    }
+
+    pub fn begin(&mut self, trigger: Trigger) {
+        if (&self.trigger.uid, self.trigger.generation) != (&trigger.uid, trigger.generation) {
+            (self.failures, self.approval) = (0, None);
+        }
+        self.trigger = trigger;
+    }
+
+    pub fn end(&mut self, reason: Reason, interval: Duration) {
+        match reason {
+            Reason::Busy => self.back_off(LONGEST_WAIT_FOR_A_LEASE.min(interval)),
+            // Only an edit can cure these.
+            Reason::InvalidConfig | Reason::RoleNotAllowed => self.check_in(interval),
+            _ if reason.is_trouble() => self.retry(),
+            _ => {
+                self.failures = 0;
+                self.check_in(interval);
+            }
+        }
+    }
+
+    pub fn retry(&mut self) {
+        self.back_off(LONGEST_RETRY);
+    }
+
+    fn back_off(&mut self, longest: Duration) {
+        self.check_in(FIRST_RETRY.saturating_mul(2u32.saturating_pow(self.failures)).min(longest));
+        self.failures = self.failures.saturating_add(1);
+    }
+
+    /// With jitter, so that clusters made together are not checked together for ever.
+    fn check_in(&mut self, pause: Duration) {
+        self.check = Some(Instant::now() + pause.mul_f64(0.8 + fastrand::f64() * 0.2));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: Duration = Duration::from_secs(3600);
+
+    fn generation(number: i64) -> Trigger {
+        Trigger { generation: Some(number), ..Trigger::default() }
+    }
+
+    #[test]
+    fn failures_back_off_to_a_limit_and_an_edit_starts_afresh() {
+        let mut schedule = Schedule::default();
+        schedule.begin(generation(1));
+        (0..100).for_each(|_| schedule.end(Reason::Failed, HOUR));
+        assert!((LONGEST_RETRY / 2..=LONGEST_RETRY).contains(&schedule.until_next()));
+        assert!(!schedule.is_check_due(&generation(1)) && schedule.is_check_due(&generation(2)));
+
+        schedule.begin(generation(2));
+        schedule.end(Reason::Failed, HOUR);
+        assert!(schedule.until_next() <= FIRST_RETRY);
+    }
+}

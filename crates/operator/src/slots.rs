@@ -1,0 +1,60 @@
+//! A bound on work at once, of which no namespace can take the whole. Slots are given out in the order of asking.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+pub struct Slots {
+    all: Arc<Semaphore>,
+    per_namespace: usize,
+    namespaces: Mutex<HashMap<String, Weak<Semaphore>>>,
+}
+
+/// Frees its slot when it is dropped.
+pub struct Slot {
+    _permits: [Option<OwnedSemaphorePermit>; 2],
+}
+
+impl Slots {
+    pub fn new(all: usize, per_namespace: usize) -> Self {
+        Self { all: Arc::new(Semaphore::new(all)), per_namespace, namespaces: Mutex::default() }
+    }
+
+    pub async fn take(&self, namespace: &str) -> Slot {
+        // The namespace's own comes first, so that its backlog waits outside the common queue. Neither is ever closed.
+        let own = self.share_of(namespace).acquire_owned().await.ok();
+        Slot { _permits: [own, self.all.clone().acquire_owned().await.ok()] }
+    }
+
+    fn share_of(&self, namespace: &str) -> Arc<Semaphore> {
+        let mut namespaces = self.namespaces.lock().unwrap_or_else(PoisonError::into_inner);
+        namespaces.retain(|_, share| share.strong_count() > 0);
+        namespaces.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let share = Arc::new(Semaphore::new(self.per_namespace));
+            namespaces.insert(namespace.to_owned(), Arc::downgrade(&share));
+            share
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::poll;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn one_namespaces_backlog_holds_up_no_other() {
+        let slots = Slots::new(2, 1);
+        let first = slots.take("a").await;
+        let mut backlog = Box::pin(slots.take("a"));
+        assert!(poll!(&mut backlog).is_pending());
+        let _second = slots.take("b").await;
+
+        let mut third = Box::pin(slots.take("c"));
+        assert!(poll!(&mut third).is_pending());
+        drop(first);
+        assert!(poll!(&mut backlog).is_pending() && poll!(&mut third).is_ready());
+    }
+}
