@@ -49,11 +49,17 @@ pub fn of(action: &str, parameters: &Value, iam: &iam::State) -> Vec<String> {
         || (launches && service == "autoscaling")
         || action == "iam:AddRoleToInstanceProfile"
         || has("IamInstanceProfile")
+        // eks:CreateAccessEntry
+        || (action == "eks:CreateAccessEntry" && ["EC2_LINUX", "EC2_WINDOWS"].iter().any(|it| parameters["type"] == *it))
     {
         needed.push("iam:PassRole".to_owned());
     }
     if action == "eks:CreateNodegroup" {
         needed.extend(["ec2:DescribeSubnets", "iam:GetRole", "iam:ListAttachedRolePolicies"].map(str::to_owned));
+    }
+    // cloudformation:DescribeStacks, on StackName.
+    if action == "cloudformation:DescribeStacks" && !has("StackName") {
+        needed.push("cloudformation:ListStacks".to_owned());
     }
     if SERVICE_LINKED.iter().any(|(first, service)| *first == action && !iam.has_service_linked_role(service)) {
         needed.push("iam:CreateServiceLinkedRole".to_owned());

@@ -79,11 +79,11 @@ impl State {
         Ok(key)
     }
 
-    /// Whether another service of this region could encrypt with the key; if not, why.
-    pub fn check_key(&self, name: &str) -> Result<(), String> {
+    /// Whether another service of this region could encrypt with the key. Gives the key's own ARN, or why not.
+    pub fn check_key(&self, name: &str) -> Result<String, String> {
         let key = self.key(name).map_err(|error| error.message)?;
         match (key.state, key.spec.as_str()) {
-            (ENABLED, SYMMETRIC) => Ok(()),
+            (ENABLED, SYMMETRIC) => Ok(key.arn.clone()),
             (ENABLED, _) => Err(format!("{} is not a symmetric key", key.arn)),
             (state, _) => Err(format!("{} is in the state {state}", key.arn)),
         }

@@ -202,7 +202,7 @@ pub fn launch(cloud: &mut Cloud, request: &Launch) -> AwsResult<String> {
     // A dry run does not find this (Auto Scaling User Guide, "Required AWS KMS key policy for use with encrypted volumes").
     let mut keys =
         checked.disks.values().filter_map(|disk| disk.key.as_ref()).filter(|key| !key.ends_with("alias/aws/ebs"));
-    keys.try_for_each(|key| cloud.kms.check_key(key))
+    keys.try_for_each(|key| cloud.kms.check_key(key).map(drop))
         .map_err(|why| AwsError::bad("InvalidKMSKey.InvalidState", why))?;
     let Checked { image, instance_type, subnet, profile, disks, mut interfaces } = checked;
     let mut space = Space::of(cloud.ec2, &subnet.id)?;

@@ -57,7 +57,7 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
             return Err(over_quota("You have reached the limit of 100 clusters in this region"));
         }
         check_role(cloud, &role_arn)?;
-        encryption.iter().try_for_each(|config| check_key(cloud, config))?;
+        let encryption = encryption.map(|config| resolve_key(cloud, config)).transpose()?;
         auto_mode.check(cloud, &role_arn, mode, &auto_mode::Config::default())?;
         let mut plane = Plane::new(minor)?;
         plane.tuning = components::tuning(&components);
@@ -207,7 +207,10 @@ pub(super) fn scaling_tier(params: &Params) -> AwsResult<Option<String>> {
     within(params, "controlPlaneScalingConfig", |config| config.choice("tier", &tiers))
 }
 
-/// The key must be symmetric, enabled and of the cluster's region (eks:Provider).
-pub(super) fn check_key(cloud: &Cloud, encryption: &Value) -> AwsResult<()> {
-    cloud.kms.check_key(encryption.text("/0/provider/keyArn")).map_err(bad_request)
+/// The key must be symmetric, enabled and of the cluster's region (eks:Provider). An alias is replaced by its key
+/// (kubernetes-sigs/cluster-api-provider-aws#3096).
+pub(super) fn resolve_key(cloud: &Cloud, mut encryption: Value) -> AwsResult<Value> {
+    let key = cloud.kms.check_key(encryption.text("/0/provider/keyArn")).map_err(bad_request)?;
+    encryption[0]["provider"]["keyArn"] = key.into();
+    Ok(encryption)
 }

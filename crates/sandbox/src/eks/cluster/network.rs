@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use ipnet::Ipv4Net;
+use ipnet::{Ipv4Net, Ipv6Net};
 use serde_json::{Value, json};
 
 use crate::cloud::{Cloud, Tags};
@@ -83,13 +83,16 @@ pub(in crate::eks) struct Network {
     pub private: bool,
     pub public_cidrs: Vec<String>,
     pub service_cidr: String,
+    is_dual_stack: bool,
     zones: BTreeSet<String>,
     interfaces: Vec<String>,
 }
 
 impl Network {
     pub(super) fn build(cloud: &mut Cloud, name: &str, request: VpcRequest, ranges: Ranges) -> AwsResult<Self> {
-        let defaults = Self { public: true, public_cidrs: vec![EVERYWHERE.to_owned()], ..Self::default() };
+        // eks:VpcConfigRequest, on publicAccessCidrs.
+        let public_cidrs = [EVERYWHERE].into_iter().chain(ranges.ipv6.then_some("::/0")).map(str::to_owned).collect();
+        let defaults = Self { public: true, public_cidrs, is_dual_stack: ranges.ipv6, ..Self::default() };
         require!(request.subnets.is_some(), "Subnets specified must be in at least two different AZs");
         let mut network = defaults.edited(cloud, request)?;
         let blocks = cloud.ec2.vpcs.get(&network.vpc_id).map(|vpc| vpc.cidrs()).unwrap_or_default();
@@ -134,7 +137,7 @@ impl Network {
         require!(next.public || next.private, "Private and public endpoint access cannot both be false");
         if let Some(cidrs) = request.public_cidrs {
             require!(cidrs.len() <= 40, "publicAccessCidrs can have at most 40 entries");
-            for text in &cidrs {
+            for text in cidrs.iter().filter(|text| !(self.is_dual_stack && text.parse::<Ipv6Net>().is_ok())) {
                 let reserved = parse_cidr(text)?.network().is_private();
                 require!(!reserved, "The following CIDRs are not allowed in publicAccessCidrs: [{text}]");
             }

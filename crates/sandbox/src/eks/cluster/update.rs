@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::create::{check_key, check_support, encryption, logging, scaling_tier, support_type};
+use super::create::{check_support, encryption, logging, resolve_key, scaling_tier, support_type};
 use super::network::VpcRequest;
 use super::{Cluster, Phase, components};
 use crate::cloud::Cloud;
@@ -171,7 +171,7 @@ pub(in crate::eks) fn associate_encryption(call: Call) -> AwsResult<Value> {
     once_on_cluster(call, |cloud, cluster| {
         cluster.require_idle()?;
         require!(cluster.encryption.is_none(), "Encryption is already enabled on the cluster");
-        check_key(cloud, &config)?;
+        let config = resolve_key(cloud, config)?;
         let change = ("EncryptionConfig", config.to_string());
         let edit = Edit::new("AssociateEncryptionConfig", 451.0, change, |_, it| it.encryption = Some(config));
         Ok(edit.begin(cloud, cluster, "eks:AssociateEncryptionConfig"))
