@@ -50,7 +50,7 @@ class Terraform:
         self.run("init", f"-plugin-dir={self.prefix / 'plugins'}")
 
     def run(self, verb: str, *arguments: str) -> Usage:
-        command = [self.prefix / "bin/terraform", verb, "-no-color", *arguments]
+        command = [self.prefix / "bin/terraform", verb, *arguments, "-no-color"]
         return measure(command, self.env, self.directory, memory=True)
 
     def apply(self) -> Usage:

@@ -11,6 +11,11 @@ variable "name" {
   type = string
 }
 
+variable "kubernetes" {
+  type    = string
+  default = "1.34"
+}
+
 variable "endpoint" {
   type = string
 
@@ -129,7 +134,7 @@ resource "aws_iam_role_policy_attachment" "cluster" {
 
 resource "aws_eks_cluster" "this" {
   name                          = var.name
-  version                       = "1.34"
+  version                       = var.kubernetes
   role_arn                      = aws_iam_role.cluster.arn
   bootstrap_self_managed_addons = false
   depends_on                    = [aws_iam_role_policy_attachment.cluster]

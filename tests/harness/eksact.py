@@ -107,6 +107,9 @@ class Eksact:
     def apply(self, config: Config, *flags: object, **options: Any) -> Result:
         return self.run("apply", "-f", self.file(config), "--yes", *self._reach(flags), **options)
 
+    def adopt(self, config: Config, *flags: object, **options: Any) -> Result:
+        return self.run("adopt", "-f", self.file(config), "--yes", *self._reach(flags), **options)
+
     def verify(self, config: Config, *flags: object, **options: Any) -> Result:
         return self.run("verify", "-f", self.file(config), *flags, **options)
 

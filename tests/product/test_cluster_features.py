@@ -1,6 +1,7 @@
 """Private clusters, IPv6, Fargate, Auto Mode, the control plane's settings, and the other partitions."""
 
 import ipaddress
+import json
 
 import pytest
 
@@ -51,6 +52,24 @@ def test_the_control_planes_settings_are_made_changed_and_kept(eksact, sandbox):
     assert "one key" in eksact.refusal(cluster(secretsEncryption={"keyARN": other_key}))
     assert key in eksact.destroy().output
     assert sandbox.inventory() == before
+
+
+def test_a_key_may_be_named_by_its_alias(eksact, sandbox):
+    kms = sandbox.client("kms")
+    key = kms.create_key()["KeyMetadata"]["Arn"]
+    kms.create_alias(AliasName="alias/secrets", TargetKeyId=key)
+    config = cluster(secretsEncryption={"keyARN": kms.list_aliases()["Aliases"][0]["AliasArn"]})
+    eksact.apply(config)
+    assert live(sandbox)["encryptionConfig"][0]["provider"]["keyArn"] == key
+    plan = eksact.plan(config)
+    assert plan["changes"] == [] and any(key in it["message"] for it in plan["findings"])
+
+
+def test_auto_mode_is_refused_on_a_role_that_cannot_tag_sessions(eksact, sandbox):
+    statement = {"Effect": "Allow", "Principal": {"Service": "eks.amazonaws.com"}, "Action": "sts:AssumeRole"}
+    trust = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    role = sandbox.client("iam").create_role(RoleName="old", AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+    assert "sts:TagSession" in eksact.refusal(cluster(iam={"serviceRoleARN": role}, autoModeConfig={"enabled": True}))
 
 
 def test_a_private_cluster_is_never_public_and_its_nodes_join_through_endpoints(start_sandbox, eksact_on):
@@ -116,6 +135,11 @@ def test_an_ipv6_clusters_pods_have_addresses_of_its_subnets(start_sandbox, eksa
     assert any(ipaddress.ip_address(pod["status"]["podIP"]) in block for block in blocks)
     assert eksact.changes(config) == eksact.changes(cluster()) == []
     assert "never replaced" in eksact.refusal(cluster(kubernetesNetworkConfig={"ipFamily": "IPv4"}))
+    assert set(live(sandbox)["resourcesVpcConfig"]["publicAccessCidrs"]) == {"0.0.0.0/0", "::/0"}
+    ranges = {"publicAccessCIDRs": ["0.0.0.0/0", "2001:db8::/32"]}
+    eksact.apply(cluster(vpc=ranges))
+    assert live(sandbox)["resourcesVpcConfig"]["publicAccessCidrs"] == ranges["publicAccessCIDRs"]
+    assert "is an IPv6 range" in eksact.refusal(cluster("other", vpc=ranges))
     eksact.destroy()
     assert sandbox.inventory() == []
 

@@ -83,7 +83,7 @@ def test_the_policy_is_enough_to_create_change_and_destroy(eksact, sandbox, conf
     calls = [it for it in sandbox.calls(since) if "destroyer" not in json.dumps(it["parameters"])]
     assert not [it for it in calls if it["error"] in ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")]
     for call in filter(resource_of, calls):
-        allowed = [it["Resource"] for it in policy if call["action"] in it["Action"]][0]
+        allowed = next(it["Resource"] for it in policy if call["action"] in it["Action"])
         assert any(fnmatch.fnmatchcase(resource_of(call), it) for it in allowed), call
 
     if config is plain:
@@ -137,8 +137,8 @@ def test_the_table_has_every_call_in_the_code_and_no_action_that_aws_lacks():
 
     table = named_in([ROOT / "crates/plan/src/permissions/actions.txt"], r"\b[a-z0-9]+:[A-Z]\w+")
     called = named_in((ROOT / "crates/aws/src").rglob("*.rs"), r'"((?!aws:)[a-z0-9]+:[A-Z]\w+)"')
-    # Made only by commands that take no file, by the operator for its own role, or never.
-    assert called - table <= {"eks:ListClusters", "sts:AssumeRole", "logs:DeleteLogGroup"}
+    # Made only by the operator for its own role, or never.
+    assert called - table <= {"sts:AssumeRole", "logs:DeleteLogGroup"}
 
     clients = {"elasticloadbalancing": "elbv2", "servicequotas": "service-quotas"}
     for action in table - {"iam:PassRole"}:

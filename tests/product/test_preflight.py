@@ -86,6 +86,11 @@ def test_permissions_are_judged_by_what_is_sure(eksact, sandbox):
     }
     assert "allowed" not in checked(eksact, SHOP, env=role_with(sandbox, "scoped", [others, scoped]))
 
+    by_type = ["ec2:CreateVpc", "ec2:RunInstances"]
+    typed = {"Effect": "Allow", "Action": by_type, "Resource": ["arn:aws:ec2:*:*:vpc/*", "arn:aws:ec2:*:*:instance/*"]}
+    warning = checked(eksact, SHOP, env=role_with(sandbox, "typed", [{**others, "NotAction": by_type}, typed]))
+    assert "is allowed ec2:RunInstances: no policy allows it everywhere" in warning
+
     condition = {"StringEquals": {"aws:RequestTag/team": "shop"}}
     conditional = {"Effect": "Allow", "Action": late, "Resource": "*", "Condition": condition}
     warning = checked(eksact, SHOP, env=role_with(sandbox, "conditional", [others, conditional]))

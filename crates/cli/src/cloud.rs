@@ -68,7 +68,14 @@ impl Cloud {
     pub fn apart(sandbox: Running, environment: BTreeMap<String, String>, cancellation: Cancellation) -> Self {
         let mut options = ClientOptions::default();
         options.environment = Some(environment);
-        Self { client: Client::new(options), sandbox: Some(sandbox), profile: None, cancellation, region: None }
+        Self {
+            client: Client::new(options.clone()),
+            options,
+            sandbox: Some(sandbox),
+            profile: None,
+            cancellation,
+            region: None,
+        }
     }
 
     /// The region that the AWS CLI would use.

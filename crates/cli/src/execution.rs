@@ -125,6 +125,7 @@ impl Execution<'_> {
         let place = if self.cloud.sandbox.is_some() { " (the sandbox)" } else { "" };
         let question = match self.framing {
             Framing::Change => format!("Make these changes to {target}{place}?"),
+            Framing::Adopt => format!("Adopt {target}{place}? A later destroy deletes all that is adopted."),
             Framing::Destroy if self.plan.guest => {
                 format!("Remove what eksact added to {target}{place}? The cluster stays.")
             }

@@ -54,7 +54,7 @@ fn of_shape(shape: &Shape, field: &Field) -> Value {
         }
         Shape::Cidr => json!({"type": ["string"], "pattern": r"^([0-9]{1,3}\.){3}[0-9]{1,3}/[0-9]{1,2}$"}),
         Shape::Version => json!({"type": ["string", "number"], "pattern": r"^1\.[0-9]{2,}$"}),
-        Shape::Ipv6Cidr | Shape::Timeout => json!({"type": ["string"]}),
+        Shape::Ipv6Cidr | Shape::AnyCidr | Shape::Timeout => json!({"type": ["string"]}),
     }
 }
 

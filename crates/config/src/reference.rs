@@ -90,6 +90,7 @@ fn type_name(shape: &Shape) -> String {
         Shape::Choice(values) => crate::wording::alternatives(values.iter().map(String::as_str)),
         Shape::Cidr => "CIDR".into(),
         Shape::Ipv6Cidr => "IPv6 CIDR".into(),
+        Shape::AnyCidr => "IPv4 or IPv6 CIDR".into(),
         Shape::Version => "version".into(),
         Shape::Timeout => "duration".into(),
     }

@@ -45,6 +45,7 @@ pub(crate) enum Shape {
     Choice(Vec<String>),
     Cidr,
     Ipv6Cidr,
+    AnyCidr,
     Version,
     Timeout,
 }
@@ -109,6 +110,7 @@ impl Shape {
         match (kind, schema["format"].as_str()) {
             (_, Some("ipv4-cidr")) => Self::Cidr,
             (_, Some("ipv6-cidr")) => Self::Ipv6Cidr,
+            (_, Some("cidr")) => Self::AnyCidr,
             (_, Some("kubernetes-version")) => Self::Version,
             (_, Some("timeout")) => Self::Timeout,
             (_, Some("embedded-document")) => Self::EmbeddedDocument,
@@ -145,6 +147,7 @@ impl Shape {
             Self::Decimal => "a number above 0",
             Self::Cidr => "an IPv4 CIDR block such as 10.0.0.0/16",
             Self::Ipv6Cidr => "an IPv6 CIDR block such as 2001:db8::/56",
+            Self::AnyCidr => "a CIDR block such as 203.0.113.0/24",
             Self::Version => "a Kubernetes version such as \"1.34\"",
             Self::Timeout => "a length of time such as 90s or 5m",
         }

@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind, Finding};
 
 /// The most that a run may do. A run plans again, and goes on only if the new plan is a part of this.
 ///
-/// Its text, through `Display` and `FromStr`, is the versioned format of `eksact plan --out`. It may hold user data.
+/// Its text, through `Display` and `FromStr`, is the versioned format of `eksact plan --out`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Approval(pub(crate) eksact_plan::Approval);
 

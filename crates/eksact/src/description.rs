@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::{Cluster, ListClusters};
-use eksact_model::{Live, Resource, Status, kind_of};
+use eksact_model::{Live, Resource, Status, Tags, kind_of};
 use eksact_plan::groups::{Compute, Generation};
 
-use crate::{Client, ClusterId, Error, ErrorKind, Finding};
+use crate::{Client, ClusterId, Error, ErrorKind, Finding, Manager};
 
 /// A control plane.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,8 +15,10 @@ use crate::{Client, ClusterId, Error, ErrorKind, Finding};
 pub struct LiveCluster {
     /// Its ARN.
     pub arn: String,
-    /// Whether eksact made it.
+    /// Whether eksact made or adopted it.
     pub is_ours: bool,
+    /// Who manages it.
+    pub manager: Manager,
     /// In EKS's words, such as `ACTIVE`.
     pub status: String,
     /// Its Kubernetes version.
@@ -51,8 +53,10 @@ pub struct LiveGroup {
     pub generation: String,
     /// Whether EKS manages it.
     pub is_managed: bool,
-    /// Whether eksact made it.
+    /// Whether eksact made or adopted it.
     pub is_ours: bool,
+    /// Who manages it.
+    pub manager: Manager,
     /// In EKS's words, such as `ACTIVE`.
     pub status: String,
     /// How many nodes it is meant to have.
@@ -79,6 +83,8 @@ pub struct LiveGroup {
 pub struct LiveAddon {
     /// Such as `coredns`.
     pub name: String,
+    /// Who manages it.
+    pub manager: Manager,
     /// Its version.
     pub version: String,
     /// In EKS's words, such as `ACTIVE`.
@@ -103,7 +109,7 @@ impl Client {
         Ok(self.list(cluster, describe_cluster).await?.pop())
     }
 
-    /// A cluster's managed node groups, and the self-managed ones that eksact made.
+    /// A cluster's node groups, managed or not.
     pub async fn node_groups(&self, cluster: &ClusterId) -> Result<Vec<LiveGroup>, Error> {
         let session = self.open(cluster, None).await?;
         let list = |facts: &_| eksact_plan::orders::list_nodegroups(session.scope(), facts, describe_group);
@@ -129,6 +135,7 @@ fn describe_cluster(live: &Live<Cluster>) -> LiveCluster {
     LiveCluster {
         arn: live.observed.arn.clone(),
         is_ours: live.identity().is_some(),
+        manager: manager(&live.tags),
         status: status(&live.status, "FAILED"),
         version: live.spec.version.to_string(),
         endpoint: live.observed.endpoint.clone(),
@@ -150,6 +157,7 @@ fn describe_group(live: &Generation<'_>) -> LiveGroup {
         generation: live.name.clone(),
         is_managed: live.is_managed(),
         is_ours: live.owned,
+        manager: manager(live.tags()),
         status: status(live.status(), "CREATE_FAILED"),
         desired: scaling.desired_capacity,
         min: scaling.min_size,
@@ -168,12 +176,17 @@ fn describe_group(live: &Generation<'_>) -> LiveGroup {
 fn describe_addon(live: &Live<Addon>) -> LiveAddon {
     LiveAddon {
         name: live.id.clone(),
+        manager: manager(&live.tags),
         version: live.spec.version.clone(),
         status: status(&live.status, "CREATE_FAILED"),
         role: live.spec.service_account_role.clone(),
         configuration_values: serde_json::Value::from(live.spec.configuration_values.clone()).to_string(),
         entry: eksact_plan::orders::addon_entry(live).to_string(),
     }
+}
+
+fn manager(tags: &Tags) -> Manager {
+    Manager::new(&eksact_model::Manager::of(tags))
 }
 
 /// `failed` is the kind's own word for a creation that failed.

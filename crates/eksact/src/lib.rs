@@ -55,6 +55,8 @@ pub use export::Export;
 pub use finding::{Finding, Place, Severity};
 pub use goal::{Goal, PlanOptions};
 #[doc(hidden)]
+pub use iam_policy::PolicyStage;
+#[doc(hidden)]
 pub use legacy_controller::KubernetesObject;
 pub use manager::{Held, Managed, Manager, Tool};
 #[doc(hidden)]

@@ -130,7 +130,7 @@ impl Work<'_> {
         let mut read_back = cx.poll(PROPAGATION);
         // EKS keeps a group CREATING for a quarter of an hour after its nodes have failed.
         let mut watch = (kind.info().name == NodeGroup::KIND.name).then(|| {
-            let nodes = Nodes { generation: id.to_owned(), managed: true };
+            let nodes = Nodes { generation: id.to_owned(), managed: true, members: None };
             if created { JoinWatch::of_new(nodes) } else { JoinWatch::new(nodes) }
         });
         loop {

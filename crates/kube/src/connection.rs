@@ -137,3 +137,59 @@ impl Kube {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use async_trait::async_trait;
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// Its first token is about to expire, and the later ones are fresh.
+    struct Access {
+        url: String,
+        issued: AtomicUsize,
+    }
+
+    #[async_trait]
+    impl ClusterAccess for Access {
+        async fn endpoint(&self, _: &Scope) -> Result<Endpoint, Fault> {
+            Ok(Endpoint { url: self.url.clone(), certificate_authority: String::new() })
+        }
+
+        async fn token(&self, _: &Scope) -> Result<Token, Fault> {
+            let number = self.issued.fetch_add(1, Ordering::Relaxed);
+            let life = SignedDuration::from_secs(if number == 0 { 30 } else { 840 });
+            Ok(Token { secret: format!("token-{number}"), expires: Timestamp::now() + life })
+        }
+    }
+
+    /// Answers each request with its Authorization header.
+    async fn echo(listener: TcpListener) -> std::io::Result<()> {
+        loop {
+            let (mut stream, _) = listener.accept().await?;
+            let (mut lines, mut bearer) = (BufReader::new(&mut stream).lines(), String::new());
+            while let Some(line) = lines.next_line().await?.filter(|line| !line.is_empty()) {
+                bearer.extend(line.strip_prefix("authorization: Bearer "));
+            }
+            let reply =
+                format!("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{bearer}", bearer.len());
+            stream.write_all(reply.as_bytes()).await?;
+        }
+    }
+
+    #[tokio::test]
+    async fn a_token_is_replaced_before_it_expires_and_no_sooner() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(echo(listener));
+        let (kube, scope) = (Kube::new(Arc::new(Access { url, issued: 0.into() })), Scope::new("test", "us-west-2"));
+        for expected in ["token-0", "token-1", "token-1"] {
+            let request = http::Request::get("/").body(Vec::new()).unwrap();
+            assert_eq!(kube.client(&scope).await.unwrap().request_text(request).await.unwrap(), expected);
+        }
+    }
+}

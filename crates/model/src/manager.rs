@@ -30,6 +30,11 @@ impl Manager {
         if tags.contains_key(tags::UID) {
             return Self { tool: Tool::Eksact, stack: None };
         }
+        Self::former(tags)
+    }
+
+    /// The tool that made it, even if eksact has adopted it since.
+    pub fn former(tags: &Tags) -> Self {
         Self::signed(tags).unwrap_or_else(|| Self { tool: by_convention(tags).unwrap_or(Tool::Unknown), stack: None })
     }
 

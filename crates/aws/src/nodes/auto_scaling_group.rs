@@ -205,7 +205,7 @@ impl Driver<AutoScalingGroup> for Aws {
 impl Handler<ListSelfManagedGroups> for Aws {
     async fn handle(&self, scope: &Scope, _: &ListSelfManagedGroups) -> Result<Vec<Live<AutoScalingGroup>>, Fault> {
         let tagged =
-            Filter::builder().name("tag-key").values(format!("kubernetes.io/cluster/{}", scope.cluster)).build();
+            types::Filter::builder().name("tag-key").values(format!("kubernetes.io/cluster/{}", scope.cluster)).build();
         let pages = self.autoscaling().describe_auto_scaling_groups().filters(tagged).into_paginator();
         let groups = pages.items().send().try_collect().await.called(DESCRIBE)?;
         groups.iter().filter(|group| !tags_of(group).contains_key("eks:nodegroup-name")).map(read).collect()

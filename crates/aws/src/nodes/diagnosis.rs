@@ -28,25 +28,27 @@ impl Aws {
 
     async fn failed_launch(&self, group: &AutoScalingGroup) -> Option<FailedLaunch> {
         const LATEST: u32 = 20;
-        let in_service = group
-            .instances()
-            .iter()
-            .filter(|instance| instance.lifecycle_state().is_some_and(|state| state.as_str() == "InService"));
-        if in_service.count() >= count(group.desired_capacity)? as usize {
+        let states = group.instances().iter().filter_map(|instance| Some(instance.lifecycle_state()?.as_str()));
+        if states.filter(|state| *state == "InService" || state.starts_with("Pending")).count()
+            >= count(group.desired_capacity)? as usize
+        {
             return None;
         }
         let describe =
             self.autoscaling().describe_scaling_activities().auto_scaling_group_name(group.auto_scaling_group_name()?);
         let reply = describe.max_records(signed(LATEST)).send().await.ok()?;
         // A launch that EC2 accepts and then ends, as over a KMS key, is cancelled and not failed.
-        let failed = reply.activities().iter().find(|activity| {
+        let mut launches =
+            reply.activities().iter().filter(|it| it.description().is_none_or(|it| it.starts_with("Launching")));
+        let failed = launches.next().filter(|activity| {
             matches!(
                 activity.status_code(),
                 Some(ScalingActivityStatusCode::Failed | ScalingActivityStatusCode::Cancelled)
             )
         })?;
         let at = failed.start_time().and_then(|time| Timestamp::from_nanosecond(time.as_nanos()).ok());
-        Some(FailedLaunch { at, message: failed.status_message()?.to_owned() })
+        let has_alternatives = group.vpc_zone_identifier().is_some_and(|subnets| subnets.contains(','));
+        Some(FailedLaunch { at, message: failed.status_message()?.to_owned(), has_alternatives })
     }
 
     async fn console(&self, group: &AutoScalingGroup, joined: &[String]) -> Option<Console> {

@@ -1,7 +1,7 @@
 //! `eksact iam-policy`.
 
 use clap::{Args, ValueEnum};
-use eksact::Severity;
+use eksact::{PolicyStage, Severity};
 
 use crate::execution::Output;
 use crate::failure::Failure;
@@ -28,13 +28,24 @@ enum Command {
     Plan,
     Apply,
     Destroy,
+    Adopt,
+}
+
+impl Command {
+    fn stage(&self) -> PolicyStage {
+        match self {
+            Self::Plan => PolicyStage::Plan,
+            Self::Apply => PolicyStage::Apply,
+            Self::Destroy => PolicyStage::Destroy,
+            Self::Adopt => PolicyStage::Adopt,
+        }
+    }
 }
 
 impl IamPolicy {
     pub fn run(self) -> Result<(), Failure> {
         let config = self.file.read()?;
-        let policy =
-            config.iam_policy(self.commands.contains(&Command::Apply), self.commands.contains(&Command::Destroy));
+        let policy = config.iam_policy(&self.commands.iter().map(Command::stage).collect::<Vec<_>>());
         let policy = policy.map_err(|error| Failure::from(error).about(Some(&config)))?;
         let size = policy.chars().filter(|c| !c.is_whitespace()).count();
         if size > LARGEST_MANAGED_POLICY {

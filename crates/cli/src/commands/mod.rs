@@ -1,5 +1,6 @@
 //! The command line. Each command has a file that holds its flags and what it does.
 
+mod adopt;
 mod apply;
 mod convert;
 mod destroy;
@@ -56,6 +57,8 @@ enum Command {
     Destroy(destroy::Destroy),
     /// Print a file for a live cluster, whoever made it
     Export(export::Export),
+    /// Take ownership of a cluster that another tool made
+    Adopt(adopt::Adopt),
     /// Create a cluster or a part of one, as eksctl does
     #[command(subcommand)]
     Create(Box<eksctl::Create>),
@@ -135,6 +138,7 @@ impl Cli {
             Command::Plan(command) => return command.run(cloud).await,
             Command::Apply(command) => command.run(cloud).await?,
             Command::Export(command) => command.run(cloud).await?,
+            Command::Adopt(command) => command.run(cloud).await?,
             Command::Verify(command) => command.run(cloud).await?,
             Command::Rehearse(command) => command.run(cloud).await?,
             Command::Destroy(command) => command.run(cloud).await?,

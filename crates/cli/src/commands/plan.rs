@@ -90,7 +90,7 @@ impl Plan {
     }
 }
 
-/// It holds user data, which may hold secrets.
+/// Only its owner may read it, since a secret with an unusual name is not hidden.
 fn save(plan: &eksact::Plan, path: &std::path::Path) -> std::io::Result<()> {
     use std::io::Write;
     use std::os::unix::fs::OpenOptionsExt;

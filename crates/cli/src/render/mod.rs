@@ -5,6 +5,7 @@ pub mod checks;
 pub mod dot;
 pub mod findings;
 pub mod markdown;
+pub mod release;
 pub mod summary;
 pub mod table;
 mod tags;

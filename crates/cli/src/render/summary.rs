@@ -5,12 +5,14 @@ use eksact::{Action, Managed, Plan, Severity};
 use super::words::{count, printable, roughly};
 
 const ACTIONS: [Action; 5] = [Action::Create, Action::Update, Action::Roll, Action::Replace, Action::Delete];
+const UNLISTED: &str = "Live, but not in the file";
 
 /// What the reader takes a plan to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framing {
     Change,
     Destroy,
+    Adopt,
 }
 
 /// What a confirmation must name.
@@ -33,6 +35,7 @@ pub fn verdict(plan: &Plan, framing: Framing, totals: &[String]) -> String {
     let time = format!("On AWS this typically takes {}.", roughly(plan.estimate));
     match totals {
         _ if plan.is_empty() && framing == Framing::Destroy => "Nothing to destroy.".to_owned(),
+        _ if plan.is_empty() && framing == Framing::Adopt => "Nothing to adopt.".to_owned(),
         _ if plan.is_empty() => "No changes.".to_owned(),
         [] => format!("Plan: no changes, and {} to finish. {time}", count(plan.steps.len(), "step")),
         _ => format!("Plan: {}. {time}", totals.join(", ")),
@@ -58,13 +61,16 @@ pub fn sections(plan: &Plan, framing: Framing) -> Vec<(&'static str, Vec<String>
             false => format!("{kind} {name} ({manager}): eksact never replaces another manager's nodes"),
         }
     });
+    let (others, left) = match framing {
+        Framing::Adopt => ("Made by", "Not adopted, so no destroy deletes it"),
+        Framing::Destroy => ("Managed by others", "Left in place"),
+        Framing::Change if plan.guest => ("eksact is a guest on this cluster. Managed by others", UNLISTED),
+        Framing::Change => ("Managed by others", UNLISTED),
+    };
     let sections: [(_, Vec<String>); 6] = [
-        (
-            if plan.guest { "eksact is a guest on this cluster. Managed by others" } else { "Managed by others" },
-            managers(plan),
-        ),
+        (others, managers(plan)),
         ("Other steps on the way", waits.collect()),
-        (if framing == Framing::Destroy { "Left in place" } else { "Live, but not in the file" }, unlisted.collect()),
+        (left, unlisted.collect()),
         ("Skipped, since it needs the Kubernetes API", plan.skipped.clone()),
         ("Notes", notes.collect()),
         ("Apply refuses this plan, since others hold", held.collect()),

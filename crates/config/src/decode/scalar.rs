@@ -48,7 +48,8 @@ impl Decoder<'_> {
             }
             Shape::Choice(values) => choice(text, values, site),
             Shape::Cidr => cidr(text, wrong),
-            Shape::Ipv6Cidr => text
+            Shape::AnyCidr if !text.contains(':') => cidr(text, wrong),
+            Shape::Ipv6Cidr | Shape::AnyCidr => text
                 .parse::<Ipv6Net>()
                 .ok()
                 .filter(|block| block.trunc() == *block)

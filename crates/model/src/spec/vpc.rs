@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use ipnet::{Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::declare::{choices, sections};
@@ -22,10 +22,10 @@ sections! {
         pub nat: Option<Nat>,
         /// Where the Kubernetes API can be reached from.
         pub cluster_endpoints: Option<ClusterEndpoints>,
-        /// The ranges that may reach the public endpoint. Default: everywhere.
+        /// The ranges that may reach the public endpoint. IPv6 ones need an IPv6 cluster. Default: everywhere.
         #[serde(rename = "publicAccessCIDRs")]
-        #[schemars(with = "Option<Vec<CidrText>>")]
-        pub public_access_cidrs: Option<Vec<Ipv4Net>>,
+        #[schemars(with = "Option<Vec<AnyCidrText>>")]
+        pub public_access_cidrs: Option<Vec<IpNet>>,
         /// The subnets of the control plane's network interfaces: at least two, in two zones.
         #[serde(rename = "controlPlaneSubnetIDs")]
         pub control_plane_subnet_ids: Option<Vec<String>>,
@@ -124,28 +124,23 @@ choices! {
     }
 }
 
-/// Stands for [`Ipv4Net`] in the JSON Schema.
-pub(super) struct CidrText;
+/// Declares a type that stands for a block of addresses in the JSON Schema.
+macro_rules! block_text {
+    ($type:ident, $name:literal, $format:literal) => {
+        pub(super) struct $type;
 
-impl JsonSchema for CidrText {
-    fn schema_name() -> Cow<'static, str> {
-        "Cidr".into()
-    }
+        impl JsonSchema for $type {
+            fn schema_name() -> Cow<'static, str> {
+                $name.into()
+            }
 
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "format": "ipv4-cidr"})
-    }
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"type": "string", "format": $format})
+            }
+        }
+    };
 }
 
-/// Stands for [`Ipv6Net`] in the JSON Schema.
-pub(super) struct Ipv6CidrText;
-
-impl JsonSchema for Ipv6CidrText {
-    fn schema_name() -> Cow<'static, str> {
-        "Ipv6Cidr".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "format": "ipv6-cidr"})
-    }
-}
+block_text!(CidrText, "Cidr", "ipv4-cidr");
+block_text!(Ipv6CidrText, "Ipv6Cidr", "ipv6-cidr");
+block_text!(AnyCidrText, "AnyCidr", "cidr");

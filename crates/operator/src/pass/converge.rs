@@ -34,6 +34,9 @@ impl Pass<'_> {
         let goal = goal.held_by(&self.holder(), &custody).map_err(Report::of_check)?;
         let plan = self.read(client.plan(goal, options)).await?;
 
+        // Such as a change to what another tool manages, which no approval here can allow.
+        plan.check(&RunOptions::default()).map_err(|error| Report::of_error(Reason::Refused, &error))?;
+
         let config =
             approval::digest(&format!("{} {} {}", subject.resource.uid().unwrap_or_default(), spec.prune, spec.config));
         let pending = approval::describe(&subject.resource, &plan);

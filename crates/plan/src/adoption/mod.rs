@@ -5,7 +5,6 @@
 
 mod estate;
 mod proof;
-mod release;
 mod vpc;
 
 use eksact_model::adoption::{Adopt, Taggable};
@@ -19,10 +18,9 @@ use eksact_model::{
     AnyLive, Effect, Facts, FieldChange, FieldPath, Finding, Gate, Key, Manager, Scope, Severity, Tags, Task,
 };
 
-pub use estate::Estate;
-
+use self::estate::Estate;
 use crate::verbs::live_cluster;
-use crate::{Action, Options, Plan, Planner, groups};
+use crate::{Action, Options, Plan, Planner, groups, stacks};
 
 /// The steps that make the cluster, and all that is provably its own, eksact's. What stays borrowed is in
 /// [`Plan::unlisted`].
@@ -35,7 +33,7 @@ pub fn plan(spec: &ClusterConfig, scope: &Scope, facts: &Facts, options: &Option
 }
 
 /// Opens once everything is tagged.
-pub(crate) fn claimed() -> Key {
+fn claimed() -> Key {
     Key::new(Gate::NAME, "claimed")
 }
 
@@ -55,8 +53,11 @@ fn expand(cx: &mut Planner<'_>) -> Option<()> {
     for (live, why) in &estate.borrowed {
         cx.unlisted(&live.key(), Some(why));
     }
-    let all = due.iter().copied().chain(estate.borrowed.iter().map(|(live, _)| live));
-    cx.managers = all.map(|live| (live.key(), Manager::of(&live.tags))).collect();
+    // The cluster's maker is named even once the cluster is ours, since it may not have been made to let go yet.
+    let is_named = |live: &&AnyLive| !cx.owns(&live.tags) || live.typed::<Cluster>().is_some();
+    let adopted = estate.own.iter().filter(is_named).map(|live| (live.key(), Manager::former(&live.tags)));
+    let borrowed = estate.borrowed.iter().map(|(live, _)| (live.key(), Manager::of(&live.tags)));
+    cx.managers = adopted.chain(borrowed).collect();
 
     let generations = groups::live(cx)?;
     let (cluster, others): (Vec<_>, Vec<_>) = due.into_iter().partition(|live| live.typed::<Cluster>().is_some());
@@ -70,7 +71,7 @@ fn expand(cx: &mut Planner<'_>) -> Option<()> {
     }
     let gate = cx.task(claimed().name(), Gate { summary: "the cluster is eksact's".to_owned() }).when_changed();
     steps.iter().fold(gate, |gate, step| gate.after(step));
-    release::expand(cx, &estate)
+    stacks::release(cx, &estate.own, &claimed())
 }
 
 /// Why the file is not what is live, as its owner would see it. It also learns the marks that the groups need.

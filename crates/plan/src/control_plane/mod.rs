@@ -90,7 +90,7 @@ pub(crate) fn expand(
         public_access_cidrs: stated_cidrs
             .or(live.map(|live| live.public_access_cidrs.clone()))
             .filter(|cidrs| !cidrs.is_empty())
-            .unwrap_or_else(|| [Route::ANYWHERE.to_owned()].into()),
+            .unwrap_or_else(|| everywhere(is_ipv6(cx))),
         service_cidr: spec.kubernetes_network_config.as_ref().and_then(|network| network.service_ipv4_cidr),
         ipv6: is_ipv6(cx),
         features: features?,
@@ -109,6 +109,11 @@ pub(crate) fn expand(
         tags: cx.tags.clone(),
     };
     check_endpoint(cx, &wanted);
+    let alias = wanted.features.secrets_key.as_ref().filter(|key| key.contains(":alias/"));
+    if let Some((alias, key)) = alias.zip(live.and_then(|live| live.features.secrets_key.as_ref())) {
+        let note = Finding::note(format!("secrets are encrypted with {key} for good, whatever {alias} names now"));
+        cx.report(note.at(FieldPath::of("secretsEncryption.keyARN")).remedy("state the key's ARN to have it checked"));
+    }
     if let Some(finding) = wanted.service_cidr.and_then(|service| overlap(service, &network.cidrs)) {
         cx.report(finding);
     }
@@ -192,7 +197,16 @@ fn check_room(cx: &mut Planner<'_>, subnets: &[PlacedSubnet], needed: u32, purpo
     }
 }
 
+/// An IPv6 cluster's endpoint has both kinds of address (eks:VpcConfigRequest).
+fn everywhere(ipv6: bool) -> BTreeSet<String> {
+    [Route::ANYWHERE].into_iter().chain(ipv6.then_some(Route::ANYWHERE_IPV6)).map(str::to_owned).collect()
+}
+
 fn check_endpoint(cx: &mut Planner<'_>, wanted: &Cluster) {
+    if let Some(range) = wanted.public_access_cidrs.iter().find(|range| range.contains(':') && !wanted.ipv6) {
+        let finding = Finding::error(format!("{range} is an IPv6 range, and an IPv4 cluster's endpoint takes none"));
+        cx.report(finding.at(FieldPath::of("vpc.publicAccessCIDRs")).remedy("remove it"));
+    }
     let path = FieldPath::of("vpc.clusterEndpoints");
     if !wanted.public_access && !wanted.private_access {
         cx.report(

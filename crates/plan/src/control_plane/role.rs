@@ -55,6 +55,13 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
                     .remedy("set it on the role, or remove it here"),
             );
         }
+        // EKS User Guide, "Enable EKS Auto Mode on an existing cluster".
+        let trust = role.spec.trust.to_string().to_lowercase();
+        if super::auto_mode(cx) && !["sts:tagsession", "sts:*"].iter().any(|action| trust.contains(action)) {
+            let finding = Finding::error(format!("Auto Mode needs the role {} to allow sts:TagSession", role.id));
+            let remedy = "add it to the role's trust policy, beside sts:AssumeRole";
+            cx.report(finding.at(FieldPath::of("autoModeConfig")).remedy(remedy));
+        }
         let wants_controller = controller_need.is_some() || iam.vpc_resource_controller_policy == Some(true);
         let mut needed = if super::auto_mode(cx) { auto_mode } else { Vec::new() };
         needed.extend(wants_controller.then_some(controller));

@@ -14,13 +14,15 @@ pub enum Stage {
     Plan,
     Apply,
     Destroy,
+    Adopt,
 }
 
 impl Stage {
     fn includes(self, row: &Row) -> bool {
         match self {
             Self::Plan => row.when == "read",
-            Self::Apply => row.when != "destroy",
+            Self::Apply => !["destroy", "adopt"].contains(&row.when),
+            Self::Adopt => ["read", "adopt"].contains(&row.when),
             Self::Destroy => ["read", "delete", "destroy"].contains(&row.when),
         }
     }
@@ -28,6 +30,15 @@ impl Stage {
 
 /// Services that are called in one region, whichever the cluster is in.
 const GLOBAL: [&str; 3] = ["iam:", "route53:", "sts:"];
+
+const NEIGHBOURLY: [&str; 6] = [
+    "eks:ListClusters",
+    "eks:DescribeCluster",
+    "eks:ListNodegroups",
+    "eks:DescribeNodegroup",
+    "eks:ListFargateProfiles",
+    "eks:DescribeFargateProfile",
+];
 
 pub fn policy(spec: &ClusterConfig, scope: &Scope, stages: &[Stage]) -> Value {
     let file = serde_json::to_value(spec).unwrap_or_default();
@@ -44,6 +55,14 @@ pub fn policy(spec: &ClusterConfig, scope: &Scope, stages: &[Stage]) -> Value {
             _ if row.subject == "policy-attachment" => {
                 resources.extend(named_roles(&file["iam"], scope, "serviceRoleARN"))
             }
+            // Another tool chose these names.
+            _ if row.when == "adopt" && ["iam:", "autoscaling:"].iter().any(|it| action.starts_with(it)) => {
+                resources.insert("*".to_owned());
+            }
+            // An adoption reads the region's other clusters, to see what they share with this one.
+            _ if NEIGHBOURLY.contains(&action) && stages.contains(&Stage::Adopt) => {
+                resources.insert("*".to_owned());
+            }
             "iam:PassRole" => resources.extend(arns.all(action).into_iter().chain(passed_roles(spec, &file, scope))),
             "kms:DescribeKey" | "kms:CreateGrant" => {
                 // A grant is made on the key, which an alias does not name.
@@ -52,12 +71,18 @@ pub fn policy(spec: &ClusterConfig, scope: &Scope, stages: &[Stage]) -> Value {
             }
             _ => resources.extend(arns.all(action)),
         }
+        if stages.contains(&Stage::Adopt) && !resources.is_empty() {
+            resources.extend(arns.adopted(action));
+        }
     }
     // It needs no permission (sts:GetCallerIdentity).
     resources_of.remove("sts:GetCallerIdentity");
 
     let mut statements: BTreeMap<(BTreeSet<String>, bool), Vec<&str>> = BTreeMap::new();
-    for (action, resources) in resources_of {
+    for (action, mut resources) in resources_of {
+        if resources.contains("*") {
+            resources.clear();
+        }
         let is_regional = resources.is_empty() && !GLOBAL.iter().any(|service| action.starts_with(service));
         statements.entry((resources, is_regional)).or_default().push(action);
     }
@@ -85,6 +110,10 @@ fn passed_roles(spec: &ClusterConfig, file: &Value, scope: &Scope) -> Vec<String
     let mut roles: Vec<_> = keys.into_iter().flat_map(|key| named_roles(file, scope, key)).collect();
     let associations = subjects::values_under(file, &|key| key == "podIdentityAssociations");
     roles.extend(named_roles(&associations.into(), scope, "roleARN"));
+    // So is the principal of a node's access entry (eks:CreateAccessEntry).
+    let entries = file["accessConfig"]["accessEntries"].as_array().into_iter().flatten();
+    let of_nodes = entries.filter(|entry| ["EC2_LINUX", "EC2_WINDOWS"].iter().any(|kind| entry["type"] == *kind));
+    roles.extend(of_nodes.filter_map(|entry| entry["principalARN"].as_str().map(str::to_owned)));
     // Only the account can tell which role is in a profile.
     let iams = spec.groups().filter_map(|group| group.spec.iam.as_ref());
     if iams.into_iter().any(|iam| iam.instance_profile_arn.is_some() && iam.instance_role_arn.is_none()) {

@@ -19,6 +19,22 @@ const EKS_PARTS: [(&str, &str); 7] = [
 const EKS_GLOBAL: [&str; 4] =
     ["CreateCluster", "DescribeAddonConfiguration", "DescribeAddonVersions", "DescribeClusterVersions"];
 
+/// A resource that has no ID yet is authorised as `KIND/*`.
+const EC2_CREATIONS: [(&str, &str); 8] = [
+    ("AllocateAddress", "elastic-ip"),
+    ("CreateInternetGateway", "internet-gateway"),
+    ("CreateLaunchTemplate", "launch-template"),
+    ("CreateNatGateway", "natgateway"),
+    ("CreateRouteTable", "route-table"),
+    ("CreateSecurityGroup", "security-group"),
+    ("CreateSubnet", "subnet"),
+    ("CreateVpc", "vpc"),
+];
+
+/// What a run does with each role that it makes.
+const ROLE_ACTIONS: [&str; 6] =
+    ["CreateRole", "TagRole", "GetRole", "ListAttachedRolePolicies", "AttachRolePolicy", "PassRole"];
+
 /// The ARNs of one cluster's resources.
 pub(crate) struct Arns<'a> {
     pub scope: &'a Scope,
@@ -57,6 +73,35 @@ impl Arns<'_> {
             _ => Vec::new(),
         };
         resources.iter().map(|resource| self.arn(service, resource)).collect()
+    }
+
+    /// Patterns for what another tool has named after the cluster, beside [`all`](Self::all).
+    pub fn adopted(&self, action: &str) -> Vec<String> {
+        let (service, operation) = action.split_once(':').unwrap_or_default();
+        let kind = match service {
+            "autoscaling" => "autoScalingGroup:*:autoScalingGroupName",
+            "iam" if operation.ends_with("InstanceProfile") => "instance-profile",
+            "iam" if operation.contains("Role") && !operation.starts_with("Create") => "role",
+            _ => return Vec::new(),
+        };
+        ["eksctl-", ""].map(|tool| self.arn(service, &format!("{kind}/{tool}{}-*", self.scope.cluster))).into()
+    }
+
+    /// The very resource that AWS authorises the action on, where that is known before the run. `role` is the name of one
+    /// that the plan makes.
+    pub fn exact(&self, action: &str, role: Option<&str>) -> Option<String> {
+        let (service, operation) = action.split_once(':')?;
+        match service {
+            "ec2" => {
+                let (_, kind) = EC2_CREATIONS.iter().find(|(creation, _)| *creation == operation)?;
+                Some(self.arn(service, &format!("{kind}/*")))
+            }
+            "iam" if ROLE_ACTIONS.contains(&operation) => {
+                Some(self.arn(service, &format!("role{}{}", self.scope.iam_path(), role?)))
+            }
+            "eks" | "ssm" => self.typical(action).filter(|resource| !resource.ends_with("/*")),
+            _ => None,
+        }
     }
 
     /// The one resource to ask the policy simulator about, or `None` if that cannot be told from the action.

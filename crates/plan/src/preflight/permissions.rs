@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use eksact_model::disruption::{Drain, OrderedDrain, RollInstances};
 use eksact_model::preflight::{GetRoleArn, MayI, Refusal, SimulateActions};
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
+use eksact_model::resources::iam::Role;
 use eksact_model::{Finding, Resource, Task};
 
 use super::Checks;
@@ -42,33 +43,24 @@ fn simulate(cx: &mut Checks<'_>, actions: Vec<String>) -> Option<Vec<Refusal>> {
     let question =
         |actions, resource| SimulateActions { principal: principal.clone(), actions, resource, region: region.clone() };
     let arns = Arns { scope: &plan.scope, account: &plan.account };
+    // Such a role is sure to get policies and to be passed, which one for a service account is not.
+    let roles = cx.created::<Role>().into_iter().map(|role| role.spec);
+    let role =
+        roles.filter(|role| !role.policies.is_empty()).find(|role| role.trust.to_string().contains("\"Service\""));
+    let exact = |action: &str| arns.exact(action, role.as_ref().map(|role| role.name.as_str()));
     let mut by_resource: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
-    for refusal in cx.ask(SUBJECT, question(actions, None))? {
-        by_resource.entry(arns.typical(&refusal.action)).or_default().push(refusal.action.clone());
+    for Refusal { action, .. } in cx.ask(SUBJECT, question(actions, None))? {
+        by_resource.entry(exact(action).or_else(|| arns.typical(action))).or_default().push(action.clone());
     }
     let answers: Vec<_> =
         by_resource.into_iter().map(|(resource, actions)| cx.ask(SUBJECT, question(actions, resource))).collect();
     let mut refusals: Vec<Refusal> = answers.into_iter().flatten().flatten().cloned().collect();
-    // Which role is passed, or gets a policy, is not in the action. One that the file names is outside our path.
-    let is_named =
-        |step: &Step| step.key.kind() == "policy-attachment" || passes_named_role(step, &plan.scope.iam_path());
-    for refusal in
-        refusals.iter_mut().filter(|refusal| ["iam:PassRole", "iam:AttachRolePolicy"].contains(&&*refusal.action))
-    {
-        if plan.steps.iter().any(is_named) {
-            refusal.doubt.get_or_insert("it may be allowed on the roles that the file names".to_owned());
-        }
+    // The simulator takes a stand-in literally, so it misses a policy that names the real resource.
+    for refusal in refusals.iter_mut().filter(|refusal| exact(&refusal.action).is_none()) {
+        refusal.doubt.get_or_insert("no policy allows it everywhere, though one may name its resource".to_owned());
     }
     refusals.sort_by(|one, other| one.action.cmp(&other.action));
     Some(refusals)
-}
-
-fn passes_named_role(step: &Step, our_path: &str) -> bool {
-    let crate::Operation::Converge(converge) = &step.operation else { return false };
-    let is_named = |field: &str| {
-        converge.wanted[field].as_str().is_some_and(|arn| arn.starts_with("arn:") && !arn.contains(our_path))
-    };
-    ["role", "instanceProfile", "serviceAccountRoleARN"].into_iter().any(is_named)
 }
 
 /// The user or role whose policies hold for the caller. The account's root user has none, and needs none.

@@ -24,7 +24,8 @@ fn foreign(cx: &Planner<'_>) -> Option<Finding> {
     let cluster = cx.cluster().filter(|cluster| !cluster.is_owned_by(cx.uid.as_deref()))?;
     let manager = tags::manager(&cluster.tags).map(|tool| format!("; it is managed by {tool}")).unwrap_or_default();
     let message = format!("cluster {} in {} was not made by eksact{manager}", cluster.id, cx.scope.region);
-    let remedy = "check the name, region and account, or delete the cluster with the tool that made it";
+    let remedy =
+        "check the name, region and account; then adopt the cluster first, or delete it with the tool that made it";
     Some(Finding::error(message).at(FieldPath::of("metadata.name")).remedy(remedy))
 }
 

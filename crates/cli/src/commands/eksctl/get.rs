@@ -63,13 +63,15 @@ enum Format {
 /// A table's headings, each with the JSON pointer of its cell.
 type Columns = &'static [(&'static str, &'static str)];
 
-const CLUSTERS: Columns = &[("NAME", "/Name"), ("REGION", "/Region"), ("EKSACT CREATED", "/Owned")];
+const MANAGER: (&str, &str) = ("MANAGED BY", "/Manager/tool");
+const CLUSTERS: Columns = &[("NAME", "/Name"), ("REGION", "/Region"), ("EKSACT CREATED", "/Owned"), MANAGER];
 const CLUSTER: Columns = &[
     ("NAME", "/Name"),
     ("VERSION", "/Version"),
     ("STATUS", "/Status"),
     ("VPC", "/ResourcesVpcConfig/VpcId"),
     ("ENDPOINT", "/Endpoint"),
+    MANAGER,
 ];
 const GROUPS: Columns = &[
     ("CLUSTER", "/Cluster"),
@@ -81,8 +83,10 @@ const GROUPS: Columns = &[
     ("INSTANCE TYPE", "/InstanceType"),
     ("IMAGE ID", "/ImageID"),
     ("TYPE", "/Type"),
+    MANAGER,
 ];
-const ADDONS: Columns = &[("NAME", "/Name"), ("VERSION", "/Version"), ("STATUS", "/Status"), ("IAMROLE", "/IAMRole")];
+const ADDONS: Columns =
+    &[("NAME", "/Name"), ("VERSION", "/Version"), ("STATUS", "/Status"), ("IAMROLE", "/IAMRole"), MANAGER];
 
 impl Get {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
@@ -125,7 +129,8 @@ async fn clusters(cloud: &Cloud) -> Result<Vec<Value>, Failure> {
     let mut rows = Vec::new();
     for name in cloud.wait(READING, cloud.client.clusters(&region)).await? {
         if let Some(live) = cloud.wait(READING, cloud.client.cluster(&ClusterId::new(&name, &region))).await? {
-            rows.push(json!({"Name": name, "Region": region, "Owned": if live.is_ours { "True" } else { "False" }}));
+            let owned = if live.is_ours { "True" } else { "False" };
+            rows.push(json!({"Name": name, "Region": region, "Owned": owned, "Manager": live.manager}));
         }
     }
     Ok(rows)
@@ -148,6 +153,7 @@ fn cluster(id: &ClusterId, live: LiveCluster) -> Value {
             "SecurityGroupIds": live.security_groups,
         },
         "Tags": live.tags,
+        "Manager": live.manager,
     })
 }
 
@@ -166,6 +172,7 @@ fn group(cluster: &ClusterId, live: LiveGroup) -> Value {
         "AutoScalingGroupName": live.auto_scaling_group,
         "Version": live.version,
         "Type": if live.is_managed { "managed" } else { "unmanaged" },
+        "Manager": live.manager,
     })
 }
 
@@ -176,6 +183,7 @@ fn addon(live: LiveAddon) -> Value {
         "Status": live.status,
         "IAMRole": live.role.unwrap_or_default(),
         "ConfigurationValues": live.configuration_values,
+        "Manager": live.manager,
     })
 }
 

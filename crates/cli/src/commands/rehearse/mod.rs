@@ -137,7 +137,7 @@ impl Rehearse {
             Ok(plan) => {
                 let (framing, output, options) = (Framing::Change, self.output, self.options(cloud));
                 let mut execution = Execution { cloud, plan: &plan, framing, output, options };
-                execution.show()?;
+                execution.show().await?;
                 let finished = stand_ins.beside(execution.run()).await;
                 (report.changes, report.undone) = (finished.outcome.applied, finished.outcome.undone);
                 report.blocker = finished.failure;

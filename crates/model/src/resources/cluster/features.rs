@@ -62,7 +62,9 @@ impl Features {
             scoring_weights,
         } = self;
         let edit = ClusterEdit::Feature;
-        let rule = changes.if_set("secretsKey", secrets_key, &is.secrets_key).takes(600);
+        // EKS reports the key, even if it was given an alias (kubernetes-sigs/cluster-api-provider-aws#3096).
+        let comparable = secrets_key.clone().filter(|key| is.secrets_key.is_none() || !key.contains(":alias/"));
+        let rule = changes.if_set("secretsKey", &comparable, &is.secrets_key).takes(600);
         match is.secrets_key {
             None => rule.because("this cannot be undone").edit(edit(SecretsKey)),
             Some(_) => rule.refuse("EKS takes one key for the life of a cluster"),

@@ -10,17 +10,18 @@ const CONSOLE_LINES: usize = 8;
 
 /// Refusals that Auto Scaling will meet again however often it tries (Auto Scaling User Guide, "Troubleshoot instance launch
 /// failures"). A lack of capacity, and an instance profile that is too new, pass by themselves.
-const LASTING: [&str; 9] = [
+const LASTING: [&str; 7] = [
     "vcpu limit",
     "max spot instance count",
-    "not enough free addresses",
     "kms key",
     "kmskey",
     "not authorized",
-    "not supported",
     "accept terms and subscribe",
     "pendingverification",
 ];
+
+/// Refusals of one subnet or zone. Auto Scaling goes on in the others (hashicorp/terraform-provider-aws#26377).
+const LOCAL: [&str; 2] = ["not enough free addresses", "not supported"];
 
 /// systemd's words when the unit that reads the user data fails, which is never tried again. The console cuts long names
 /// short (awslabs/amazon-eks-ami#2426, bottlerocket-os/bottlerocket#1346).
@@ -42,7 +43,7 @@ impl Query for DiagnoseNodes {}
 
 #[derive(Debug, Clone, Default)]
 pub struct Diagnosis {
-    /// The latest launch that failed, if the group is short of instances.
+    /// The latest launch, if it failed and the group is short of instances.
     pub failed_launch: Option<FailedLaunch>,
     pub console: Option<Console>,
 }
@@ -58,12 +59,14 @@ impl Diagnosis {
 pub struct FailedLaunch {
     pub at: Option<Timestamp>,
     pub message: String,
+    /// Whether the group has other subnets to try.
+    pub has_alternatives: bool,
 }
 
 impl FailedLaunch {
     pub fn is_lasting(&self) -> bool {
         let message = self.message.to_lowercase();
-        LASTING.iter().any(|phrase| message.contains(phrase))
+        LASTING.iter().chain(LOCAL.iter().filter(|_| !self.has_alternatives)).any(|phrase| message.contains(phrase))
     }
 }
 
@@ -89,5 +92,20 @@ impl Console {
         let end = failure.map_or(lines.len(), |position| position + 1);
         let shown: Vec<&str> = lines.into_iter().take(end).skip(end.saturating_sub(CONSOLE_LINES)).collect();
         format!("the console of {} says:\n  {}", self.instance, shown.join("\n  "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_subnet_ends_the_wait_only_where_there_is_no_other() {
+        let lasts = |message: &str, has_alternatives| {
+            FailedLaunch { at: None, message: message.to_owned(), has_alternatives }.is_lasting()
+        };
+        let full = "There are not enough free addresses in subnet 'subnet-1' to satisfy the requested number";
+        assert!(lasts(full, false) && !lasts(full, true));
+        assert!(lasts("You have requested more vCPU capacity than your current vCPU limit of 2 allows", true));
     }
 }

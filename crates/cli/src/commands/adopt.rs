@@ -1,0 +1,66 @@
+//! `eksact adopt`.
+
+use clap::Args;
+use eksact::{Goal, PlanOptions, RunOptions};
+use serde_json::json;
+
+use crate::cloud::CloudArgs;
+use crate::execution::{Execution, Output};
+use crate::failure::Failure;
+use crate::input::FileArgs;
+use crate::render::release;
+use crate::render::summary::{self, Framing};
+use crate::streams::style;
+
+#[derive(Debug, Args)]
+pub struct Adopt {
+    #[command(flatten)]
+    file: FileArgs,
+    /// Do not ask for confirmation
+    #[arg(short, long)]
+    yes: bool,
+    /// Adopt this too, although nothing proves that it is this cluster's alone
+    #[arg(long, value_name = "KIND/NAME")]
+    take: Vec<String>,
+    /// Do not adopt this, so that no destroy deletes it
+    #[arg(long, value_name = "KIND/NAME")]
+    leave: Vec<String>,
+    /// Skip what needs the Kubernetes API
+    #[arg(long)]
+    aws_only: bool,
+    /// Do not check permissions first
+    #[arg(long)]
+    skip_preflight: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Adopt {
+    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+        let config = self.file.read()?;
+        let goal = Goal::adopt(&config).map_err(|error| Failure::from(error).about(Some(&config)))?;
+        let goal = goal.taking(&self.take)?.leaving(&self.leave)?;
+        cloud.agree_with(&goal)?;
+        let (mut reach, mut options) = (PlanOptions::default(), RunOptions::default());
+        (reach.aws_only, options.skip_preflight) = (self.aws_only, self.skip_preflight);
+
+        let cloud = cloud.open().await?;
+        let plan = cloud.plan(goal, reach).await?;
+        let output = self.output;
+        let mut execution = Execution { cloud: &cloud, plan: &plan, framing: Framing::Adopt, output, options };
+        execution.show().await?;
+        if !self.yes {
+            execution.confirm().await?;
+        }
+        let finished = execution.run().await;
+        let releases = if finished.failure.is_none() { release::of(&plan) } else { Vec::new() };
+        if !plan.is_empty() && finished.failure.is_none() {
+            let line = format!("Adopted {}.", summary::target(&plan));
+            output.say(&format!("\n{}", style().green().bold().apply_to(line)))?;
+        }
+        for release in &releases {
+            output.say(&format!("\n{release}"))?;
+        }
+        execution.conclude(finished, [("release", json!(releases))])
+    }
+}

@@ -1,0 +1,171 @@
+"""`adopt`, on clusters that other tools made."""
+
+
+import pytest
+import yaml
+
+from harness.callers import role_with
+from harness.eksact import cluster
+from harness.eksctl_layout import EksctlCluster
+from harness.pods import unwrapped
+from harness.sandbox import REGION, eventually
+from harness.terraform_layout import TerraformCluster
+
+# All that an adoption may write. Any other call would change a live resource.
+HARMLESS = {
+    *("PutParameter", "DeleteParameter", "CreateTags", "TagResource", "CreateOrUpdateTags"),
+    *("TagRole", "TagInstanceProfile", "TagOpenIDConnectProvider"),
+    *("CreateChangeSet", "ExecuteChangeSet", "DeleteChangeSet", "UpdateTerminationProtection", "DeleteStack"),
+}
+
+
+def things(sandbox):
+    bookkeeping = ("ssm-parameter", "stack", "network-interface")
+    return {(it["kind"], it["id"]) for it in sandbox.inventory() if not it["kind"].endswith(bookkeeping)}
+
+
+def stacks(sandbox):
+    return [it["StackName"] for it in sandbox.client("cloudformation").describe_stacks()["Stacks"]]
+
+
+def exported(eksact, name):
+    return yaml.safe_load(eksact.run("export", "--name", name, "--region", REGION, "--aws-only").stdout)
+
+
+def left_by(report):
+    return {(it["kind"], it["name"]): it["keptBecause"] for it in report["unlisted"]}
+
+
+@pytest.mark.parametrize("aws_auth_only", [False, True])
+def test_eksctls_cluster_is_adopted_with_no_node_replaced(start_sandbox, eksact_on, aws_auth_only):
+    sandbox = start_sandbox(kubernetes=True)
+    eksact, made = eksact_on(sandbox), EksctlCluster(sandbox, aws_auth_only=aws_auth_only)
+    kubectl = made.kubectl()
+
+    def running():
+        nodes = {it["metadata"]["uid"] for it in kubectl.ready(2, "nodes")}
+        return nodes, made.instance_ids(), kubectl.get("-n", "kube-system", "configmap/aws-auth")["data"]
+
+    before, nodes, since = things(sandbox), running(), len(sandbox.calls())
+    assert "--yes" in eksact.run("adopt", "-f", eksact.file(made.config), code=1).stderr
+    assert sandbox.writes(since) == []
+
+    assert eksact.adopt(made.config, "-o", "json").json()["release"] == []
+    assert (stacks(sandbox), things(sandbox), running()) == ([], before, nodes)
+    assert {call["operation"] for call in sandbox.writes(since)} <= HARMLESS
+    plan = eksact.plan(made.config)
+    assert (plan["changes"], plan["steps"], plan["guest"]) == ([], [], False)
+    assert "Nothing to adopt" in eksact.adopt(made.config).stdout
+
+    # Its groups are now ours to replace.
+    for group in (*made.config["managedNodeGroups"], *made.config["nodeGroups"]):
+        group["instanceType"] = "m6i.large"
+    eksact.apply(made.config)
+    types = [it["metadata"]["labels"]["node.kubernetes.io/instance-type"] for it in kubectl.ready(2, "nodes")]
+    assert (types, eksact.changes(made.config)) == (["m6i.large"] * 2, [])
+
+    eksact.destroy(made.config)
+    assert [it["id"].split("/")[-1] for it in sandbox.inventory()] == ["shop-admins"]
+
+
+def test_an_adoption_that_is_killed_resumes_and_deletes_nothing(eksact, sandbox):
+    made = EksctlCluster(sandbox)
+    before, since, killed = things(sandbox), len(sandbox.calls()), set()
+    adopt = ("adopt", "-f", eksact.file(made.config), "--yes", "--aws-only")
+    # Each run gets a few writes further. The first of each go to the lease.
+    for turn in range(60):
+        with sandbox.hold(6 + turn % 4, ["after", "before"][turn % 3 // 2]) as held, eksact.start(*adopt) as run:
+            eventually(lambda: held() or run.poll() is not None, timeout=120)  # noqa: B023
+            run.kill()
+            call, stderr = held(), run.communicate()[1]
+        assert things(sandbox) == before
+        if call is None:
+            assert run.returncode == 0, stderr
+            break
+        killed.add(call["operation"])
+        if turn == 2:
+            assert "has not finished" in unwrapped(eksact.destroy(name="shop", code=1).stderr)
+    assert stacks(sandbox) == [] and len(killed - {"PutParameter", "DeleteParameter"}) >= 4, killed
+    assert {call["operation"] for call in sandbox.writes(since)} <= HARMLESS
+    eksact.destroy(made.config)
+    assert [it["id"].split("/")[-1] for it in sandbox.inventory()] == ["shop-admins"]
+
+
+def test_what_stands_in_the_way_is_found_before_any_write(eksact, sandbox):
+    made = EksctlCluster(sandbox)
+    (web,) = made.config["managedNodeGroups"]
+    since = len(sandbox.calls())
+    for config, flags, cause in [
+        ({**made.config, "managedNodeGroups": [{**web, "maxSize": 9}]}, [], "needs an empty plan"),
+        ({**made.config, "nodeGroups": []}, [], "leaves out the node group batch"),
+        (made.config, ["--leave", "vpc/vpc-0123"], "not among the things"),
+        (made.config, ["--leave", "cluster/shop"], "cannot be left out"),
+        (cluster("nope"), [], "there is no cluster nope"),
+    ]:
+        assert cause in unwrapped(eksact.adopt(config, *flags, code=1).stderr)
+
+    group = made.ec2.create_security_group(VpcId=made.vpc, GroupName="db", Description="db")["GroupId"]
+    resource = {"Type": "AWS::EC2::SecurityGroup", "Properties": {"VpcId": made.base.imported("VPC")}}
+    sandbox.control("plant-stack", name="database", template={"Resources": {"SG": resource}}, resources={"SG": group})
+    assert "stack database imports" in unwrapped(eksact.adopt(made.config, code=1).stderr)
+    assert [call["operation"] for call in sandbox.writes(since)] == ["CreateSecurityGroup"]
+
+
+def test_no_stack_is_deleted_until_all_retain_their_resources(eksact, sandbox):
+    made = EksctlCluster(sandbox)
+    before, names = things(sandbox), stacks(sandbox)
+    sandbox.fault("deny=cloudformation:ExecuteChangeSet")
+    assert "cloudformation:ExecuteChangeSet" in eksact.adopt(made.config, code=1).stderr
+    assert (stacks(sandbox), things(sandbox)) == (names, before)
+
+    sandbox.fault("clear")
+    policy = eksact.run("iam-policy", "-f", eksact.file(made.config), "--for=adopt").json()["Statement"]
+    eksact.adopt(made.config, env=role_with(sandbox, "adopter", policy))
+    assert stacks(sandbox) == [] and before < things(sandbox)
+
+
+def test_terraforms_cluster_is_adopted_and_the_user_is_told_how_to_release_it(eksact, sandbox):
+    made = TerraformCluster(sandbox, encrypted=False)
+    config, before = exported(eksact, "infra"), things(sandbox)
+
+    def managers(what):
+        listed = eksact.run("get", what, "--name" if what == "cluster" else "--cluster", "infra", "--region", REGION, "-o", "json")
+        return {it["Manager"]["tool"] for it in listed.json()}
+
+    assert managers("cluster") == managers("addons") == {"unknown"}
+    for _ in range(2):
+        said = eksact.adopt(config).stdout
+        assert "terraform state rm" in said
+    assert things(sandbox) == before and eksact.changes(config) == []
+    assert managers("cluster") == managers("addons") == managers("nodegroups") == {"eksact"}
+    eksact.destroy(config)
+    assert sandbox.inventory() == [] and not made.instance_ids()
+
+
+@pytest.mark.parametrize("reason", ["cluster", "instance", "leave"])
+def test_a_vpc_that_serves_others_is_not_adopted_and_outlives_the_cluster(eksact, sandbox, reason):
+    made, flags = TerraformCluster(sandbox, encrypted=False), []
+    if reason == "cluster":
+        network = {"subnetIds": made.private_subnets}
+        made.eks.create_cluster(name="other", roleArn=made.describe()["roleArn"], resourcesVpcConfig=network)
+    elif reason == "instance":
+        parameter = "/aws/service/eks/optimized-ami/1.33/amazon-linux-2023/x86_64/standard/recommended/image_id"
+        image = sandbox.client("ssm").get_parameter(Name=parameter)["Parameter"]["Value"]
+        made.ec2.run_instances(ImageId=image, InstanceType="m5.large", MinCount=1, MaxCount=1, SubnetId=made.private_subnets[0])
+    else:
+        flags = ["--leave", f"vpc/{made.vpc}"]
+    network = {it for it in things(sandbox) if it[0] in ("vpc", "subnet", "nat-gateway", "route-table")}
+    config = exported(eksact, "infra")
+    left = left_by(eksact.adopt(config, *flags, "-o", "json").json())
+    assert {"cluster": "other uses it too", "instance": "also holds", "leave": "--leave"}[reason] in left["vpc", made.vpc]
+    assert (reason == "cluster") == any(kind == "role" for kind, _ in left), left
+
+    eksact.destroy(config)
+    assert network <= things(sandbox) and "infra" not in made.eks.list_clusters()["clusters"]
+
+
+def test_a_cluster_of_our_own_has_nothing_to_adopt(eksact, sandbox):
+    eksact.apply(cluster())
+    since = len(sandbox.calls())
+    report = eksact.adopt(cluster(), "-o", "json").json()
+    assert (report["changes"], report["release"], sandbox.writes(since)) == ([], [], [])
