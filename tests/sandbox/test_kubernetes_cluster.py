@@ -178,6 +178,7 @@ def test_a_roll_keeps_to_budgets_and_scaling_in_does_not(site, cluster, kubectl)
     before = {pod["spec"]["nodeName"] for pod in kubectl.ready(2, "pods", "-l", "app=shop")}
     site.sandbox.control("publish-images")
     assert cluster.roll_group("web")["status"] == "Successful"
+    assert not any(node["spec"].get("unschedulable") for node in kubectl.ready(1, "nodes"))
     assert before.isdisjoint(pod["spec"]["nodeName"] for pod in kubectl.ready(2, "pods", "-l", "app=shop"))
 
     kubectl.apply(budget("shop", 2))

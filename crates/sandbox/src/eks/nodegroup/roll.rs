@@ -13,7 +13,7 @@ use crate::eks::Cluster;
 use crate::eks::errors::Issue;
 use crate::eks::nodes::Outlook;
 use crate::eks::plane::{Stall, patience};
-use crate::kubernetes::{Json, Kind, Object};
+use crate::kubernetes::Json;
 
 pub(super) struct Roll {
     source: Source,
@@ -101,7 +101,12 @@ impl Roll {
         let leaving: Vec<_> = if old.is_empty() {
             let mut emptiest: Vec<_> = new.iter().map(|it| &it.id).collect();
             emptiest.sort_by_cached_key(|id| (!self.draining.contains_key(*id), cluster.evictable_pods(id).len()));
-            emptiest.into_iter().take(surplus).collect()
+            emptiest.truncate(surplus);
+            // The choice must hold while its cordons land and pods move, or a node that stays would be left cordoned.
+            for id in &emptiest {
+                self.draining.entry((*id).clone()).or_default();
+            }
+            emptiest
         } else {
             old.iter().map(|it| &it.id).collect()
         };
@@ -125,18 +130,6 @@ impl Roll {
             let pods = cluster.evictable_pods(id);
             let given_up = stall.outlasts(patience(cloud, 900, 5), cloud.now, stuck && !pods.is_empty());
             if given_up && !self.force {
-                let state = |pod: &Object| {
-                    format!("{} {} {}", pod.name(), pod.at("/metadata/deletionTimestamp"), pod.at("/status"))
-                };
-                let all: Vec<_> = cluster
-                    .plane
-                    .mirror
-                    .all(Kind::Pod)
-                    .iter()
-                    .filter(|it| !it.is_owned_by("DaemonSet"))
-                    .map(state)
-                    .collect();
-                tracing::warn!(node = cluster.nodes.name(id), pods = ?all, "a roll gave up");
                 // It names no pod (aws/containers-roadmap#1282).
                 let message =
                     format!("Reached max retries while trying to evict pods from nodes in node group {}", group.name);
