@@ -38,7 +38,8 @@ def addon(eksact, name):
 def test_get_prints_the_keys_that_scripts_parse(eksact):
     eks = eksact.sandbox.client("eks")
     live = eks.describe_cluster(name="shop")["cluster"]
-    assert run(eksact, "get clusters -o json").json() == [{"Name": "shop", "Region": "us-west-2", "Owned": "True"}]
+    ours = {"Owned": "True", "Manager": {"tool": "eksact", "stack": None}}
+    assert run(eksact, "get clusters -o json").json() == [{"Name": "shop", "Region": "us-west-2", **ours}]
     (shown,) = yaml.safe_load(run(eksact, "get cluster shop -o yaml").stdout)
     assert (shown["Status"], shown["Arn"], shown["Tags"]["team"]) == ("ACTIVE", live["arn"], "a")
     assert shown["ResourcesVpcConfig"]["VpcId"] == live["resourcesVpcConfig"]["vpcId"]

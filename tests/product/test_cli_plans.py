@@ -65,10 +65,10 @@ def test_dot_has_every_step_and_edge(empty):
     assert set(re.findall(r'"(.*)" -> "(.*)";', graph)) == edges
 
 
-def test_markdown_holds_a_script_that_has_a_fence_of_its_own(empty):
-    text = show(empty, shop(preBootstrapCommands=["echo '```'"]), "-o", "markdown").stdout
+def test_markdown_holds_a_command_that_has_a_fence_of_its_own(empty):
+    text = show(empty, {**shop(), "beforeNodes": [{"command": ["echo", "```"]}]}, "-o", "markdown").stdout
     assert text.startswith("### Plan for cluster shop")
-    assert "\n````diff\n" in text and "\n+ create vpc main\n" in text and "echo '```'" in text
+    assert "\n````diff\n" in text and "\n+ create vpc main\n" in text and "echo" in text
 
 
 def test_a_change_shows_old_and_new_and_only_the_lines_that_differ(live):
@@ -78,9 +78,9 @@ def test_a_change_shows_old_and_new_and_only_the_lines_that_differ(live):
     assert not re.search(r"[-+] +team = a", text) and "create" not in text
 
 
-def test_a_script_is_compared_line_by_line_and_marked_as_a_roll(live):
-    text = show(live, shop(preBootstrapCommands=["echo hello"])).stdout
-    assert re.search(r"\n +\+ +echo hello\n", text)
+def test_user_data_is_compared_line_by_line_and_marked_as_a_roll(live):
+    text = show(live, shop(kubeletExtraConfig={"podPidsLimit": 99}, preBootstrapCommands=["echo hello"])).stdout
+    assert re.search(r'\n +\+ .*podPidsLimit"?: ?99', text) and re.search(r"\n +\+ +\(hidden \w+\)\n", text)
     assert "! roll " in text and "1 to roll" in text
 
 

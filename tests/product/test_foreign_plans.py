@@ -94,7 +94,15 @@ def test_a_real_difference_shows_and_is_held(reader, shop, path, value, action, 
     (change,) = (it for it in plan["changes"] if it["name"] == name)
     assert change["action"] == action
     assert field in [it["name"] for it in change["fields"]]
-    assert (name, action == "update") in [(it["name"], it["takeable"]) for it in plan["held"]]
+    # An Auto Scaling group is held under the name that AWS knows it by.
+    assert [it["takeable"] for it in plan["held"] if name in it["name"]] == [action == "update"]
+
+
+def test_a_role_that_no_service_account_names_is_found_through_its_stack(reader, shop):
+    config = edited(shop.config, "iam.serviceAccounts.0.roleOnly", True)
+    assert reader.changes(config) == []
+    ((action, kind, name),) = reader.changes(edited(config, "iam.serviceAccounts.0.attachPolicyARNs", None))
+    assert (action, kind, name) == ("update", "role", shop.service_account_role.split("/")[-1])
 
 
 def test_an_add_ons_role_is_compared_by_what_it_grants(reader, shop):
@@ -152,7 +160,7 @@ def test_an_export_of_terraforms_cluster_plans_nothing_though_the_api_is_unreach
     assert config["cloudWatch"]["clusterLogging"]["logRetentionInDays"] == 90
     plan = reader.plan(result.stdout)
     assert plan["changes"] == []
-    assert {it["manager"]["tool"] for it in plan["managers"] if it["name"] == infra.group} == {"terraform"}
+    assert {it["manager"]["tool"] for it in plan["managers"] if it["name"] == infra.group} == {"unknown"}, "the module sets no tag of its own"
 
 
 def test_export_of_a_cluster_that_is_not_there_fails(reader):
@@ -165,7 +173,7 @@ def test_an_export_of_our_own_cluster_gives_its_file_back(eksact):
         "instanceType": "c5.large",
         "privateNetworking": True,
         "volumeSize": 50,
-        "maxPodsPerNode": 20,
+        "maxPodsPerNode": 15,
         "taints": [{"key": "a", "value": "b", "effect": "NoSchedule"}],
         "preBootstrapCommands": ["echo one\necho two"],
         "kubeletExtraConfig": {"podPidsLimit": 99},

@@ -14,7 +14,8 @@ PODS = "100.64.0.0/16"
 
 
 def group(made, **more):
-    return {"name": "ours", "desiredCapacity": 1, "securityGroups": {"attachIDs": [made.node_group]}, **more}
+    attached = {"attachIDs": [made.node_group]}
+    return {"name": "ours", "desiredCapacity": 1, "privateNetworking": True, "securityGroups": attached, **more}
 
 
 def things(sandbox):
@@ -26,7 +27,7 @@ def test_a_guest_adds_its_own_and_takes_only_that_away(eksact, sandbox):
     before, theirs = things(sandbox), made.instance_ids()
     account = {"namespace": "a", "serviceAccountName": "b", "permissionPolicyARNs": [policy_arn("ReadOnlyAccess")]}
     config = cluster("infra", managedNodeGroups=[group(made, desiredCapacity=0)], iam={"podIdentityAssociations": [account]})
-    bare = cluster("infra", managedNodeGroups=[{"name": "ours"}])
+    bare = cluster("infra", managedNodeGroups=[{"name": "ours", "privateNetworking": True}])
     assert made.node_group in messages(eksact.plan(bare), "warning")
 
     eksact.apply(config)

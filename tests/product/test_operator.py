@@ -131,8 +131,9 @@ def test_a_leader_that_stops_hands_over_and_one_that_cannot_renew_stops_writing(
     first, second = operate(sandbox, "--lease-duration=1h"), operate(sandbox, "--lease-duration=12s")
     management.apply(resource("handover", config=SMALL))
     eventually(lambda: operations(sandbox)["CreateCluster"])
+    puts = operations(sandbox)["PutParameter"]
     assert first.stop() == 0
-    second.says("Applying")
+    eventually(lambda: second.metrics()["eksact_runs_active"] and operations(sandbox)["PutParameter"] > puts)
     assert "Busy" not in second.log.read_text()
 
     management.kubectl.run("delete", "-n", SYSTEM, f"rolebinding/{NAME}")
@@ -255,7 +256,7 @@ def test_an_approval_names_one_plan_and_drift_is_put_right(management, operate, 
 
     management.patch("gated", config={"managedNodeGroups": groups[:2]})
     first = pending()
-    assert {"action": "delete", "kind": "nodegroup", "name": "two"} in first["changes"]
+    assert {"action": "delete", "kind": "node-group", "name": "two"} in first["changes"]
     # The spec stays as it is, and yet the plan grows.
     drift()
     second = eventually(lambda: (plan := pending())["id"] != first["id"] and plan)

@@ -121,7 +121,7 @@ impl Run<'_> {
             if self.purpose == Purpose::Once {
                 return Ending::Converged;
             }
-            plan = match self.plan_what_is_left(&outcome.applied).await {
+            plan = match self.plan_what_is_left(&plan, &outcome.applied).await {
                 Ok(Some(plan)) => plan,
                 Ok(None) if keeps_record => return Ending::Converged,
                 Ok(None) => return self.finish(outcome).await,
@@ -162,7 +162,7 @@ impl Run<'_> {
 
     /// The next plan to execute, if any. A change that was just made and shows again is never made twice: reads lag, and a
     /// second create would be a duplicate.
-    async fn plan_what_is_left(&self, applied: &[Change]) -> Result<Option<Plan>, Ending> {
+    async fn plan_what_is_left(&self, last: &Plan, applied: &[Change]) -> Result<Option<Plan>, Ending> {
         let started = Instant::now();
         loop {
             let patient = started.elapsed() < READS_CATCH_UP;
@@ -173,7 +173,8 @@ impl Run<'_> {
                     // Leftovers that turn up during a destroy were approved with it.
                     let sweeping = self.purpose == Purpose::Destroy
                         && plan.changes().all(|change| change.action == Action::Delete);
-                    if (!repeated || sweeping && !patient) && (sweeping || self.approval.excess(&plan).is_empty()) {
+                    let is_approved = || self.approval.excess(&plan).is_empty() || plan.only_restores(last);
+                    if (!repeated || sweeping && !patient) && (sweeping || is_approved()) {
                         return Ok(Some(plan));
                     }
                     if !patient {

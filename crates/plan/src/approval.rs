@@ -1,10 +1,10 @@
 //! What the user said yes to. A saved plan is this, as JSON.
 
-use eksact_model::{Effect, link};
+use eksact_model::{Effect, Status, link};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Action, Change, Plan};
+use crate::{Action, Change, Converge, Operation, Plan, Step};
 
 /// The version of the saved plan's format.
 const VERSION: u64 = 1;
@@ -99,6 +99,25 @@ impl Approval {
             }
             None => what,
         })
+    }
+}
+
+impl Plan {
+    /// Whether it only makes again what `earlier` had a step to keep in place. EKS may withdraw a role's access a moment
+    /// after that step has seen it there.
+    pub fn only_restores(&self, earlier: &Plan) -> bool {
+        let was_kept = |new: &Converge| {
+            earlier.steps.iter().filter(|step| step.change.is_none()).any(|step| match &step.operation {
+                Operation::Converge(old) => {
+                    let was_there = old.live.as_ref().is_some_and(|live| live.status == Status::Ready);
+                    was_there && old.kind.info().name == new.kind.info().name && old.wanted == new.wanted
+                }
+                _ => false,
+            })
+        };
+        let restores =
+            |step: &Step| matches!(&step.operation, Operation::Converge(it) if it.live.is_none() && was_kept(it));
+        self.later.is_empty() && self.steps.iter().filter(|step| step.change.is_some()).all(restores)
     }
 }
 

@@ -8,13 +8,14 @@ use eksact_model::resources::cluster::{AccessEntry, Cluster, FargateProfile};
 use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::resources::identity::{IdentityProviderConfig, OidcProvider, PodIdentityAssociation};
 use eksact_model::resources::nodes::LaunchTemplate;
+use eksact_model::spec::ServiceAccount;
 use eksact_model::{AnyLive, Finding, Live, Resource};
 
 use super::proof::{Evidence, Judge};
 use super::vpc;
 use crate::Planner;
 use crate::groups::{self, Generation};
-use crate::identity::ROLE_ANNOTATION;
+use crate::identity::{ROLE_ANNOTATION, eksctl_roles};
 
 #[derive(Debug, Default)]
 pub struct Estate {
@@ -120,6 +121,16 @@ impl Estate {
             arns.extend(associated.chain(&addon.service_account_role).map(String::as_str));
         }
         arns.extend(accounts.iter().filter_map(|account| account["metadata"]["annotations"][ROLE_ANNOTATION].as_str()));
+        let stated = cx.spec.iam.iter().flat_map(|iam| iam.service_accounts.iter().flatten());
+        let is_annotated = |entry: &&ServiceAccount| {
+            let (namespace, name) = (entry.metadata.namespace(), entry.metadata.name.as_str());
+            let is_it = |it: &&serde_json::Value| it["namespace"] == namespace && it["name"] == name;
+            let mut live = accounts.iter().map(|account| &account["metadata"]).filter(is_it);
+            live.any(|it| it["annotations"][ROLE_ANNOTATION].is_string())
+        };
+        let unnamed: Vec<_> = stated.filter(|it| !is_annotated(it)).map(|it| eksctl_roles::find(cx, it)).collect();
+        let unnamed = unnamed.into_iter().collect::<Option<Vec<_>>>()?;
+        arns.extend(unnamed.into_iter().flatten().map(|role| role.observed.arn.as_str()));
         arns.retain(|arn| arn.split(':').nth(4) == Some(&cx.account));
         let profiles = groups.adopted.iter().filter_map(|live| live.launch?.instance_profile.as_deref());
         let (roles, profiles) = (
@@ -184,7 +195,7 @@ fn without_generated_suffix(name: &str) -> &str {
 }
 
 /// The name stands whole at the start, and is more than a word that anyone's roles might start with.
-fn is_named_after(role: &str, name: &str) -> bool {
+pub(super) fn is_named_after(role: &str, name: &str) -> bool {
     let is_common =
         ["eks", "k8s", "kubernetes", "cluster", "node", "nodes"].contains(&name.to_ascii_lowercase().as_str());
     !is_common && role.strip_prefix(name).is_some_and(|rest| rest.starts_with(['-', '_', '.']))

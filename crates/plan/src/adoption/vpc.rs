@@ -1,11 +1,11 @@
 //! Whether the VPC is the cluster's own, and which of the things in it.
 
-use eksact_model::AnyLive;
 use eksact_model::adoption::{ListVpcContents, VpcContents};
 use eksact_model::leftovers::{Footprint, Interface, ListBalancers, ListInstances, ListInterfaces, Survey, some_of};
 use eksact_model::resources::network::{RouteTable, RouteTarget, SecurityGroup, Vpc};
+use eksact_model::{AnyLive, Live};
 
-use super::Estate;
+use super::estate::{Estate, is_named_after};
 use super::proof::{Evidence, Judge};
 use crate::Planner;
 use crate::groups::Generation;
@@ -34,12 +34,22 @@ pub(super) fn add(
     let survey = Survey { footprint, control_plane: true, instances, balancers, interfaces, ..Survey::default() };
     let is_own = estate.sort(cx, judge, vpc.clone().into(), Evidence::SoleUse, other_use(cx, contents, &survey));
     for part in contents.parts.iter().filter(|part| !goes_by_itself(part)) {
-        let is_clusters_group = part.typed::<SecurityGroup>().is_some() && judge.is_tagged_for_cluster(&part.tags);
+        let is_clusters_group = part.typed::<SecurityGroup>().is_some_and(|group| {
+            judge.is_tagged_for_cluster(&part.tags) || serves_only_control_plane(cx, group, &survey.interfaces)
+        });
         if is_own || is_clusters_group || cx.options.take.contains(&part.key()) {
             estate.sort(cx, judge, part.clone(), Evidence::SoleUse, None);
         }
     }
     Some(())
+}
+
+/// terraform-aws-eks makes such a group, and its rules would keep the nodes' group from being deleted.
+fn serves_only_control_plane(cx: &Planner<'_>, group: &Live<SecurityGroup>, interfaces: &[Interface]) -> bool {
+    let (name, own) = (&cx.scope.cluster, format!("Amazon EKS {}", cx.scope.cluster));
+    cx.cluster().is_some_and(|cluster| cluster.spec.security_groups.contains(&group.id))
+        && is_named_after(&group.spec.name, name)
+        && interfaces.iter().filter(|it| it.groups.contains(&group.id)).all(|it| it.description == own)
 }
 
 /// What goes with the VPC, or is made and deleted by AWS or by a controller.

@@ -30,7 +30,8 @@ pub(super) fn resolve(
     };
     // A live group that keeps its types and its subnets has been through this.
     let is_kept = basis.is_some_and(|live| {
-        live.instance_types() == names && subnets.iter().all(|subnet| live.subnets().contains(&subnet.id))
+        live.instance_types() == names
+            && subnets.iter().all(|subnet| subnet.live_id.as_ref().is_some_and(|id| live.subnets().contains(id)))
     });
     let offerings = if is_kept { None } else { Some(cx.ask(ListOfferings(names.clone()))?) };
     let is_offered =

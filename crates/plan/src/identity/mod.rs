@@ -2,6 +2,7 @@
 
 mod addon_roles;
 mod associations;
+pub(crate) mod eksctl_roles;
 mod emr;
 mod identity_providers;
 pub(crate) mod incumbent;

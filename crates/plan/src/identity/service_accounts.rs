@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::objects::{self, SERVICE_ACCOUNTS};
 use super::roles::{self, Permissions, Purpose};
-use super::{addon_roles, oidc};
+use super::{addon_roles, eksctl_roles, incumbent, oidc};
 use crate::{Planner, addons};
 
 pub(crate) const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
@@ -78,8 +78,12 @@ fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -
     let account = objects::service_account(metadata.namespace(), &metadata.name);
     let account = if cx.is_inherited() { cx.object(&account)? } else { None };
     let in_use = account.and_then(|account| account["metadata"]["annotations"][ROLE_ANNOTATION].as_str());
+    let in_use = match in_use {
+        None if entry.role_name.is_none() => eksctl_roles::find(cx, entry)?.map(|role| role.observed.arn.as_str()),
+        in_use => in_use,
+    };
     let logical = Purpose::ServiceAccount.logical(&metadata.full_name());
-    super::incumbent::want(cx, &logical, in_use, trust, permissions, origin)
+    incumbent::want(cx, &logical, in_use, trust, permissions, origin)
 }
 
 /// EKS writes the annotation of an add-on that has a role, and would write over ours.

@@ -180,6 +180,8 @@ impl Rehearse {
         let mut options = RunOptions::default();
         (options.drain_timeout, options.node_timeout) = (Some(self.drain_timeout), Some(self.node_timeout));
         (options.allow_commands, options.cancellation) = (self.allow_commands, cloud.cancellation.clone());
+        // The sandbox's quotas and permissions say nothing of the user's.
+        options.skip_preflight = true;
         options
     }
 }
