@@ -72,7 +72,8 @@ pub fn with_marker(wanted: &Tags) -> Tags {
 /// Those of a resource's tags that we set from the file.
 pub fn managed(live: &Tags) -> Tags {
     let marker = live.get(MANAGED).map_or(&[][..], |marker| marker.as_bytes());
-    let listed = |key: &str| marker.chunks(DIGITS).any(|entry| entry == digest(key, DIGITS).as_bytes());
+    let has = |digest: String| marker.chunks(DIGITS).any(|entry| entry == digest.as_bytes());
+    let listed = |key: &str| !marker.is_empty() && has(digest(key, DIGITS));
     live.iter().filter(|(key, _)| listed(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 

@@ -176,7 +176,8 @@ impl<'a> Planner<'a> {
         let listing = if info.listed { self.answered(facts.list(kind))? } else { &[] };
         let ours: Vec<_> =
             listing.iter().filter(|live| live.is_owned_by(self.uid.as_deref()) && live.key() == *key).collect();
-        if let Some(kept) = ours.iter().copied().max_by_key(|live| self.rank(live)) {
+        // A rank reads every other resource, so a lone one gets none.
+        if let Some(kept) = ours.iter().copied().max_by(|a, b| self.rank(a).cmp(&self.rank(b))) {
             for duplicate in ours.into_iter().filter(|live| live.id != kept.id && live.status != Status::Deleting) {
                 self.remove_any(duplicate.clone()).note(format!("an unused duplicate of {}", kept.id));
             }
