@@ -24,6 +24,10 @@ pub struct Approval {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub take: Vec<String>,
     pub changes: Vec<Change>,
+    /// Deletions that one of the changes stands for, such as that of a replaced group's template. A later plan lists them
+    /// by themselves if the rest of that change has been done by then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    implied: Vec<Change>,
     /// The changes of each later upgrade hop, with its version.
     pub later: Vec<(String, Vec<Change>)>,
     /// Who runs it, for the lease. It is not saved: anyone may apply a plan.
@@ -50,6 +54,7 @@ impl Approval {
             prune,
             take: Vec::new(),
             changes: plan.changes().cloned().collect(),
+            implied: plan.steps.iter().filter_map(implied_deletion).collect(),
             later: plan.later.clone(),
             caller: plan.caller.clone(),
         }
@@ -84,8 +89,8 @@ impl Approval {
 
     fn objection(&self, change: &Change) -> Option<String> {
         let same_thing = |approved: &&Change| approved.kind == change.kind && approved.name == change.name;
-        let now: Vec<&Change> =
-            self.changes.iter().filter(same_thing).filter(|approved| includes(approved, change)).collect();
+        let approved = self.changes.iter().chain(&self.implied);
+        let now: Vec<&Change> = approved.filter(same_thing).filter(|approved| includes(approved, change)).collect();
         let later: Vec<&Change> = self.later.iter().flat_map(|(_, changes)| changes).filter(same_thing).collect();
         if now.iter().any(|approved| unapproved_fields(approved, change).is_empty())
             || later.iter().any(|hop| is_hop(hop, change))
@@ -137,6 +142,13 @@ impl Change {
                 (done, next) => done == next && same_values(),
             }
     }
+}
+
+fn implied_deletion(step: &Step) -> Option<Change> {
+    let (None, Operation::Delete { live, .. }) = (&step.change, &step.operation) else { return None };
+    let key = live.key();
+    let (kind, name, id) = (key.kind().to_owned(), key.name().to_owned(), Some(live.id.clone()));
+    Some(Change { action: Action::Delete, kind, name, id, fields: Vec::new(), notes: Vec::new() })
 }
 
 /// Whether the approved action takes in the new one: what is left of a creation is an update, and so on.
