@@ -8,7 +8,8 @@ use eksact_plan::{Action, Approval, Change, Plan};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::execute::execute;
+use crate::converge::LOOK_FOR;
+use crate::execute::{INTENT, execute};
 use crate::lease::Lease;
 use crate::patience::pause_after;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
@@ -76,7 +77,7 @@ impl Engine {
         let stop = cancel.child_token();
         let run = Run { engine: self, purpose, approval, planner, events: &events, cancel: &stop };
         let ending = {
-            let mut rounds = std::pin::pin!(run.rounds(&mut outcome));
+            let mut rounds = std::pin::pin!(run.rounds(lease.follows_a_kill, &mut outcome));
             tokio::select! {
                 ending = &mut rounds => {
                     lease.release().await;
@@ -103,15 +104,11 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn rounds(&self, outcome: &mut Outcome) -> Ending {
-        let mut plan = match self.plan().await {
+    async fn rounds(&self, follows_a_kill: bool, outcome: &mut Outcome) -> Ending {
+        let mut plan = match self.first_plan(follows_a_kill).await {
             Ok(plan) => plan,
             Err(ending) => return ending,
         };
-        let excess = self.approval.excess(&plan);
-        if !excess.is_empty() {
-            return Ending::Unapproved(excess);
-        }
         let keeps_record = plan.keeps_record;
         // One round a hop, and two for what shows only once something else is gone.
         for _ in 0..self.approval.later.len() + 3 {
@@ -129,6 +126,31 @@ impl Run<'_> {
             };
         }
         Ending::Unsettled(plan.changes().cloned().collect())
+    }
+
+    /// The plan under the lease, if it is approved.
+    async fn first_plan(&self, follows_a_kill: bool) -> Result<Plan, Ending> {
+        let mut plan = self.plan().await?;
+        let has_intents = plan.record.iter().any(|record| record.topic(INTENT).next().is_some());
+        // What the last run made at its very end may not be listed yet, and a destroy would leave it behind.
+        if self.purpose == Purpose::Destroy && plan.uid.is_some() && (follows_a_kill || has_intents) {
+            self.pause(LOOK_FOR).await?;
+            plan = self.plan().await?;
+            if plan.uid == self.approval.uid && self.is_sweep(&plan) {
+                return Ok(plan);
+            }
+        }
+        let excess = self.approval.excess(&plan);
+        if excess.is_empty() { Ok(plan) } else { Err(Ending::Unapproved(excess)) }
+    }
+
+    /// Leftovers that turn up during a destroy were approved with it.
+    fn is_sweep(&self, plan: &Plan) -> bool {
+        self.purpose == Purpose::Destroy && plan.changes().all(|change| change.action == Action::Delete)
+    }
+
+    async fn pause(&self, pause: Duration) -> Result<(), Ending> {
+        self.cancel.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(Ending::Cancelled)
     }
 
     async fn plan(&self) -> Result<Plan, Ending> {
@@ -170,9 +192,7 @@ impl Run<'_> {
                 Ok(plan) if plan.changes().next().is_none() && plan.later.is_empty() => return Ok(None),
                 Ok(plan) => {
                     let repeated = plan.changes().any(|change| applied.iter().any(|done| done.is_same_work(change)));
-                    // Leftovers that turn up during a destroy were approved with it.
-                    let sweeping = self.purpose == Purpose::Destroy
-                        && plan.changes().all(|change| change.action == Action::Delete);
+                    let sweeping = self.is_sweep(&plan);
                     let is_approved = || self.approval.excess(&plan).is_empty() || plan.only_restores(last);
                     if (!repeated || sweeping && !patient) && (sweeping || is_approved()) {
                         return Ok(Some(plan));
@@ -181,11 +201,10 @@ impl Run<'_> {
                         return Err(Ending::Unsettled(plan.changes().cloned().collect()));
                     }
                 }
-                Err(Ending::Refused(_)) if started.elapsed() < crate::converge::LOOK_FOR => {}
+                Err(Ending::Refused(_)) if started.elapsed() < LOOK_FOR => {}
                 Err(ending) => return Err(ending),
             }
-            let pause = tokio::time::sleep(pause_after(started.elapsed() * 4));
-            self.cancel.run_until_cancelled(pause).await.ok_or(Ending::Cancelled)?;
+            self.pause(pause_after(started.elapsed() * 4)).await?;
         }
     }
 

@@ -19,7 +19,7 @@ use crate::record::RecordKeeper;
 use crate::{Engine, Event, Events, Failure, Remark, StepContext, StepError, StepInfo, delete};
 
 /// The record's topic for creations that may be under way.
-const INTENT: &str = "intent";
+pub(crate) const INTENT: &str = "intent";
 
 #[derive(Debug, Default)]
 pub(crate) struct Executed {

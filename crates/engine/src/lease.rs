@@ -81,9 +81,12 @@ struct Seen {
 }
 
 impl Seen {
+    fn is_fresh(&self) -> bool {
+        Timestamp::now().duration_since(self.parameter.modified) < STALE_AFTER
+    }
+
     fn is_live_rival(&self, us: &Holder) -> bool {
-        let fresh = Timestamp::now().duration_since(self.parameter.modified) < STALE_AFTER;
-        fresh && self.holder.as_ref().is_none_or(|holder| holder.run != us.run && !holder.has_died_here(us))
+        self.is_fresh() && self.holder.as_ref().is_none_or(|holder| holder.run != us.run && !holder.has_died_here(us))
     }
 
     fn refusal(&self) -> LeaseError {
@@ -100,15 +103,18 @@ pub(crate) struct Lease<'a> {
     engine: &'a Engine,
     holder: Holder,
     epoch: u64,
+    /// The last holder died so recently that its lease had not lapsed.
+    pub follows_a_kill: bool,
 }
 
 impl<'a> Lease<'a> {
     pub async fn take(engine: &'a Engine, caller: &str) -> Result<Self, LeaseError> {
-        let mut lease = Self { engine, holder: Holder::this_run(caller), epoch: 0 };
+        let mut lease = Self { engine, holder: Holder::this_run(caller), epoch: 0, follows_a_kill: false };
         let before = lease.survey().await?;
         if let Some(rival) = before.iter().find(|seen| seen.is_live_rival(&lease.holder)) {
             return Err(rival.refusal());
         }
+        lease.follows_a_kill = before.iter().any(Seen::is_fresh);
         lease.epoch = before.iter().map(|seen| seen.epoch).max().unwrap_or(0).saturating_add(1);
         // If it exists, it is either a rival's or our own from a try whose reply was lost. The survey tells which.
         let created = lease.put(false).await.tolerate(FaultClass::Exists)?.is_some();
