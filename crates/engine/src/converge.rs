@@ -69,11 +69,12 @@ impl Work<'_> {
         }
     }
 
-    /// Looks for a resource whose creation may have gone through. It looks at least once.
+    /// Looks for a resource whose creation may have gone through. The last look starts after the deadline.
     async fn look_until(&self, deadline: Instant) -> Result<Option<AnyLive>, StepError> {
         let (cx, kind) = (self.cx, self.plan.kind);
         let poll = cx.poll(Duration::MAX);
         loop {
+            let is_last = Instant::now() >= deadline;
             let found = match kind.natural_id(&self.wanted) {
                 Some(id) => cx.get_any(kind, &id).await?,
                 None => {
@@ -90,7 +91,7 @@ impl Work<'_> {
                         format!("{live:?} has appeared since the plan, and eksact did not make it for this cluster");
                     return Err(StepError::new(message, "run plan again"));
                 }
-                None if Instant::now() < deadline => poll.wait("looking for the result of an earlier call").await?,
+                None if !is_last => poll.wait("looking for the result of an earlier call").await?,
                 found => return Ok(found),
             }
         }
