@@ -65,10 +65,10 @@ def test_dot_has_every_step_and_edge(empty):
     assert set(re.findall(r'"(.*)" -> "(.*)";', graph)) == edges
 
 
-def test_markdown_holds_a_command_that_has_a_fence_of_its_own(empty):
-    text = show(empty, {**shop(), "beforeNodes": [{"command": ["echo", "```"]}]}, "-o", "markdown").stdout
+def test_markdown_holds_a_value_that_has_a_fence_of_its_own(empty):
+    text = show(empty, {**shop(), "addons": [{"name": "coredns", "configurationValues": {"podAnnotations": {"a": "```"}}}]}, "-o", "markdown").stdout
     assert text.startswith("### Plan for cluster shop")
-    assert "\n````diff\n" in text and "\n+ create vpc main\n" in text and "echo" in text
+    assert "\n````diff\n" in text and "\n+ create vpc main\n" in text
 
 
 def test_a_change_shows_old_and_new_and_only_the_lines_that_differ(live):

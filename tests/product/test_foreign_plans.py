@@ -180,7 +180,7 @@ def test_an_export_of_our_own_cluster_gives_its_file_back(eksact):
         "tags": {"cost": "7"},
     }
     odd = {"name": "odd", "amiFamily": "Bottlerocket", "bottlerocket": {"settings": {"motd": "hello"}}}
-    own = {"name": "own", "labels": {"kind": "own"}, "iam": {"withAddonPolicies": {"ebs": True}}}
+    own = {"name": "own", "labels": {"kind": "own"}}
     settings = {"warmIpTarget": 3, "env": {"IP_COOLDOWN_PERIOD": "20"}}
     eksact.apply(
         cluster(

@@ -37,6 +37,13 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
 });
 
+/// None for most texts, since compiling them takes longer than a plan's own work.
+fn patterns_for(text: &str) -> &'static [Regex] {
+    let text = text.to_lowercase();
+    let hints = ["@", "bearer", "k8s-aws-v1", "key", "pass", "secret", "token"];
+    if hints.iter().any(|hint| text.contains(hint)) { &PATTERNS } else { &[] }
+}
+
 /// The file's text with stars for what looks like a secret. Every offset stays as it was.
 pub fn starred(yaml: &str) -> String {
     let entry = Regex::new(&format!(r#"{NAME_ENDING}["']?: +["']?([^\s"'{{\[|>][^\n"',}}]*)"#));
@@ -91,7 +98,7 @@ impl Secrets {
                 .rsplit_once(secret)
                 .map_or_else(|| hidden(whole), |(before, after)| [before, &hidden(secret), after].concat())
         };
-        PATTERNS.iter().fold(known, |text, pattern| pattern.replace_all(&text, hide).into_owned())
+        patterns_for(text).iter().fold(known, |text, pattern| pattern.replace_all(&text, hide).into_owned())
     }
 
     pub fn scrub_finding(&self, finding: Finding) -> Finding {

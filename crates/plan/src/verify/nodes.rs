@@ -26,12 +26,23 @@ pub(super) fn check(
     nodes: &[Value],
     pods: &[Value],
 ) -> Option<Vec<Check>> {
-    let nodes: Vec<&Value> = nodes.iter().filter(|node| !is_leaving(node)).collect();
+    let mut nodes: Vec<&Value> = nodes.iter().filter(|node| !is_leaving(node)).collect();
+    // A guest cannot replace the others. Its plan warns of them, and `verify --name` checks them.
+    if cx.is_guest() {
+        nodes.retain(|node| label(node, STAMP_LABEL).is_some());
+    }
+    let whose = if cx.is_guest() { " of eksact's groups" } else { "" };
     let stale = nodes.iter().filter_map(|node| stale(node, groups, cni)).collect();
-    let mut checks = vec![Check::new("nodes", "every node joined under the file's pod network", stale, REPLACE)];
+    let mut checks =
+        vec![Check::new("nodes", &format!("every node{whose} joined under the file's pod network"), stale, REPLACE)];
     if cni.installed {
         let strays = strays(cx, network, cni, &nodes, pods)?;
-        checks.push(Check::new("pod-addresses", "every pod has an address of the right subnet", strays, REPLACE));
+        checks.push(Check::new(
+            "pod-addresses",
+            &format!("every pod{whose} has an address of the right subnet"),
+            strays,
+            REPLACE,
+        ));
     }
     Some(checks)
 }
