@@ -12,6 +12,7 @@ use crate::converge::LOOK_FOR;
 use crate::execute::{INTENT, execute};
 use crate::lease::Lease;
 use crate::patience::pause_after;
+use crate::record::RecordKeeper;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
 
 /// How long the plan after a run may still show what the run has done.
@@ -189,7 +190,9 @@ impl Run<'_> {
         loop {
             let patient = started.elapsed() < READS_CATCH_UP;
             match self.plan().await {
-                Ok(plan) if plan.changes().next().is_none() && plan.later.is_empty() => return Ok(None),
+                Ok(plan) if plan.changes().next().is_none() && plan.later.is_empty() => {
+                    return self.note_what_was_learnt(last, plan).await.map(|()| None);
+                }
                 Ok(plan) => {
                     let repeated = plan.changes().any(|change| applied.iter().any(|done| done.is_same_work(change)));
                     let sweeping = self.is_sweep(&plan);
@@ -206,6 +209,14 @@ impl Run<'_> {
             }
             self.pause(pause_after(started.elapsed() * 4)).await?;
         }
+    }
+
+    /// Some entries of the record say what is live, which the run itself may have changed.
+    async fn note_what_was_learnt(&self, last: &Plan, now: Plan) -> Result<(), Ending> {
+        let is_news = |(key, value)| last.remember.get(key).is_some_and(|earlier| earlier != value);
+        let Some(record) = now.record.filter(|_| now.remember.iter().any(is_news)) else { return Ok(()) };
+        let keeper = RecordKeeper::new(&record.uid.clone(), Some(record));
+        keeper.update(self.engine, |record| record.entries.extend(now.remember)).await.map_err(Ending::Record)
     }
 
     async fn finish(&self, outcome: &Outcome) -> Ending {

@@ -92,13 +92,6 @@ impl InForce {
     }
 }
 
-/// Has the record hold what a plain DaemonSet will have once this plan has written to it.
-pub(super) fn note_written(cx: &mut Planner<'_>, written: &Settings) -> Option<()> {
-    let found = InForce::read(cx)?.found;
-    cx.remember.insert(SEEN_ENTRY.to_owned(), serde_json::json!([found.to_values(), written.to_values()]).to_string());
-    Some(())
-}
-
 pub(super) fn nothing_to_configure(cx: &Planner<'_>) -> Finding {
     let (problem, remedy) = match cx.options.aws_only {
         true => ("--aws-only cannot reach a DaemonSet", "run without --aws-only"),

@@ -59,7 +59,6 @@ pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni) -> Option<()> {
     let fields: Vec<_> = changed.chain(dropped.filter_map(|set| change(&set.spot, None))).collect();
     let line = cx.touch(&key(), &Tags::new(), !fields.is_empty(), &origin);
     if !fields.is_empty() {
-        super::inherited::note_written(cx, &written)?;
         let has_keys = wanted.iter().chain(&earlier).any(|set| matches!(set.spot, Spot::ConfigKey(_)));
         if has_keys {
             steps.push(cx.task(&cni::config_map().name, write_config_map(&wanted)).origin(&origin).key());
