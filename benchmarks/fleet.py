@@ -19,18 +19,29 @@ ROOT = Path(__file__).resolve().parents[1]
 os.environ.setdefault("EKSACT_BIN", str(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/eksact"))
 sys.path.insert(0, str(ROOT / "tests"))
 
-from harness.eks import Site  # noqa: E402
-from harness.operator import Management, Operator, condition, resource, state  # noqa: E402
-from harness.sandbox import BINARY, Sandbox  # noqa: E402
+from harness.eks import Site
+from harness.operator import Management, Operator, condition, resource, state
+from harness.sandbox import BINARY, Sandbox
 
 MOST_MB = 300
 NAMESPACES = 5
 # Five clusters fill a region's default quotas of VPCs and addresses.
 PER_REGION = 5
-REGIONS = (
-    "us-east-2 ca-central-1 eu-west-1 eu-west-2 eu-west-3 eu-central-1 eu-north-1 ap-south-1 ap-southeast-1 "
-    "ap-southeast-2 ap-northeast-1 ap-northeast-2 sa-east-1"
-).split()
+REGIONS = [
+    "us-east-2",
+    "ca-central-1",
+    "eu-west-1",
+    "eu-west-2",
+    "eu-west-3",
+    "eu-central-1",
+    "eu-north-1",
+    "ap-south-1",
+    "ap-southeast-1",
+    "ap-southeast-2",
+    "ap-northeast-1",
+    "ap-northeast-2",
+    "sa-east-1",
+]
 GROUPS = {"managedNodeGroups": [{"name": "general", "instanceType": "m5.large", "desiredCapacity": 2}]}
 PATIENCE = 2 * 60 * 60
 
@@ -46,7 +57,9 @@ def start_troubles(management: Management, aws: Sandbox, role: str) -> None:
     """Both share a namespace with the healthy ones."""
     aws.fault("slow=eks:CreateFargateProfile:3h")
     profiles = {"fargateProfiles": [{"name": "jobs", "selectors": [{"namespace": "jobs"}]}]}
-    management.apply(resource("stuck", "team-0", {**GROUPS, **profiles}), resource("failing", "team-0", GROUPS, roleArn=role))
+    management.apply(
+        resource("stuck", "team-0", {**GROUPS, **profiles}), resource("failing", "team-0", GROUPS, roleArn=role)
+    )
 
 
 def memory_mb(operator: Operator, field: str) -> float:

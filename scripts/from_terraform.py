@@ -14,11 +14,11 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "benchmarks")]
 
-from harness.eksact import Eksact  # noqa: E402
-from harness.kubernetes import Kubectl, budget, deployment  # noqa: E402
-from harness.pods import all_within, pod_addresses  # noqa: E402
-from harness.sandbox import REGION, Sandbox  # noqa: E402
-from terraform import Terraform  # noqa: E402
+from harness.eksact import Eksact
+from harness.kubernetes import Kubectl, budget, deployment
+from harness.pods import all_within, pod_addresses
+from harness.sandbox import REGION, Sandbox
+from terraform import Terraform
 
 NAME = "legacy"
 PODS = "100.64.0.0/16"

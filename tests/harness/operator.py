@@ -68,14 +68,18 @@ class Management:
     def _with_a_lasting_token(self) -> Kubectl:
         """An IAM token lapses after 15 minutes."""
         self.kubectl.run("create", "serviceaccount", "admin")
-        self.kubectl.run(*"create clusterrolebinding admin --clusterrole=cluster-admin --serviceaccount=default:admin".split())
+        self.kubectl.run(
+            *["create", "clusterrolebinding", "admin", "--clusterrole=cluster-admin", "--serviceaccount=default:admin"]
+        )
         token = self.kubectl.run("create", "token", "admin", "--duration=3h").stdout.strip()
         return Kubectl(self.sandbox, "management", token=token)
 
     def apply(self, *objects: Object) -> None:
         """With their namespaces."""
         names = {it["metadata"]["namespace"] for it in objects}
-        self.kubectl.apply(*({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": it}} for it in names), *objects)
+        self.kubectl.apply(
+            *({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": it}} for it in names), *objects
+        )
 
     def get(self, name: str, namespace: str = "default") -> Any:
         return self.kubectl.get("-n", namespace, f"clusters/{name}")

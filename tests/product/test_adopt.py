@@ -1,6 +1,5 @@
 """`adopt`, on clusters that other tools made."""
 
-
 import pytest
 import yaml
 
@@ -125,7 +124,9 @@ def test_terraforms_cluster_is_adopted_and_the_user_is_told_how_to_release_it(ek
     config, before = exported(eksact, "infra"), things(sandbox)
 
     def managers(what):
-        listed = eksact.run("get", what, "--name" if what == "cluster" else "--cluster", "infra", "--region", REGION, "-o", "json")
+        listed = eksact.run(
+            "get", what, "--name" if what == "cluster" else "--cluster", "infra", "--region", REGION, "-o", "json"
+        )
         return {it["Manager"]["tool"] for it in listed.json()}
 
     assert managers("cluster") == managers("addons") == {"unknown"}
@@ -147,13 +148,17 @@ def test_a_vpc_that_serves_others_is_not_adopted_and_outlives_the_cluster(eksact
     elif reason == "instance":
         parameter = "/aws/service/eks/optimized-ami/1.33/amazon-linux-2023/x86_64/standard/recommended/image_id"
         image = sandbox.client("ssm").get_parameter(Name=parameter)["Parameter"]["Value"]
-        made.ec2.run_instances(ImageId=image, InstanceType="m5.large", MinCount=1, MaxCount=1, SubnetId=made.private_subnets[0])
+        made.ec2.run_instances(
+            ImageId=image, InstanceType="m5.large", MinCount=1, MaxCount=1, SubnetId=made.private_subnets[0]
+        )
     else:
         flags = ["--leave", f"vpc/{made.vpc}"]
     network = {it for it in things(sandbox) if it[0] in ("vpc", "subnet", "nat-gateway", "route-table")}
     config = exported(eksact, "infra")
     left = left_by(eksact.adopt(config, *flags, "-o", "json").json())
-    assert {"cluster": "other uses it too", "instance": "also holds", "leave": "--leave"}[reason] in left["vpc", made.vpc]
+    assert {"cluster": "other uses it too", "instance": "also holds", "leave": "--leave"}[reason] in left[
+        "vpc", made.vpc
+    ]
     assert (reason == "cluster") == any(kind == "role" for kind, _ in left), left
 
     eksact.destroy(config)

@@ -66,7 +66,12 @@ def test_dot_has_every_step_and_edge(empty):
 
 
 def test_markdown_holds_a_value_that_has_a_fence_of_its_own(empty):
-    text = show(empty, {**shop(), "addons": [{"name": "coredns", "configurationValues": {"podAnnotations": {"a": "```"}}}]}, "-o", "markdown").stdout
+    text = show(
+        empty,
+        {**shop(), "addons": [{"name": "coredns", "configurationValues": {"podAnnotations": {"a": "```"}}}]},
+        "-o",
+        "markdown",
+    ).stdout
     assert text.startswith("### Plan for cluster shop")
     assert "\n````diff\n" in text and "\n+ create vpc main\n" in text
 

@@ -54,7 +54,9 @@ def test_the_file_that_eksctl_was_given_plans_nothing_and_names_the_stacks(reade
     plan = reader.plan(shop.config)
     assert (plan["changes"], plan["steps"], plan["held"], plan["guest"]) == ([], [], [], True)
     managers = {(it["kind"], it["name"]): it["manager"] for it in plan["managers"]}
-    assert managers["cluster", "shop"] == managers["vpc", shop.vpc] == {"tool": "eksctl", "stack": "eksctl-shop-cluster"}
+    assert (
+        managers["cluster", "shop"] == managers["vpc", shop.vpc] == {"tool": "eksctl", "stack": "eksctl-shop-cluster"}
+    )
     assert managers["node-group", "web"]["stack"] == "eksctl-shop-nodegroup-web"
     assert managers["auto-scaling-group", "batch"]["stack"] == "eksctl-shop-nodegroup-batch"
     assert managers["addon", "coredns"] == {"tool": "unknown", "stack": None}
@@ -160,7 +162,9 @@ def test_an_export_of_terraforms_cluster_plans_nothing_though_the_api_is_unreach
     assert config["cloudWatch"]["clusterLogging"]["logRetentionInDays"] == 90
     plan = reader.plan(result.stdout)
     assert plan["changes"] == []
-    assert {it["manager"]["tool"] for it in plan["managers"] if it["name"] == infra.group} == {"unknown"}, "the module sets no tag of its own"
+    assert {it["manager"]["tool"] for it in plan["managers"] if it["name"] == infra.group} == {"unknown"}, (
+        "the module sets no tag of its own"
+    )
 
 
 def test_export_of_a_cluster_that_is_not_there_fails(reader):

@@ -26,7 +26,9 @@ def test_a_guest_adds_its_own_and_takes_only_that_away(eksact, sandbox):
     made = TerraformCluster(sandbox)
     before, theirs = things(sandbox), made.instance_ids()
     account = {"namespace": "a", "serviceAccountName": "b", "permissionPolicyARNs": [policy_arn("ReadOnlyAccess")]}
-    config = cluster("infra", managedNodeGroups=[group(made, desiredCapacity=0)], iam={"podIdentityAssociations": [account]})
+    config = cluster(
+        "infra", managedNodeGroups=[group(made, desiredCapacity=0)], iam={"podIdentityAssociations": [account]}
+    )
     bare = cluster("infra", managedNodeGroups=[{"name": "ours", "privateNetworking": True}])
     assert made.node_group in messages(eksact.plan(bare), "warning")
 
@@ -65,7 +67,9 @@ def test_a_guest_gives_its_nodes_custom_networking_and_leaves_under_budgets(star
     assert "5 hours" in messages(plan, "warning")
     assert f"the nodes of {made.group} keep the old pod network" in messages(plan, "warning")
     eksact.apply(config, "--take", held)
-    assert eksact.changes(config) == eksact.changes(cluster("infra", managedNodeGroups=[group(made)]), "--aws-only") == []
+    assert (
+        eksact.changes(config) == eksact.changes(cluster("infra", managedNodeGroups=[group(made)]), "--aws-only") == []
+    )
     assert theirs < made.instance_ids()
     export = eksact.run("export", "--name", "infra", "--region", config["metadata"]["region"]).stdout
     assert "customNetworking" in export
@@ -84,7 +88,12 @@ def test_a_guest_gives_its_nodes_custom_networking_and_leaves_under_budgets(star
     (ours,) = made.instance_ids() - theirs
     leaked = {}
     for instance in (ours, *theirs):
-        tags = [{"ResourceType": "network-interface", "Tags": [{"Key": "node.k8s.amazonaws.com/instance_id", "Value": instance}]}]
+        tags = [
+            {
+                "ResourceType": "network-interface",
+                "Tags": [{"Key": "node.k8s.amazonaws.com/instance_id", "Value": instance}],
+            }
+        ]
         interface = made.ec2.create_network_interface(SubnetId=made.private_subnets[0], TagSpecifications=tags)
         leaked[instance] = interface["NetworkInterface"]["NetworkInterfaceId"]
     report = eksact.destroy(config, "-o", "json").json()
@@ -111,5 +120,9 @@ def test_new_nodes_follow_settings_that_only_the_daemon_set_has(start_sandbox, e
     assert containers(kubectl)["aws-node"]["env"]["IP_COOLDOWN_PERIOD"] == "20"
     eksact.apply(cluster("infra", vpcCni={"warmIpTarget": 2}))
     env = containers(kubectl)["aws-node"]["env"]
-    assert (env.get("IP_COOLDOWN_PERIOD"), env["WARM_IP_TARGET"], env["ENABLE_PREFIX_DELEGATION"]) == (None, "2", "true")
+    assert (env.get("IP_COOLDOWN_PERIOD"), env["WARM_IP_TARGET"], env["ENABLE_PREFIX_DELEGATION"]) == (
+        None,
+        "2",
+        "true",
+    )
     assert "plain DaemonSet" in unwrapped(eksact.refusal(cluster("infra", vpcCni={"securityContextPrivileged": True})))

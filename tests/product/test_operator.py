@@ -251,7 +251,9 @@ def test_an_approval_names_one_plan_and_drift_is_put_right(management, operate, 
         return management.reaches("AwaitingApproval", "gated")["status"]["pendingPlan"]
 
     drift()
-    eventually(lambda: [it["reason"] for it in management.events("gated")][2:] == ["DriftDetected", "Applying", "UpToDate"])
+    eventually(
+        lambda: [it["reason"] for it in management.events("gated")][2:] == ["DriftDetected", "Applying", "UpToDate"]
+    )
     assert live_group(sandbox, "gated")["labels"]["tier"] == "front"
 
     management.patch("gated", config={"managedNodeGroups": groups[:2]})
@@ -293,7 +295,9 @@ def test_runs_share_the_lease_take_turns_and_yield_to_edits(management, operate,
 
     sandbox.fault("slow=eks:UpdateClusterConfig:1h")
     logging = {"cloudWatch": {"clusterLogging": {"enableTypes": ["audit"]}}}
-    with eksact.start("apply", "-f", eksact.file(cluster("free", **SMALL, **logging)), "--yes", "--aws-only") as command:
+    with eksact.start(
+        "apply", "-f", eksact.file(cluster("free", **SMALL, **logging)), "--yes", "--aws-only"
+    ) as command:
         try:
             eventually(lambda: operations(sandbox)["UpdateClusterConfig"])
             management.patch("free", "idle", config={"metadata": {"tags": {"a": "b"}}})

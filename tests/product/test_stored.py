@@ -36,7 +36,9 @@ def sample(name, text):
 def written(sandbox, since=0):
     """Each write as a line, with the record in its last state and no lease."""
     calls = [call for call in sandbox.writes(since) if not call["error"]]
-    records = [call for call in calls if call["operation"] == "PutParameter" and "/record" in call["parameters"]["Name"]]
+    records = [
+        call for call in calls if call["operation"] == "PutParameter" and "/record" in call["parameters"]["Name"]
+    ]
     lines = set()
     for call in [call for call in calls if call["service"] not in ("ssm", "cloudformation")] + records[-1:]:
         data = call["parameters"].get("LaunchTemplateData", {})
