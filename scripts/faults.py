@@ -57,6 +57,8 @@ SCENARIOS = {
     "upgrade": Scenario(config("1.33", self_managed=False), config("1.34", self_managed=False)),
     "destroy": Scenario(config(), None),
 }
+POD_NETWORK = {"enablePrefixDelegation": True, "customNetworking": {"cidr": "100.64.0.0/16"}}
+STORMED = Scenario(None, config() | {"vpcCni": POD_NETWORK, "iam": {"withOIDC": True}})
 
 
 @contextmanager
@@ -132,7 +134,7 @@ def kills(name: str, sample: int | None, seed: int) -> list[Check]:
 
 
 def storm(seed: int, expected: Counter[str]) -> None:
-    scenario = SCENARIOS["create"]
+    scenario = STORMED
     with account(scenario, seed) as (eksact, sandbox):
         sandbox.fault(*STORM)
         for goal in (scenario.goal, None):
@@ -141,7 +143,7 @@ def storm(seed: int, expected: Counter[str]) -> None:
 
 
 def storms(seeds: range) -> list[Check]:
-    _, expected = undisturbed(SCENARIOS["create"])
+    _, expected = undisturbed(STORMED)
     return [(f"storm: seed {seed}", partial(storm, seed, expected)) for seed in seeds]
 
 

@@ -4,8 +4,10 @@ import pytest
 import yaml
 
 from harness.callers import role_with
+from harness.eks import Site, once_propagated, policy_arn
 from harness.eksact import cluster
 from harness.eksctl_layout import EksctlCluster
+from harness.foreign import policy
 from harness.pods import unwrapped
 from harness.sandbox import REGION, eventually
 from harness.terraform_layout import TerraformCluster
@@ -161,8 +163,39 @@ def test_a_vpc_that_serves_others_is_not_adopted_and_outlives_the_cluster(eksact
     ]
     assert (reason == "cluster") == any(kind == "role" for kind, _ in left), left
 
+    assert eksact.adopt(config, "-o", "json").json()["changes"] == [], "a second run adopts no more"
     eksact.destroy(config)
     assert network <= things(sandbox) and "infra" not in made.eks.list_clusters()["clusters"]
+
+
+def test_roles_that_others_hold_stay_borrowed_and_are_never_edited(eksact, sandbox):
+    made = TerraformCluster(sandbox, encrypted=False)
+    pods = {"Principal": {"Service": "pods.eks.amazonaws.com"}, "Action": ["sts:AssumeRole", "sts:TagSession"]}
+    shared = made._role("infra-storage", policy(pods), ["AmazonS3ReadOnlyAccess"])
+    node_role = made.eks.describe_nodegroup(clusterName="infra", nodegroupName=made.group)["nodegroup"]["nodeRole"]
+    template = {"Resources": {"Role": {"Type": "AWS::IAM::Role"}}}
+    sandbox.control("plant-stack", name="company-iam", template=template, resources={"Role": node_role.split("/")[-1]})
+    other = Site(sandbox).cluster("other", accessConfig={"authenticationMode": "API"})
+    account = {"namespace": "a", "serviceAccount": "b", "roleArn": shared}
+    for name in ("infra", other.name):
+        once_propagated(made.eks.create_pod_identity_association, clusterName=name, **account)
+    made._addon("eks-pod-identity-agent")
+    made._await_addons("eks-pod-identity-agent")
+
+    config = exported(eksact, "infra")
+    left = left_by(eksact.adopt(config, "-o", "json").json())
+    assert "other uses it too" in left["role", "infra-storage"]
+    assert "stack company-iam" in left["role", node_role.split("/")[-1]] and stacks(sandbox) == ["company-iam"]
+    entry = {"namespace": "a", "serviceAccountName": "b", "permissionPolicyARNs": [policy_arn("ReadOnlyAccess")]}
+    config["iam"]["podIdentityAssociations"] = [entry]
+    assert "was not adopted" in unwrapped(eksact.refusal(config))
+
+    # Its maker, which was never made to let go, deletes the control plane.
+    made.eks.delete_nodegroup(clusterName="infra", nodegroupName=made.group)
+    eventually(lambda: not made.eks.list_nodegroups(clusterName="infra")["nodegroups"])
+    made.eks.delete_cluster(name="infra")
+    eventually(lambda: "infra" not in made.eks.list_clusters()["clusters"])
+    assert "what was adopted with it is still there" in unwrapped(eksact.refusal(cluster("infra")))
 
 
 def test_a_cluster_of_our_own_has_nothing_to_adopt(eksact, sandbox):

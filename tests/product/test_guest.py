@@ -32,6 +32,9 @@ def test_a_guest_adds_its_own_and_takes_only_that_away(eksact, sandbox):
     bare = cluster("infra", managedNodeGroups=[{"name": "ours", "privateNetworking": True}])
     assert made.node_group in messages(eksact.plan(bare), "warning")
 
+    branches = cluster("infra", vpcCni={"podSecurityGroups": {"enforcingMode": "standard"}})
+    assert "role" in [it["kind"] for it in eksact.plan(branches)["held"]], "the cluster's role would get a policy"
+
     eksact.apply(config)
     assert eksact.changes(config) == []
     assert "eks-pod-identity-agent" in made.eks.list_addons(clusterName="infra")["addons"]
@@ -107,7 +110,7 @@ def test_a_guest_gives_its_nodes_custom_networking_and_leaves_under_budgets(star
     assert eksact.destroy(config, "-o", "json").json()["changes"] == []
 
 
-def test_new_nodes_follow_settings_that_only_the_daemon_set_has(start_sandbox, eksact_on):
+def test_a_plain_daemon_set_is_followed_and_edited_and_what_was_taken_stays(start_sandbox, eksact_on):
     sandbox = start_sandbox(kubernetes=True)
     eksact, made = eksact_on(sandbox), TerraformCluster(sandbox, plain_cni=True, encrypted=False)
     kubectl = made.kubectl()
@@ -126,3 +129,12 @@ def test_new_nodes_follow_settings_that_only_the_daemon_set_has(start_sandbox, e
         "true",
     )
     assert "plain DaemonSet" in unwrapped(eksact.refusal(cluster("infra", vpcCni={"securityContextPrivileged": True})))
+
+    kubectl.run("create", "serviceaccount", "theirs")
+    accounts = [{"metadata": {"name": "theirs"}, "attachPolicyARNs": [policy_arn("ReadOnlyAccess")]}]
+    config = cluster("infra", iam={"withOIDC": True, "serviceAccounts": accounts})
+    (held,) = eksact.plan(config)["held"]
+    eksact.apply(config, "--take", f"{held['kind']}/{held['name']}")
+    eksact.destroy(name="infra")
+    role = kubectl.get("serviceaccount/theirs")["metadata"]["annotations"]["eks.amazonaws.com/role-arn"]
+    assert made.iam.get_role(RoleName=role.split("/")[-1]), "what was taken stays, with the role that it needs"

@@ -145,9 +145,12 @@ impl Run<'_> {
         if excess.is_empty() { Ok(plan) } else { Err(Ending::Unapproved(excess)) }
     }
 
-    /// Leftovers that turn up during a destroy were approved with it.
+    /// Leftovers that turn up during a destroy were approved with it. A cluster that was adopted meanwhile was not.
     fn is_sweep(&self, plan: &Plan) -> bool {
-        self.purpose == Purpose::Destroy && plan.changes().all(|change| change.action == Action::Delete)
+        let is_same_standing = plan.guest || !self.approval.guest;
+        self.purpose == Purpose::Destroy
+            && is_same_standing
+            && plan.changes().all(|change| change.action == Action::Delete)
     }
 
     async fn pause(&self, pause: Duration) -> Result<(), Ending> {

@@ -42,7 +42,7 @@ pub struct ListNeighbours;
 #[derive(Debug, Clone)]
 pub struct Neighbour {
     pub name: String,
-    /// The IDs of its VPC and launch templates, and the names of its roles.
+    /// The IDs of its VPC, security groups and launch templates, and the names of its roles.
     pub uses: Vec<String>,
 }
 

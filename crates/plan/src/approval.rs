@@ -33,6 +33,9 @@ pub struct Approval {
     /// Who runs it, for the lease. It is not saved: anyone may apply a plan.
     #[serde(skip)]
     pub caller: String,
+    /// Whether it was a guest's plan. Only a destroy asks, whose plan is never saved.
+    #[serde(skip)]
+    pub guest: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +60,7 @@ impl Approval {
             implied: plan.steps.iter().filter_map(implied_deletion).collect(),
             later: plan.later.clone(),
             caller: plan.caller.clone(),
+            guest: plan.guest,
         }
     }
 

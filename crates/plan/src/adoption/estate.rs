@@ -9,6 +9,7 @@ use eksact_model::resources::iam::{InstanceProfile, Role, name_in_arn};
 use eksact_model::resources::identity::{IdentityProviderConfig, OidcProvider, PodIdentityAssociation};
 use eksact_model::resources::nodes::LaunchTemplate;
 use eksact_model::spec::ServiceAccount;
+use eksact_model::stacks::FindStack;
 use eksact_model::{AnyLive, Finding, Live, Resource};
 
 use super::proof::{Evidence, Judge};
@@ -141,7 +142,10 @@ impl Estate {
         let issuer = cluster.observed.oidc_issuer.as_deref().unwrap_or_default().trim_start_matches("https://");
         let mut names: Vec<_> = groups.adopted.iter().map(|live| without_generated_suffix(&live.group)).collect();
         names.push(&cluster.id);
-        for role in roles? {
+        let roles = roles?;
+        let stacks: Vec<_> = roles.iter().map(|role| cx.ask(FindStack(role.id.clone()))).collect();
+        for (role, stack) in roles.into_iter().zip(stacks) {
+            let of_stack = stack?.as_ref().and_then(|stack| judge.doubt_of_stack(stack, &role.tags));
             let evidence = match trusts_only(&role.spec.trust, issuer) {
                 Some(true) => Evidence::SoleUse,
                 None if names.iter().any(|name| is_named_after(&role.id, name)) => Evidence::SoleUse,
@@ -150,7 +154,7 @@ impl Estate {
             let trusts_others = trusts_only(&role.spec.trust, issuer) == Some(false);
             let shared = groups.left_using(|other| other.role() == Some(&role.observed.arn));
             let shared = shared.or(trusts_others.then(|| "it trusts more than this cluster's pods".to_owned()));
-            self.sort(cx, judge, role.clone().into(), evidence, shared);
+            self.sort(cx, judge, role.clone().into(), evidence, shared.or(of_stack));
         }
         for profile in profiles? {
             let holds_own =

@@ -50,6 +50,7 @@ fn expand(cx: &mut Planner<'_>) -> Option<()> {
         differences.into_iter().for_each(|finding| cx.report(finding));
         return None;
     }
+    cx.remember.extend(cx.options.leave.iter().map(|key| (format!("{}/{key}", proof::LEFT), String::new())));
     for (live, why) in &estate.borrowed {
         cx.unlisted(&live.key(), Some(why));
     }
@@ -97,7 +98,7 @@ fn differences(cx: &mut Planner<'_>) -> Option<Vec<Finding>> {
     }
     for live in groups::live(cx)?.iter().filter(|live| !live.owned) {
         let key = live.erased().key();
-        if cx.spec.groups().all(|group| group.spec.name != live.group) && !cx.options.leave.contains(&key) {
+        if cx.spec.groups().all(|group| group.spec.name != live.group) && !proof::is_left(cx, &key) {
             let finding = Finding::error(format!("the file leaves out the node group {}", live.group));
             found.push(
                 finding

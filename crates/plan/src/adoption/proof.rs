@@ -4,10 +4,19 @@ use std::collections::BTreeSet;
 
 use eksact_model::adoption::{ListNeighbours, Neighbour};
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::{AnyLive, Live, Manager, Tags, Tool, tags};
+use eksact_model::{AnyLive, Key, Live, Manager, Tags, Tool, tags};
 
 use crate::Planner;
 use crate::groups::Generation;
+
+/// The record's topic for what `--leave` has named.
+pub(super) const LEFT: &str = "left";
+
+/// A `--leave` holds for later adoptions too, until a `--take` undoes it.
+pub(super) fn is_left(cx: &Planner<'_>, key: &Key) -> bool {
+    let noted = cx.record.as_ref().is_some_and(|record| record.entries.contains_key(&format!("{LEFT}/{key}")));
+    cx.options.leave.contains(key) || (noted && !cx.options.take.contains(key))
+}
 
 /// What speaks for a resource besides its tags.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,12 +56,13 @@ impl<'a> Judge<'a> {
         let doubt = |why: String| Some(format!("{why}; if it is this cluster's alone, pass --take {key}"));
         match (neighbour, shared) {
             _ if cx.owns(&live.tags) => None,
-            _ if cx.options.leave.contains(&key) => Some("--leave names it".to_owned()),
+            _ if is_left(cx, &key) => Some("--leave has named it".to_owned()),
             _ if live.tags.contains_key(tags::UID) => Some("eksact manages it for another cluster".to_owned()),
             (Some(other), _) if evidence != Evidence::Conclusive => {
                 Some(format!("the cluster {} uses it too", other.name))
             }
             _ if cx.options.take.contains(&key) => None,
+            _ if !cx.is_guest() => doubt("it was not adopted with the cluster".to_owned()),
             (_, Some(why)) => doubt(why),
             _ if evidence == Evidence::Conclusive || self.is_tagged_for_cluster(&live.tags) => None,
             _ => match (tagging_tool(&live.tags), tagging_tool(&self.cluster.tags)) {
@@ -64,6 +74,13 @@ impl<'a> Judge<'a> {
                 (None, None) => doubt("nothing shows that only this cluster uses it".to_owned()),
             },
         }
+    }
+
+    /// Why a role that this stack holds may be someone else's. CloudFormation does not tag what it makes in IAM.
+    pub fn doubt_of_stack(&self, stack_id: &str, tags: &Tags) -> Option<String> {
+        let name = stack_id.split('/').nth(1).unwrap_or(stack_id);
+        let is_clusters = self.stacks.iter().any(|stack| *stack == name) || self.is_tagged_for_cluster(tags);
+        (!is_clusters).then(|| format!("it belongs to the stack {name}, apart from the cluster"))
     }
 
     pub fn is_tagged_for_cluster(&self, tags: &Tags) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::iam::{PolicyAttachment, Role, name_in_arn};
-use eksact_model::{FieldPath, Finding, Ref};
+use eksact_model::{FieldPath, Finding, Key, Ref};
 use serde_json::Value;
 
 use crate::Planner;
@@ -66,6 +66,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, controller_need: Option<(String, Fiel
         let mut needed = if super::auto_mode(cx) { auto_mode } else { Vec::new() };
         needed.extend(wants_controller.then_some(controller));
         for policy in needed {
+            cx.touch(&Key::of::<Role>(&role.id), &role.tags, !role.spec.policies.contains(&policy), &origin);
             let attachment = PolicyAttachment { role: name_in_arn(arn).to_owned(), policy };
             let cluster = Cluster::of(cx.scope);
             cx.want(name_in_arn(&attachment.policy), &attachment, &origin).borrowed().before(cluster.key());

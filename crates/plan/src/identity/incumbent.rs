@@ -69,7 +69,12 @@ pub(super) fn want(
     let Some(live) = live.filter(is_its) else { return Some(roles::want(cx, logical, trust, permissions, origin)) };
     let wanted = as_stated(cx, live, permissions, origin);
     cx.stand_in(&live.id, live);
-    cx.want(&live.id, &wanted, origin);
+    if cx.want(&live.id, &wanted, origin).action().is_some() && !cx.is_guest() && !cx.owns(&live.tags) {
+        let finding =
+            Finding::error(format!("the role {} does not grant just what is stated, and was not adopted", live.id));
+        let remedy = format!("name it by its ARN in place of the policies, or run adopt with --take role/{}", live.id);
+        return cx.refuse(finding.at(origin.clone()).remedy(remedy));
+    }
     Some(live.observed.arn.clone())
 }
 

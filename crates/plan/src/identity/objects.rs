@@ -95,6 +95,10 @@ pub(super) fn report_unlisted(cx: &mut Planner<'_>) -> Option<Vec<Key>> {
         let list = object["metadata"]["labels"][LABEL].as_str().unwrap_or_default();
         let is_written_by =
             |ours: bool| live.observed.writers.iter().any(|writer| (writer == KubernetesObject::MANAGER) == ours);
+        if cx.entry(&key(&at)).is_none() && cx.is_guest() && cx.is_taken(&key(&at)) {
+            cx.unlisted(&key(&at), Some("it was taken from another manager, whose values are lost"));
+            continue;
+        }
         // A copy that someone made has our label too.
         if cx.entry(&key(&at)).is_some() || !is_written_by(true) || !is_unlisted_and_pruned(cx, &key(&at), list) {
             continue;
@@ -109,6 +113,19 @@ pub(super) fn report_unlisted(cx: &mut Planner<'_>) -> Option<Vec<Key>> {
         steps.push(step.key());
     }
     Some(steps)
+}
+
+/// The roles of the ServiceAccounts that a guest has taken, and so never lets go of.
+pub(super) fn roles_of_taken(cx: &mut Planner<'_>) -> Option<Vec<String>> {
+    let found: Vec<_> = listings(cx).into_iter().map(|listing| cx.objects(listing)).collect();
+    let objects = found.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten();
+    let taken =
+        objects.filter(|object| cx.is_guest() && ObjectRef::of(object).is_some_and(|at| cx.is_taken(&key(&at))));
+    Some(
+        taken
+            .filter_map(|it| Some(it["metadata"]["annotations"][super::ROLE_ANNOTATION].as_str()?.to_owned()))
+            .collect(),
+    )
 }
 
 /// Server-side apply drops whatever of ours this leaves out. A binding cannot be without its role.

@@ -73,6 +73,7 @@ fn roles_in_use(cx: &mut Planner<'_>) -> Option<BTreeSet<String>> {
     let mut arns: Vec<String> = associations::staying(cx).into_iter().map(|live| live.spec.role.clone()).collect();
     arns.extend(associations::stated(cx).into_iter().flatten().filter_map(|entry| entry.role_arn.clone()));
     arns.extend(service_accounts::stated(cx).iter().filter_map(|entry| entry.attach_role_arn.clone()));
+    arns.extend(super::objects::roles_of_taken(cx)?);
     let wanted = addons::wanted_names(cx);
     let live = cx.listed::<Addon>().into_iter().map(|live| live.id.clone());
     for name in wanted.iter().cloned().chain(live).collect::<BTreeSet<_>>() {

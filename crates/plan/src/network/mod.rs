@@ -155,6 +155,11 @@ pub(crate) fn ask_early(cx: &Planner<'_>) {
 }
 
 pub(crate) fn expand(cx: &mut Planner<'_>) -> Option<Network> {
+    // It would be taken for a network of our own that has too many parts.
+    if cx.cluster().is_none() && cx.has_adopted() {
+        let finding = Finding::error("the cluster is gone, and some of what was adopted with it is still there");
+        return cx.refuse(finding.remedy("run eksact destroy first, or give the new cluster another name"));
+    }
     let ours = cx.live::<Vpc>(VPC);
     let in_foreign_vpc = cx.cluster().is_some_and(|cluster| cluster.observed.vpc.as_ref() != ours.map(|vpc| &vpc.id));
     let mut network =

@@ -31,13 +31,17 @@ impl Stage {
 /// Services that are called in one region, whichever the cluster is in.
 const GLOBAL: [&str; 3] = ["iam:", "route53:", "sts:"];
 
-const NEIGHBOURLY: [&str; 6] = [
+const NEIGHBOURLY: [&str; 10] = [
     "eks:ListClusters",
     "eks:DescribeCluster",
     "eks:ListNodegroups",
     "eks:DescribeNodegroup",
     "eks:ListFargateProfiles",
     "eks:DescribeFargateProfile",
+    "eks:ListAddons",
+    "eks:DescribeAddon",
+    "eks:ListPodIdentityAssociations",
+    "eks:DescribePodIdentityAssociation",
 ];
 
 pub fn policy(spec: &ClusterConfig, scope: &Scope, stages: &[Stage]) -> Value {

@@ -3,6 +3,7 @@
 //! On a cluster that another tool owns, eksact is a *guest*. A cluster that another tool made, adopted since or not, is
 //! *inherited*: it is compared with what the file states, and gets none of eksact's own defaults or marks unasked.
 
+use eksact_model::resources::all_kinds;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::pods::KubernetesObject;
 use eksact_model::{AnyLive, FieldChange, FieldPath, Finding, Key, Live, Manager, Resource, Tags, tags};
@@ -24,6 +25,13 @@ impl Planner<'_> {
     /// Whether the record says that the last run was a guest's.
     pub(crate) fn was_guest(&self) -> bool {
         self.record.as_ref().and_then(|record| record.entries.get(GUEST_ENTRY)).is_some_and(|value| value == "true")
+    }
+
+    /// Whether an adoption has tagged anything that is listed.
+    pub(crate) fn has_adopted(&self) -> bool {
+        let listings =
+            all_kinds().filter(|kind| kind.info().listed).flat_map(|kind| self.facts.list(kind).unwrap_or_default());
+        listings.into_iter().any(|live| self.owns(&live.tags) && !self.made(&live.tags))
     }
 
     pub fn is_inherited(&self) -> bool {

@@ -33,8 +33,7 @@ pub(super) fn applies(cx: &Planner<'_>) -> bool {
 }
 
 pub(super) fn plan(mut cx: Planner<'_>, file: Option<&ClusterConfig>) -> Plan {
-    let is_half_adopted = owned::resources(&cx).iter().any(|live| live.tags.contains_key(tags::ADOPTED));
-    if is_half_adopted && cx.cluster().is_some() {
+    if cx.has_adopted() && cx.cluster().is_some() {
         cx.report(
             Finding::error("an adoption of this cluster has not finished").remedy("run eksact adopt again first"),
         );
@@ -45,7 +44,10 @@ pub(super) fn plan(mut cx: Planner<'_>, file: Option<&ClusterConfig>) -> Plan {
     } else if let Some(additions) = owned::additions(&mut cx) {
         // The cluster's leftovers are its owner's to sweep.
         cx.stay_guest();
-        let doomed = [owned::resources(&cx), additions].concat();
+        let mut doomed = [owned::resources(&cx), additions].concat();
+        for live in doomed.extract_if(.., |live| live.tags.contains_key(tags::ADOPTED)) {
+            cx.unlisted(&live.key(), Some("its adoption did not finish, so it is still its maker's"));
+        }
         owned::remove(&mut cx, &doomed);
     }
     Plan { keep_going: true, guest: true, ..cx.finish() }
