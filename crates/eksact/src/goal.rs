@@ -60,14 +60,14 @@ impl Goal {
     }
 
     /// Lets the plan change these things, each `KIND/NAME`, although another manager holds them. A run remembers that.
-    pub fn taking<S: AsRef<str>>(mut self, names: impl IntoIterator<Item = S>) -> Result<Self, Error> {
+    pub fn taking(mut self, names: &[String]) -> Result<Self, Error> {
         self.take.extend(keys(names)?);
         Ok(self)
     }
 
     /// Keeps these things, each `KIND/NAME`, out of an adoption.
     #[doc(hidden)]
-    pub fn leaving<S: AsRef<str>>(mut self, names: impl IntoIterator<Item = S>) -> Result<Self, Error> {
+    pub fn leaving(mut self, names: &[String]) -> Result<Self, Error> {
         self.leave.extend(keys(names)?);
         Ok(self)
     }
@@ -154,12 +154,12 @@ impl Goal {
     }
 }
 
-fn keys<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Result<Vec<Key>, Error> {
+fn keys(names: &[String]) -> Result<Vec<Key>, Error> {
     let parse = |name: &str| {
         Key::parse(name).filter(|key| !key.kind().is_empty() && !key.name().is_empty()).ok_or_else(|| {
             Error::new(crate::ErrorKind::InvalidInput, format!("{name:?} is not KIND/NAME"))
                 .remedied_by("write it as the plan does, such as addon/vpc-cni")
         })
     };
-    names.into_iter().map(|name| parse(name.as_ref())).collect()
+    names.iter().map(|name| parse(name)).collect()
 }

@@ -58,7 +58,7 @@ impl Apply {
         let mut options = self.safeguards.options();
         options.allow_commands = self.allow_commands;
         options.approval = self.plan.as_deref().map(saved_plan).transpose()?;
-        let goal = goal.taking(self.take.iter().chain(options.approval.iter().flat_map(Approval::takes)))?;
+        let goal = goal.taking(&self.take)?.taking(options.approval.as_ref().map_or(&[], Approval::takes))?;
         let mut reach = self.reach.options();
         reach.prune |= options.approval.as_ref().is_some_and(Approval::prunes);
 

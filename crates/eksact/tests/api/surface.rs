@@ -104,7 +104,7 @@ fn surface() -> BTreeSet<String> {
                 (name, shown.flat_map(fields).chain(["enum".to_owned()]).collect())
             }
             ["impl", name] => {
-                let signature = |head: &str| match head.split_once(" = ") {
+                let signature = |head: &str| match head.split_once(" = ").filter(|_| head.starts_with("const ")) {
                     Some((constant, _)) => constant.to_owned(),
                     None => without_names(head),
                 };
