@@ -54,23 +54,22 @@ impl Drop for Pausing {
     }
 }
 
-/// Repeats a call a few times while it is throttled or the server fails. The SDK has retried each try already.
+/// Repeats a call while it is throttled, for about a minute, and a few times while the server fails. The SDK's own retries
+/// cannot be counted on: they stop once its retry quota is spent, as it is in a busy account.
 pub(crate) async fn through_hiccups<T, F>(call: impl Fn() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<T, Fault>>,
 {
-    let mut pause = SHORTEST_PAUSE;
+    let (mut pause, mut throttles_left, mut failures_left) = (SHORTEST_PAUSE, 24, 5);
     loop {
         match call().await {
-            Err(fault)
-                if matches!(fault.class, FaultClass::Throttled | FaultClass::Transient) && pause < LONGEST_PAUSE =>
-            {
-                tracing::debug!(%fault, "trying again");
-                tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
-                pause *= 2;
-            }
+            Err(fault) if fault.class == FaultClass::Throttled && throttles_left > 0 => throttles_left -= 1,
+            Err(fault) if fault.class == FaultClass::Transient && failures_left > 0 => failures_left -= 1,
             result => return result,
         }
+        tracing::debug!(throttles_left, failures_left, "trying again");
+        tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
 
@@ -104,5 +103,22 @@ impl<'a> Poll<'a> {
         self.cx.show(detail);
         let (_counted, polling) = Pausing::join();
         self.cx.sleep(jittered(pause_between_looks(self.waited(), polling))).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn throttles_do_not_use_up_the_tries_for_failures() {
+        let calls = Cell::new(0);
+        let call = || async {
+            let class = [FaultClass::Throttled, FaultClass::Transient][calls.replace(calls.get() + 1) % 2];
+            if calls.get() > 6 { Ok(()) } else { Err(Fault::new(class, "ec2:DescribeRouteTables", "later")) }
+        };
+        assert!(through_hiccups(call).await.is_ok());
     }
 }
