@@ -232,6 +232,63 @@ def test_only_the_resource_that_manages_a_cluster_changes_or_destroys_it(managem
     assert sandbox.writes(since) == [] and live(sandbox, "prize")["status"] == "ACTIVE"
 
 
+def test_custody_survives_a_restore_and_is_not_given_by_a_stale_or_unreadable_record(management, operate, sandbox):
+    operate(sandbox)
+    spec = {"deletionPolicy": "Delete", "requireApproval": "Always"}
+    management.apply(resource("kept", config=SMALL))
+    management.reaches("UpToDate", "kept")
+    management.delete("kept")
+    since = len(sandbox.calls())
+    management.apply(resource("kept", config=named("kept", tags={"a": "b"}), suspend=True, **spec))
+    management.reaches("Suspended", "kept")
+    management.apply(resource("rival", config=named("kept"), takeOver=True))
+    management.reaches("Conflict", "rival")
+    management.delete("rival")
+    management.patch("kept", suspend=False)
+    waiting = management.reaches("AwaitingApproval", "kept")
+    assert waiting["status"]["cluster"]["name"] == "kept" and waiting["metadata"]["finalizers"]
+    assert sandbox.writes(since) == []
+
+    ssm, eks, name = sandbox.client("ssm"), sandbox.client("eks"), "/eksact/kept/record"
+    record = ssm.get_parameter(Name=name)["Parameter"]["Value"]
+    ssm.put_parameter(Name=name, Value=json.dumps({**json.loads(record), "version": 99}), Overwrite=True)
+    management.kubectl.run("delete", "clusters/kept", "--wait=false")
+    assert "newer eksact" in condition(management.reaches("CheckFailed", "kept"), "Ready")["message"]
+
+    # Another tool makes a cluster of that name, and the record is still there.
+    for addon in eks.list_addons(clusterName="kept")["addons"]:
+        eks.delete_addon(clusterName="kept", addonName=addon)
+    eks.delete_cluster(name="kept")
+    eventually(lambda: not eks.list_clusters()["clusters"])
+    Site(sandbox).cluster("kept")
+    ssm.put_parameter(Name=name, Value=record, Overwrite=True)
+    since = len(sandbox.calls())
+    eventually(lambda: management.get("kept") is None)
+    management.apply(resource("kept", config=SMALL))
+    management.reaches("AlreadyExists", "kept")
+    assert sandbox.writes(since) == []
+
+
+def test_shrinking_a_group_and_upgrading_an_add_on_wait_for_approval(management, operate, sandbox):
+    operate(sandbox)
+    config = {**with_group(desiredCapacity=2), "addons": [{"name": "coredns", "version": "latest"}]}
+    management.apply(resource("sized", config=config, requireApproval="Disruptive"))
+    ready = condition(management.reaches("UpToDate", "sized"), "Ready")
+    assert "skipped under --aws-only" in ready["message"]
+    management.patch("sized", config=with_group(desiredCapacity=3))
+    management.reaches("UpToDate", "sized")
+
+    since = len(sandbox.calls())
+    management.patch("sized", config=with_group(desiredCapacity=1))
+    assert (
+        "ignores disruption budgets" in condition(management.reaches("AwaitingApproval", "sized"), "Ready")["message"]
+    )
+    sandbox.control("eks/addon-version", name="coredns", version="v1.99.0-eksbuild.1")
+    management.patch("sized", config=with_group(desiredCapacity=3))
+    [change] = management.reaches("AwaitingApproval", "sized")["status"]["pendingPlan"]["changes"]
+    assert (change["kind"], change["fields"]) == ("addon", ["version"]) and sandbox.writes(since) == []
+
+
 def test_an_approval_names_one_plan_and_drift_is_put_right(management, operate, sandbox):
     operate(sandbox, "--drift-interval=2s")
     empty = {"desiredCapacity": 0, "minSize": 0, "maxSize": 1}

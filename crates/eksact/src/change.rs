@@ -16,7 +16,7 @@ use crate::value::readable;
 pub enum Action {
     /// It is made.
     Create,
-    /// It is changed in place, and no node is disturbed.
+    /// It is changed in place, and no node is replaced.
     Update,
     /// It is changed in place, and its nodes are replaced.
     Roll,

@@ -4,7 +4,7 @@ use eksact_engine::Purpose;
 use eksact_model::account::WhoAmI;
 use eksact_model::record::{ListParameters, Record};
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::{Facts, Finding, Gate, Key, Scope, Task, Unanswered, kind_of};
+use eksact_model::{Facts, Fault, FaultClass, Finding, Gate, Key, Scope, Task, Unanswered, kind_of};
 use eksact_plan::{AnyTask, Operation, Plan, Step};
 
 use crate::{Client, ClusterId, Error, ErrorKind, Goal};
@@ -61,11 +61,17 @@ impl Custody {
         let (caller, parameters, clusters) =
             (facts.ask(WhoAmI), facts.ask(ListParameters), facts.list(kind_of::<Cluster>()));
         let (caller, parameters, cluster) = (caller?, parameters?, clusters?.first());
-        let stored = parameters.iter().find(|parameter| parameter.name == Record::parameter_name(scope));
-        // A record with another UID is that of an earlier cluster of this name.
-        let uid = cluster.and_then(|cluster| cluster.identity()).map(|identity| identity.uid);
-        let record = stored.and_then(|parameter| Record::parse(&parameter.value).ok());
-        let record = record.filter(|record| uid.as_ref().is_none_or(|uid| *uid == record.uid));
+        let name = Record::parameter_name(scope);
+        let stored = parameters.iter().find(|parameter| parameter.name == name);
+        let unusable = |error| Fault::new(FaultClass::Rejected, format!("the parameter {name}"), format!("{error}"));
+        let record = stored.map(|parameter| Record::parse(&parameter.value).map_err(unusable));
+        // The record may be that of an earlier cluster of this name.
+        let is_current = |record: &Record| match cluster.map(|cluster| cluster.identity()) {
+            None => true,
+            Some(None) => record.is_a_guests(),
+            Some(Some(identity)) => identity.uid == record.uid,
+        };
+        let record = record.transpose().map_err(Unanswered::Unreadable)?.filter(is_current);
         Ok(Self {
             account: caller.account.clone(),
             exists: cluster.is_some() || stored.is_some(),

@@ -13,6 +13,9 @@ pub const RECORD_VERSION: u32 = 1;
 /// The topic of additions to what is not ours, each as `added/KIND/ID`.
 pub const ADDED: &str = "added";
 
+/// The entry that is `true` while eksact is a guest, which nothing else shows once the cluster is gone.
+pub const GUEST: &str = "cluster/guest";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     pub version: u32,
@@ -45,6 +48,11 @@ impl Record {
             Some(version) if version > u64::from(RECORD_VERSION) => Err(RecordError::Newer(version)),
             _ => Ok(serde_json::from_value(value)?),
         }
+    }
+
+    /// Whether the last run was a guest's.
+    pub fn is_a_guests(&self) -> bool {
+        self.entries.get(GUEST).is_some_and(|value| value == "true")
     }
 
     /// The entries of one topic, by name.

@@ -1,6 +1,6 @@
 //! Which plans wait for a person, and how a plan is shown and named.
 
-use eksact::{Action, Change, Plan};
+use eksact::{Action, Change, FieldChange, Plan, Value};
 use sha2::{Digest, Sha256};
 
 use crate::api::{Cluster, PendingChange, PendingPlan, RequireApproval};
@@ -50,7 +50,17 @@ fn changes(plan: &Plan) -> impl Iterator<Item = &Change> {
 fn is_disruptive(change: &Change) -> bool {
     match change.action {
         Action::Create => false,
-        Action::Update => change.kind == "cluster" && change.fields.iter().any(|field| field.name == "version"),
+        Action::Update => change.fields.iter().any(|field| upgrades(change, field) || ends_nodes(field)),
         _ => true,
     }
+}
+
+fn upgrades(change: &Change, field: &FieldChange) -> bool {
+    matches!(change.kind.as_str(), "cluster" | "addon") && field.name == "version"
+}
+
+/// AWS ignores disruption budgets when it scales in.
+fn ends_nodes(field: &FieldChange) -> bool {
+    let is_lower = matches!((&field.from, &field.to), (Value::Integer(from), Value::Integer(to)) if to < from);
+    field.name == "desiredCapacity" && is_lower
 }

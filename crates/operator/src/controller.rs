@@ -40,6 +40,8 @@ pub struct Operator {
     pub accounts: Accounts,
     /// Checks have their own slots, so that runs of many minutes hold up no error, approval or drift report.
     pub checks: Slots,
+    /// Checks that hang on unreachable clusters must not let the others' tokens lapse.
+    pub renewals: Slots,
     pub runs: Slots,
     pub metrics: Arc<Metrics>,
     pub stop: Cancellation,
@@ -72,6 +74,7 @@ impl Operator {
             home: system.map_err(Error::api("read the namespace kube-system"))?.uid().unwrap_or_default(),
             accounts: Accounts::new(&settings),
             checks: Slots::new(CHECKS, CHECKS_PER_NAMESPACE),
+            renewals: Slots::new(CHECKS, CHECKS_PER_NAMESPACE),
             runs: Slots::new(settings.max_runs, settings.max_runs_per_namespace),
             schedules: Mutex::default(),
             settings,

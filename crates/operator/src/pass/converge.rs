@@ -45,7 +45,7 @@ impl Pass<'_> {
             if subject.resource.annotations().get(APPROVE) == Some(&pending.id) {
                 *approved = Some(plan.approval());
             } else if !covers(approved.as_ref(), &plan) {
-                return Ok(self.request_approval(&pending));
+                return Ok(self.request_approval(&pending, &plan));
             }
         }
 
@@ -83,11 +83,13 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn request_approval(&self, pending: &PendingPlan) -> Report {
+    fn request_approval(&self, pending: &PendingPlan, plan: &Plan) -> Report {
         let (namespace, name, id) = (&self.subject.namespace, &self.subject.name, &pending.id);
-        Report::new(Reason::AwaitingApproval, format!("plan {id} would {}", outline(pending))).adding(&format!(
+        let report = Report::new(Reason::AwaitingApproval, format!("plan {id} would {}", outline(pending)));
+        let report = report.adding(&format!(
             "To approve it: kubectl annotate -n {namespace} clusters.eksact.dev/{name} --overwrite {APPROVE}={id}"
-        ))
+        ));
+        warnings(plan).fold(report, |report, line| report.adding(&line))
     }
 
     /// A warning's words may quote the config, so they are in the status, and the Event only points there.
@@ -125,5 +127,6 @@ fn up_to_date(plan: &Plan) -> Report {
     let prunable =
         prunable.map(|it| format!("{} {} is not in the config; spec.prune would delete it", it.kind, it.name));
     let report = Report::new(Reason::UpToDate, "the cluster is what its config says");
-    prunable.chain(warnings(plan)).fold(report, |report, line| report.adding(&line))
+    let skipped = plan.skipped.iter().map(|work| format!("skipped under --aws-only: {work}"));
+    prunable.chain(skipped).chain(warnings(plan)).fold(report, |report, line| report.adding(&line))
 }

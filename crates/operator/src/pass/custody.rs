@@ -29,6 +29,10 @@ impl Pass<'_> {
             self.unbind().await?;
         }
         if self.holds(&custody) {
+            // A resource that was restored from a backup has lost its status, and its plan may not run for long.
+            if self.subject.status().cluster.is_none() {
+                self.bind(&wanted).await?;
+            }
             self.subject.update(|status| status.take_over_used = self.spec().take_over.then_some(true)).await?;
         } else if let Some(objection) = self.objection(&wanted, &custody).await? {
             self.unbind().await?;
@@ -64,7 +68,14 @@ impl Pass<'_> {
     async fn is_managed_by(&self, resource: &str, cluster: &Managed) -> Result<bool, Halt> {
         let Some((namespace, name)) = resource.split_once('/') else { return Ok(false) };
         let other = Api::<Cluster>::namespaced(self.operator.kube.clone(), namespace).get_opt(name).await?;
-        Ok(other.and_then(|other| other.status?.cluster).as_ref() == Some(cluster))
+        Ok(other.is_some_and(|other| match other.status.and_then(|status| status.cluster) {
+            Some(bound) => bound == *cluster,
+            // It was restored, and has not been checked since.
+            None => {
+                let named = &other.spec.config["metadata"];
+                named["name"] == cluster.name && named["region"] == cluster.region
+            }
+        }))
     }
 
     /// Comes before the first write to AWS, so that deleting the resource at any later moment finds the cluster.

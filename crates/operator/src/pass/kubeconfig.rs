@@ -25,7 +25,7 @@ impl Pass<'_> {
     pub(super) async fn write_kubeconfig(&self, client: &Client, cluster: &Managed) -> Result<String, Halt> {
         let id = cluster.id();
         let access = async { Ok((client.connection(&id).await?, client.token(&id).await?)) };
-        let (connection, token) = self.read(access).await?;
+        let (connection, token) = self.read_in(&self.operator.renewals, access).await?;
         let context = format!("{}.{}", cluster.name, cluster.region);
         let server =
             json!({"server": connection.server, "certificate-authority-data": connection.certificate_authority});
@@ -56,7 +56,7 @@ impl Pass<'_> {
         self.renewal.send_modify(|due| *due = due.map(|_| Instant::now() + SOONEST_RENEWAL));
         let renewal = async {
             let (Some(cluster), Ok(client)) = (self.subject.status().cluster, self.client()) else { return Ok(()) };
-            let custody = self.read(client.custody(&cluster.id())).await?;
+            let custody = self.read_in(&self.operator.renewals, client.custody(&cluster.id())).await?;
             if custody.account == cluster.account && self.holds(&custody) {
                 self.write_kubeconfig(client, &cluster).await?;
             }

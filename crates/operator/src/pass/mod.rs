@@ -22,6 +22,7 @@ use crate::controller::Operator;
 use crate::error::explain;
 use crate::report::{Reason, Report};
 use crate::schedule::{Schedule, Trigger};
+use crate::slots::Slots;
 use crate::subject::{Subject, announce};
 
 /// An endpoint that hangs must not keep a slot for ever.
@@ -138,8 +139,12 @@ impl<'a> Pass<'a> {
 
     /// Does work that only reads from AWS, in its turn.
     async fn read<T>(&self, work: impl Future<Output = Result<T, eksact::Error>>) -> Result<T, Halt> {
+        self.read_in(&self.operator.checks, work).await
+    }
+
+    async fn read_in<T>(&self, slots: &Slots, work: impl Future<Output = Result<T, eksact::Error>>) -> Result<T, Halt> {
         let in_turn = async {
-            let _slot = self.operator.checks.take(&self.subject.namespace).await;
+            let _slot = slots.take(&self.subject.namespace).await;
             timeout(LONGEST_CHECK, work).await
         };
         let too_slow = |_| Report::new(Reason::CheckFailed, "reading what is live took more than five minutes");

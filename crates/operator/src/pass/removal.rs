@@ -56,6 +56,10 @@ impl Pass<'_> {
         self.subject.update(|status| status.pending_plan = pending).await?;
         let kept = self.run(&plan, Reason::Destroying).await?;
         let kept: String = kept.iter().map(|item| format!("; kept {} {}", item.kind, item.name)).collect();
-        Ok(Report::new(Reason::Destroyed, format!("{cluster} is gone{kept}")))
+        let message = match plan.guest {
+            true => format!("what eksact added to {cluster} is gone, and the cluster stays{kept}"),
+            false => format!("{cluster} is gone{kept}"),
+        };
+        Ok(Report::new(Reason::Destroyed, message))
     }
 }

@@ -3,6 +3,7 @@
 //! On a cluster that another tool owns, eksact is a *guest*. A cluster that another tool made, adopted since or not, is
 //! *inherited*: it is compared with what the file states, and gets none of eksact's own defaults or marks unasked.
 
+use eksact_model::record::{GUEST, Record};
 use eksact_model::resources::all_kinds;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::pods::KubernetesObject;
@@ -12,8 +13,6 @@ use serde_json::Value;
 use super::Planner;
 use crate::Held;
 
-/// In the record: `true` while eksact is a guest, which nothing else shows once the cluster is gone.
-const GUEST_ENTRY: &str = "cluster/guest";
 /// The record's topic for what `--take` has named.
 const TAKEN: &str = "taken";
 
@@ -24,7 +23,7 @@ impl Planner<'_> {
 
     /// Whether the record says that the last run was a guest's.
     pub(crate) fn was_guest(&self) -> bool {
-        self.record.as_ref().and_then(|record| record.entries.get(GUEST_ENTRY)).is_some_and(|value| value == "true")
+        self.record.as_ref().is_some_and(Record::is_a_guests)
     }
 
     /// Whether an adoption has tagged anything that is listed.
@@ -54,13 +53,13 @@ impl Planner<'_> {
 
     pub(super) fn note_standing(&mut self) {
         if self.is_guest() || self.was_guest() {
-            self.remember.insert(GUEST_ENTRY.to_owned(), self.is_guest().to_string());
+            self.remember.insert(GUEST.to_owned(), self.is_guest().to_string());
         }
     }
 
     /// Keeps the record saying so after the cluster has gone.
     pub(crate) fn stay_guest(&mut self) {
-        self.remember.remove(GUEST_ENTRY);
+        self.remember.remove(GUEST);
     }
 
     /// Has the next `want` of this name compare with `live`, where it would otherwise find a conflict or nothing.
