@@ -73,5 +73,6 @@ def test_a_plan_with_no_changes_reads_nothing_twice_and_nothing_that_only_a_chan
     assert [call for call, times in same.items() if times > 1] == []
     made = actions(calls)
     assert made["autoscaling:DescribeAutoScalingGroups"] == 1
+    assert made["ec2:DescribeEgressOnlyInternetGateways"] == 0
     catalogues = ["eks:DescribeClusterVersions", "ec2:DescribeAvailabilityZones", "ec2:DescribeInstanceTypeOfferings"]
     assert [action for action in catalogues if made[action]] == []

@@ -1,7 +1,8 @@
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{EgressOnlyInternetGateway, Filter, ResourceType};
+use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::network::EgressOnlyGateway;
-use eksact_model::{Call, Driver, Fault, Live, Scope, Started, Status, TagEdit};
+use eksact_model::{Call, Driver, Fault, Live, Scope, Started, Status, TagEdit, Tags, tags};
 
 use crate::Aws;
 use crate::fault::{Called, required};
@@ -27,13 +28,19 @@ impl Aws {
 
 #[async_trait]
 impl Driver<EgressOnlyGateway> for Aws {
+    /// eksact makes one only for an IPv6 cluster, and a cluster's IP family never changes.
     async fn list(&self, scope: &Scope) -> Result<Vec<Live<EgressOnlyGateway>>, Fault> {
+        let is_our_making = |tags: &Tags| tags.contains_key(tags::UID) && !tags.contains_key(tags::ADOPTED);
+        let cluster = Driver::<Cluster>::list(self, scope).await?.pop();
+        if cluster.is_some_and(|cluster| !cluster.spec.ipv6 && is_our_making(&cluster.tags)) {
+            return Ok(Vec::new());
+        }
         self.egress_only_gateways(Some(of_cluster(scope))).await
     }
 
     /// The operation filters by tag only.
     async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<EgressOnlyGateway>>, Fault> {
-        Ok(Driver::<EgressOnlyGateway>::list(self, scope).await?.into_iter().find(|gateway| gateway.id == id))
+        Ok(self.egress_only_gateways(Some(of_cluster(scope))).await?.into_iter().find(|gateway| gateway.id == id))
     }
 
     async fn create(&self, call: &Call, wanted: &EgressOnlyGateway) -> Result<String, Fault> {
