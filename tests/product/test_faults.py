@@ -54,7 +54,7 @@ def test_applies_that_start_together_make_one_cluster(eksact, sandbox):
 
 def test_credentials_that_expire_during_a_run_are_fetched_again(eksact, sandbox):
     keys = {"AccessKeyId": sandbox.env["AWS_ACCESS_KEY_ID"], "SecretAccessKey": sandbox.env["AWS_SECRET_ACCESS_KEY"]}
-    # The SDK fetches again 10 s before the expiry.
+    # The SDK fetches again 5 to 10 s before the expiry, at random.
     source = f"""
 import datetime, json
 open("fetches", "a").write("x")
@@ -62,7 +62,7 @@ expiry = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=11)
 print(json.dumps({{"Version": 1, "Expiration": expiry.strftime("%Y-%m-%dT%H:%M:%SZ"), **{json.dumps(keys)}}}))
 """
     profile = eksact.file(f"[default]\ncredential_process = {sys.executable} {eksact.file(source, 'keys.py')}\n", "aws")
-    sandbox.fault("slow=eks:CreateCluster:2s")
+    sandbox.fault("slow=eks:CreateCluster:7s")
     eksact.apply(
         cluster(), env={"AWS_CONFIG_FILE": str(profile), "AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
     )
