@@ -7,6 +7,7 @@ target/release/eksact, or the binary that EKSACT_BIN names, and needs Linux's /p
 
 import argparse
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -109,6 +110,9 @@ def measure(management: Management, aws: Sandbox, size: int, with_troubles: bool
         management.apply(*map(member, range(size)))
         times = await_count(operator, ready, size)
         assert clusters() == size
+        assert not re.search(r"name=fleet-\d+}: Queued", operator.log.read_text()), (
+            "a healthy cluster waited for a slot"
+        )
         rows["Until Ready: median, last"] = f"{statistics.median(times):.0f} s, {times[-1]:.0f} s"
         rows["The operator's CPU time until then"] = f"{cpu_seconds(operator):.0f} s"
         if with_troubles:

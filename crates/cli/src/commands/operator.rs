@@ -33,7 +33,7 @@ pub struct Run {
     #[arg(long, value_name = "TIME", default_value = "10m", value_parser = whole_seconds::<1>)]
     drift_interval: Duration,
     /// How many clusters may be changed at once
-    #[arg(long, value_name = "N", default_value = "50")]
+    #[arg(long, value_name = "N", default_value = "64")]
     max_runs: NonZeroU16,
     /// How many of those may be of one namespace
     #[arg(long, value_name = "N", default_value = "20")]
