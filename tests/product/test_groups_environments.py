@@ -59,6 +59,10 @@ def test_under_config_map_self_managed_roles_come_and_go_in_aws_auth(start_sandb
     kubectl.ready(3, "nodes")
     assert f":role/{own_role}" in mapped()
 
-    eksact.apply(cluster(managedNodeGroups=[], nodeGroups=[keep]), "--prune")
+    rest = cluster(managedNodeGroups=[], nodeGroups=[keep])
+    # EKS's edit can land after the group has gone, and would undo a repair that came sooner.
+    [repair] = [step for step in eksact.plan(rest, "--prune")["steps"] if step["id"].endswith("/restored")]
+    assert "await-withdrawal/old" in repair["after"]
+    eksact.apply(rest, "--prune")
     assert site.node_role in mapped() and own_role not in mapped()
     kubectl.ready(1, "nodes")

@@ -3,6 +3,7 @@
 use eksact_model::disruption::{Drain, plural};
 use eksact_model::resources::cluster::AccessEntry;
 use eksact_model::resources::iam::name_in_arn;
+use eksact_model::resources::identity::AwaitWithdrawal;
 use eksact_model::spec::AuthenticationMode;
 use eksact_model::{FieldPath, Finding, Key, Status, tags};
 
@@ -141,7 +142,7 @@ pub(super) fn describe_nodes(size: u32, names: &[String]) -> String {
 }
 
 /// EKS withdraws a role's access along with its last managed group, though self-managed nodes may use the role too
-/// (EKS User Guide, "Delete a managed node group"). So their access is checked again once that group is gone.
+/// (EKS User Guide, "Delete a managed node group"). So their access is put back once EKS has done that.
 fn guard_shared_roles(
     cx: &mut Planner<'_>,
     groups: &Groups<'_>,
@@ -154,7 +155,11 @@ fn guard_shared_roles(
     let kept = groups.kept.iter().filter(|live| !live.is_managed());
     users.extend(kept.filter_map(|live| Some((&live.group, live.role()?.to_owned(), live.is_windows()))));
 
+    let in_aws_auth = authentication_mode(cx) == AuthenticationMode::ConfigMap;
+    let mut withdrawals = std::collections::BTreeMap::new();
     for (user, arn, windows) in users {
+        let stays_in_use = rollouts.iter().any(|one| one.group.managed && cx.filled(&one.role) == arn)
+            || groups.kept.iter().any(|live| live.is_managed() && live.role() == Some(&arn));
         for (live, deletion) in deletions.iter().filter(|(live, _)| live.is_managed() && live.role() == Some(&arn)) {
             let (name, origin) = (name_in_arn(&arn), list_path(live));
             let message = format!(
@@ -167,21 +172,27 @@ fn guard_shared_roles(
                     .remedy("eksact restores it at once; if the run stops first, apply again"),
             );
             let logical = format!("{}{name}/restored", role::NAMED);
-            if authentication_mode(cx) == AuthenticationMode::ConfigMap {
+            let withdrawal = withdrawals.entry(&live.name).or_insert_with(|| {
+                if stays_in_use {
+                    return deletion.clone();
+                }
+                cx.task(&live.name, AwaitWithdrawal { role: arn.clone(), in_aws_auth }).after(deletion).key()
+            });
+            if in_aws_auth {
                 if cx.options.aws_only {
                     let finding = Finding::error(format!("--aws-only could not then put {name} back in aws-auth"));
                     cx.report(finding.at(origin.clone()).remedy("run without --aws-only"));
                 }
                 let key = identity::admit_nodes(cx, &logical, &arn, windows, &origin);
                 if let Some(entry) = cx.entry(&key) {
-                    entry.always().after(deletion);
+                    entry.always().after(withdrawal);
                 }
                 continue;
             }
             let present = cx.listed::<AccessEntry>().into_iter().find(|entry| entry.id == arn);
             let tags = present.map_or_else(|| cx.tags.clone(), |entry| tags::managed(&entry.tags));
             let wanted = AccessEntry::for_nodes(arn.clone(), role::entry_type(windows), tags);
-            cx.want(&logical, &wanted, &origin).always().after(deletion);
+            cx.want(&logical, &wanted, &origin).always().after(withdrawal);
         }
     }
 }

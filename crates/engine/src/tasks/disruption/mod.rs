@@ -6,6 +6,7 @@ mod evict;
 mod fargate;
 mod marks;
 mod roll;
+mod withdrawal;
 
 use eksact_model::disruption::Nodes;
 use eksact_model::disruption::workloads::Node;
@@ -19,6 +20,7 @@ use serde::de::DeserializeOwned;
 use crate::{Runners, StepContext, StepError};
 
 pub(super) fn register(runners: &mut Runners) {
+    runners.add::<eksact_model::resources::identity::AwaitWithdrawal>();
     runners.add::<AwaitNodes>();
     runners.add::<Drain>();
     runners.add::<OrderedDrain>();

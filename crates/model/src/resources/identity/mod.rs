@@ -4,11 +4,13 @@ mod association;
 mod identity_provider;
 mod mapping;
 mod oidc_provider;
+mod withdrawal;
 
 pub use association::{AssociationEdit, AssociationFacts, PodIdentityAssociation};
 pub use identity_provider::{IdentityProviderConfig, OidcSettings};
 pub use mapping::{IdentityMapping, ListMappings};
 pub use oidc_provider::{OidcProvider, OidcProviderEdit};
+pub use withdrawal::AwaitWithdrawal;
 
 use crate::{AnyKind, kind_of};
 
