@@ -83,9 +83,11 @@ def command(eksact: Eksact, scenario: Scenario, goal: Config | None) -> list[obj
 
 def census(sandbox: Sandbox) -> Counter[str]:
     """How many of each kind there are, but for interfaces, which come and go with pods, and a dead run's lease."""
+    # A storm throttles the script's own reads and loses their replies too.
+    ec2 = sandbox.client("ec2", retries={"mode": "standard", "total_max_attempts": 20})
     # A managed roll ends while its surge nodes are still shutting down.
     leaving = [{"Name": "instance-state-name", "Values": ["shutting-down"]}]
-    eventually(lambda: not sandbox.client("ec2").describe_instances(Filters=leaving)["Reservations"])
+    eventually(lambda: not ec2.describe_instances(Filters=leaving)["Reservations"])
     lasting = (it for it in sandbox.inventory() if it["kind"] != "network-interface" and "/lease/" not in it["id"])
     return Counter(entry["kind"] for entry in lasting)
 
