@@ -364,13 +364,16 @@ def test_a_destroy_that_is_killed_again_and_again_still_leaves_nothing(eksact, s
     def deletions(since):
         return [call for call in sandbox.writes(since) if call["service"] != "ssm" and not call["error"]]
 
-    kills = 0
+    destroy = ("destroy", "--name", "test", "--region", REGION, "--yes", "--aws-only")
+    kills = write = 0
     while everything(sandbox) != before:
+        # Each run gets one write further, since the lease and refused calls count as writes too.
+        write += 1
         since = len(sandbox.calls())
-        with eksact.start("destroy", "--name", "test", "--region", REGION, "--yes", "--aws-only") as run:
-            eventually(lambda: run.poll() is not None or deletions(since))  # noqa: B023
+        with sandbox.hold(write, "after") as held, eksact.start(*destroy) as run:
+            eventually(lambda: run.poll() is not None or held())
             run.kill()
             assert run.wait() in (0, -signal.SIGKILL), run.stderr.read()
-        kills += run.returncode != 0
+        kills += bool(run.returncode and deletions(since))
         assert run.returncode or everything(sandbox) == before
     assert kills >= 3
