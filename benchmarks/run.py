@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures eksact against its speed targets in the sandbox, and prints the tables of docs/performance.md.
+"""Measures eksact against its speed targets in the sandbox, and prints the tables of docs/reference/measurements.md.
 
 floor:      create and destroy under AWS's delays, against the least that they allow, on 5 seeds (21 minutes)
 upgrade:    three versions under AWS's delays, under both readings of its rules (45 minutes)
@@ -23,7 +23,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/reference/measurements.md"
 MODULES = {
     "floor": "floor",
     "upgrade": "upgrade",
@@ -52,7 +52,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="the default is all, one after another")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="put the timelines and logs of the long runs here")
-    parser.add_argument("--write", action="store_true", help="also put the tables into docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="also put the tables into docs/reference/measurements.md")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(MODULES):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(MODULES)}")

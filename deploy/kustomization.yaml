@@ -1,4 +1,4 @@
-# See docs/operator.md. Set the image to the one that you built from the Dockerfile.
+# See docs/guides/operator.md. Set the image to the one that you built from the Dockerfile.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [crd.yaml, rbac.yaml, deployment.yaml]

@@ -1,5 +1,5 @@
 # A cluster that is ready for work: private nodes, pods in a range of their own, gp3 volumes, Karpenter, the load balancer
-# controller and Argo CD. It needs `helm` on PATH. See docs/software.md and docs/karpenter.md.
+# controller and Argo CD. It needs `helm` on PATH. See docs/concepts/software.md and docs/concepts/karpenter.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,5 +1,5 @@
 # The VPC CNI's options in one place. They are read back from the cluster before the first node starts.
-# See docs/networking.md.
+# See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

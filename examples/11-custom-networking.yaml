@@ -1,5 +1,5 @@
 # Pods take their addresses from a range of their own. eksact adds it to the VPC, and makes a subnet and an ENIConfig for
-# each zone. See docs/networking.md.
+# each zone. See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,4 +1,4 @@
-# Nodes take /28 prefixes in place of single addresses, and so hold more pods. See docs/networking.md.
+# Nodes take /28 prefixes in place of single addresses, and so hold more pods. See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,5 +1,5 @@
 # Chosen pods get security groups of their own. This one block sets the cluster role's policy and the CNI's switches.
-# See docs/networking.md.
+# See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

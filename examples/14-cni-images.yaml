@@ -1,5 +1,5 @@
 # Pins the CNI's images, which the managed add-on cannot do. eksact picks the add-on version that fits them, and keeps
-# them through its updates. See docs/networking.md.
+# them through its updates. See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

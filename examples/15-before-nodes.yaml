@@ -1,4 +1,4 @@
-# Your own steps, after the CNI and before the first node. Apply it with --allow-commands. See docs/networking.md.
+# Your own steps, after the CNI and before the first node. Apply it with --allow-commands. See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

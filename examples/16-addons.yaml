@@ -1,4 +1,4 @@
-# Add-ons beside the default ones, and settings for a default one. See docs/networking.md.
+# Add-ons beside the default ones, and settings for a default one. See docs/concepts/networking.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,4 +1,4 @@
-# Kubelet flags and fields, on managed and self-managed groups alike. See docs/kubelet.md.
+# Kubelet flags and fields, on managed and self-managed groups alike. See docs/concepts/kubelet.md.
 #   eksact render user-data -f examples/30-kubelet-settings.yaml --nodegroup infra
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig

@@ -1,4 +1,4 @@
-# Bottlerocket takes settings, not scripts. See docs/kubelet.md.
+# Bottlerocket takes settings, not scripts. See docs/concepts/kubelet.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,4 +1,4 @@
-# Taking a hand in how a node joins. See docs/kubelet.md.
+# Taking a hand in how a node joins. See docs/concepts/kubelet.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

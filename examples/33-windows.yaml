@@ -1,5 +1,5 @@
 # A Windows group brings its prerequisites with it: pod addresses, the cluster role's policy, and a role and access entry
-# of its own. See docs/windows.md.
+# of its own. See docs/concepts/windows.md.
 apiVersion: eksctl.io/v1alpha5
 kind: ClusterConfig
 

@@ -1,4 +1,4 @@
-# IAM roles for pods in both ways, a role for an add-on, and two ways in for people. See docs/identity.md.
+# IAM roles for pods in both ways, a role for an add-on, and two ways in for people. See docs/concepts/identity.md.
 #
 #   eksact apply -f examples/40-identities.yaml --sandbox
 #

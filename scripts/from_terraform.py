@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Takes a cluster that Terraform's own provider built in the sandbox through docs/existing-clusters.md.
+"""Takes a cluster that Terraform's own provider built in the sandbox through docs/guides/existing-clusters.md.
 
 It is exported, planned, joined as a guest, adopted, released from Terraform, upgraded and destroyed, while an
 application runs under a disruption budget. Terraform comes from conda-forge on first use (1.4 GB).

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Builds a cluster in the sandbox with terraform-aws-modules, unchanged, and takes it through docs/existing-clusters.md.
+"""Builds a cluster in the sandbox with terraform-aws-modules, unchanged, and takes it through the guide to adoption.
 
 FOLDER holds checkouts named terraform-aws-eks (version 21), terraform-aws-vpc, and terraform-aws-kms at the version that
 the first asks for. Terraform comes from conda-forge on first use (1.4 GB).

@@ -15,7 +15,7 @@ def honoured() -> dict[str, str]:
     """The class of each path, but for inert ones, from the reference, which is generated from the support table."""
     classes: dict[str, str] = {}
     prefixes: list[str] = []
-    for line in (ROOT / "docs/reference.md").read_text().splitlines():
+    for line in (ROOT / "docs/reference/fields.md").read_text().splitlines():
         if heading := re.match(r"##+ (.+?)( only)?$", line):
             special = {"Top level": [""], "Node groups": [f"{name}[]." for name in LISTS]}
             prefixes = special.get(heading[1], [heading[1] + ("[]." if heading[2] else ".")])
@@ -26,7 +26,7 @@ def honoured() -> dict[str, str]:
 
 def required() -> set[str]:
     """The paths of the fields that cannot be omitted."""
-    text = (ROOT / "docs/reference.md").read_text()
+    text = (ROOT / "docs/reference/fields.md").read_text()
     sections = re.findall(r"^##+ (.+?)(?: only)?\n(.*?)(?=^##|\Z)", text, re.DOTALL | re.MULTILINE)
     special = {"Node groups": [f"{name}[]." for name in LISTS], **{name: [f"{name}[]."] for name in LISTS}}
     return {

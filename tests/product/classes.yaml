@@ -6,7 +6,7 @@ exempt:
   nodeGroups[].containerRuntime: it has one value
   nodeGroups[].updateConfig: it paces a roll, and is no setting of a self-managed group
   managedNodeGroups[].updateConfig.maxSurge: it paces a replacement, and is no setting of the group
-  managedNodeGroups[].asgSuspendProcesses: EKS suspends some itself, so here it is sticky, as docs/nodes.md says
+  managedNodeGroups[].asgSuspendProcesses: EKS suspends some itself, so here it is sticky, as docs/concepts/nodes.md says
   vpcCni.enableIpv6: it must agree with ipFamily
   beforeNodes: a step is done or not, and a dropped one is unlisted; test_pod_steps.py
   afterNodes: a step is done or not, and a dropped one is unlisted; test_software.py

@@ -99,7 +99,9 @@ def amounts(cost, *keys):
 
 def test_the_worked_bill_of_the_docs_agrees_to_the_cent(eksact):
     rows = re.findall(
-        r"^\| ([^|]+) \| ([\d. ×]*)\| ([\d.]+) \| ([\d.]+) \|$", (ROOT / "docs/team.md").read_text(), re.MULTILINE
+        r"^\| ([^|]+) \| ([\d. ×]*)\| ([\d.]+) \| ([\d.]+) \|$",
+        (ROOT / "docs/guides/team.md").read_text(),
+        re.MULTILINE,
     )
     *items, (_, _, total, at_most) = rows
     for _, working, after, _ in items:

@@ -1,4 +1,4 @@
-//! Writes `docs/findings.md`.
+//! Writes `docs/reference/findings.md`.
 
 use eksact_model::Code;
 
@@ -32,7 +32,7 @@ accept: [no-route-out:web]
 | `CODE` | Overrules every error with that code, those that come up later in the run too. |
 | An accepted error | Becomes a warning with `accepted: true`, and the plan goes ahead. |
 | `--accept` | May be repeated, and is kept in a saved plan. One that overrules nothing gets the warning `unused-accept`. |
-| `accept:` | Holds standing exceptions, which are reviewed with the file. It is how [the operator](operator.md) is told. |
+| `accept:` | Holds standing exceptions, which are reviewed with the file. It is how [the operator](../guides/operator.md) is told. |
 | `--yes` | Overrules nothing. |
 ";
 

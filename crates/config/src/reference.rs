@@ -1,4 +1,4 @@
-//! Writes `docs/reference.md`.
+//! Writes `docs/reference/fields.md`.
 
 use crate::shape::{FORMAT, Field, Shape, either_group};
 use crate::support::{self, Status, support_table};

@@ -27,7 +27,7 @@ pub struct Finding {
     /// How much it matters.
     pub severity: Severity,
     /// What kind of problem it is, such as `workload-stranded`. A code stays the same between releases, and
-    /// `docs/findings.md` explains each.
+    /// `docs/reference/findings.md` explains each.
     pub code: String,
     /// What it is about, such as a node group's name or a workload's `namespace/name`. Failing that it is the field of its
     /// first place, and then the cluster's name. `None` only where a file does not say which cluster it is for.

@@ -18,12 +18,12 @@ fn accept(list: &str) -> Accepted {
 
 #[test]
 fn the_findings_page_is_up_to_date() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/findings.md");
     if is_blessing() {
         fs::write(page, findings_markdown()).unwrap();
     }
     let on_disk = fs::read_to_string(page).unwrap().replace("\r\n", "\n");
-    assert!(on_disk == findings_markdown(), "docs/findings.md is stale: run this test with EKSACT_BLESS=1");
+    assert!(on_disk == findings_markdown(), "docs/reference/findings.md is stale: run this test with EKSACT_BLESS=1");
 }
 
 /// `EKSACT_BLESS=1` adds what is new to the list. It never removes a line.

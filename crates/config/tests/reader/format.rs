@@ -98,11 +98,11 @@ fn the_json_schema_takes_good_files_and_turns_down_slips() {
 
 #[test]
 fn the_reference_page_is_up_to_date() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/fields.md");
     if std::env::var_os("EKSACT_BLESS").is_some() {
         std::fs::write(page, reference_markdown()).unwrap();
     }
     let on_disk = std::fs::read_to_string(page).unwrap().replace("\r\n", "\n");
-    assert!(on_disk == reference_markdown(), "docs/reference.md is stale: run this test with EKSACT_BLESS=1");
+    assert!(on_disk == reference_markdown(), "docs/reference/fields.md is stale: run this test with EKSACT_BLESS=1");
     assert!(!on_disk.contains("|  |\n"), "a field has no description");
 }

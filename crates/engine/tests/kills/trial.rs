@@ -66,7 +66,7 @@ fn reach(goal: &Goal, account: &Account) -> Result<Census, String> {
     }
     account.with(|world| {
         world.let_time_pass();
-        // A dead run's lease stays until a run has work to do (docs/reliability.md, "The lease").
+        // A dead run's lease stays until a run has work to do (docs/concepts/reliability.md, "The lease").
         world.forget_dead_lease();
         match world.pods_lost {
             0 => Ok(world.census()),

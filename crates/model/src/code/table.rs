@@ -1,4 +1,4 @@
-//! Every code. `docs/findings.md` is generated from this table.
+//! Every code. `docs/reference/findings.md` is generated from this table.
 
 const ACCEPTABLE: bool = true;
 const FINAL: bool = false;
