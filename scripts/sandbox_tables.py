@@ -30,6 +30,7 @@ SERVED = [
     "iam",
     "kms",
     "logs",
+    "rolesanywhere",
     "servicequotas",
     "sqs",
     "ssm",

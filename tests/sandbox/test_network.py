@@ -19,6 +19,11 @@ def group(ec2, vpc, name):
     return ec2.create_security_group(VpcId=vpc, GroupName=name, Description=name)["GroupId"]
 
 
+def attachment_once(ec2, state):
+    listed = ec2.describe_transit_gateway_vpc_attachments
+    return eventually(lambda: listed(Filters=named("state", state))["TransitGatewayVpcAttachments"])[0]
+
+
 def internet_gateway(ec2, vpc):
     gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
     ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
@@ -155,6 +160,7 @@ def test_routes_need_a_target_in_the_vpc_and_are_made_once(ec2, two_subnets):
     ec2.create_transit_gateway_vpc_attachment(
         TransitGatewayId=transit, VpcId=two_subnets.vpc, SubnetIds=[two_subnets.first]
     )
+    attachment_once(ec2, "available")
     with refused("RouteAlreadyExists"):
         ec2.create_route(TransitGatewayId=transit, **route)
     ec2.replace_route(TransitGatewayId=transit, **route)
@@ -410,7 +416,8 @@ def test_a_transit_gateway_goes_after_its_attachments(sandbox, ec2, two_subnets)
     with refused("IncorrectState"):
         ec2.delete_transit_gateway(**gateway)
     assert ec2.describe_transit_gateways()["TransitGateways"][0]["State"] == "available"
-    (attachment,) = ec2.describe_transit_gateway_vpc_attachments()["TransitGatewayVpcAttachments"]
+    attachment = attachment_once(ec2, "available")
     ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=attachment["TransitGatewayAttachmentId"])
+    attachment_once(ec2, "deleted")
     ec2.delete_transit_gateway(**gateway)
     assert sandbox.inventory() == before

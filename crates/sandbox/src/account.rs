@@ -14,7 +14,7 @@ use crate::ids::Ids;
 use crate::keys::Keys;
 use crate::region::Region;
 use crate::token::Tokens;
-use crate::{autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, sqs, ssm};
+use crate::{autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, roles_anywhere, sqs, ssm};
 
 #[derive(Default)]
 struct Regional {
@@ -28,6 +28,7 @@ struct Regional {
     elb: elb::State,
     logs: logs::State,
     kms: kms::State,
+    roles_anywhere: roles_anywhere::State,
     sqs: sqs::State,
     events: events::State,
     cloudformation: cloudformation::State,
@@ -123,6 +124,7 @@ impl Account {
             elb: &mut regional.elb,
             logs: &mut regional.logs,
             kms: &mut regional.kms,
+            roles_anywhere: &mut regional.roles_anywhere,
             sqs: &mut regional.sqs,
             events: &mut regional.events,
             cloudformation: &mut regional.cloudformation,
@@ -153,6 +155,7 @@ impl Account {
             entries.extend(regional.elb.inventory());
             entries.extend(regional.logs.inventory());
             entries.extend(regional.kms.inventory());
+            entries.extend(regional.roles_anywhere.inventory());
             entries.extend(regional.sqs.inventory());
             entries.extend(regional.events.inventory());
             entries.extend(regional.cloudformation.inventory());

@@ -11,7 +11,7 @@ use crate::floor::Waits;
 use crate::ids::Ids;
 use crate::region::Region;
 use crate::token::Tokens;
-use crate::{autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, spread, sqs, ssm};
+use crate::{autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, roles_anywhere, spread, sqs, ssm};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -64,6 +64,7 @@ pub struct Cloud<'a> {
     pub elb: &'a mut elb::State,
     pub logs: &'a mut logs::State,
     pub kms: &'a mut kms::State,
+    pub roles_anywhere: &'a mut roles_anywhere::State,
     pub sqs: &'a mut sqs::State,
     pub events: &'a mut events::State,
     pub cloudformation: &'a mut cloudformation::State,
@@ -92,6 +93,7 @@ impl Cloud<'_> {
             elb,
             logs,
             kms,
+            roles_anywhere: self.roles_anywhere,
             sqs: self.sqs,
             events: self.events,
             cloudformation,

@@ -31,6 +31,7 @@ mod prices;
 mod quotas;
 mod region;
 pub mod rehearsal;
+mod roles_anywhere;
 mod server;
 mod shared;
 mod signature;

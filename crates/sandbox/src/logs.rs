@@ -45,6 +45,10 @@ impl State {
         self.groups.keys().map(|name| Entry::new("log-group", name)).collect()
     }
 
+    pub fn has_group(&self, name: &str) -> bool {
+        self.groups.contains_key(name)
+    }
+
     fn group(&mut self, name: &str) -> AwsResult<&mut Group> {
         self.groups
             .get_mut(name)

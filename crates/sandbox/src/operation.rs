@@ -7,7 +7,8 @@ use crate::error::{AwsError, AwsResult};
 use crate::sts::Caller;
 use crate::wire::{Params, Protocol};
 use crate::{
-    authorization, autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, prices, quotas, sqs, ssm, sts,
+    authorization, autoscaling, cloudformation, ec2, eks, elb, events, iam, kms, logs, prices, quotas, roles_anywhere,
+    sqs, ssm, sts,
 };
 
 pub type Handler = fn(Call<'_>) -> AwsResult<Value>;
@@ -108,6 +109,7 @@ pub static SERVICES: &[Service] = &[
     service(("kms", "kms"), Protocol::Json, "TrentService", kms::OPERATIONS),
     service(("logs", "logs"), Protocol::Json, "Logs_20140328", &[logs::OPERATIONS]),
     service(("pricing", "pricing"), Protocol::Json, "AWSPriceListService", &[prices::OPERATIONS]),
+    service(("rolesanywhere", "rolesanywhere"), Protocol::RestJson, "", &[roles_anywhere::OPERATIONS]),
     service(("service-quotas", "servicequotas"), Protocol::Json, "ServiceQuotasV20190624", &[quotas::OPERATIONS]),
     service(("sqs", "sqs"), Protocol::Json, "AmazonSQS", &[sqs::OPERATIONS]),
     service(("ssm", "ssm"), Protocol::Json, "AmazonSSM", &[ssm::OPERATIONS]),

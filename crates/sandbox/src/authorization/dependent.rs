@@ -7,21 +7,24 @@ use serde_json::Value;
 use super::{Reference, Target, members, requested_tags, texts};
 use crate::cloud::Cloud;
 use crate::iam::Access;
-use crate::{ec2, eks};
+use crate::{ec2, eks, roles_anywhere};
 
 /// Parameters that hand a role to EKS.
 const PASSED_ROLES: [&str; 5] = ["roleArn", "nodeRole", "nodeRoleArn", "serviceAccountRoleArn", "podExecutionRoleArn"];
 
 /// The first call of each makes the service's own role, as the caller.
-const SERVICE_LINKED: [(&str, &str); 4] = [
+const SERVICE_LINKED: [(&str, &str); 5] = [
     ("autoscaling:CreateAutoScalingGroup", "autoscaling.amazonaws.com"),
     ("eks:CreateCluster", "eks.amazonaws.com"),
     ("eks:CreateFargateProfile", "eks-fargate.amazonaws.com"),
     ("eks:CreateNodegroup", "eks-nodegroup.amazonaws.com"),
+    ("rolesanywhere:CreateTrustAnchor", roles_anywhere::SERVICE),
 ];
 
 /// Actions that are only ever needed this way, and are no operation.
-pub const WITHOUT_OPERATION: [&str; 1] = ["iam:PassRole"];
+pub const WITHOUT_OPERATION: [&str; 3] = ["iam:PassRole", LOG_DELIVERY[0], LOG_DELIVERY[1]];
+
+const LOG_DELIVERY: [&str; 2] = ["logs:CreateLogDelivery", "logs:DeleteLogDelivery"];
 
 fn on(action: &str, targets: &[Target]) -> Vec<Access> {
     Reference::of(action).accesses(targets, &BTreeMap::new())
@@ -43,6 +46,16 @@ pub fn of(cloud: &Cloud, action: &str, given: &Value, targets: &[Target]) -> Vec
     needed.extend(to_ec2.into_iter().flat_map(|role| passing(cloud, role, "ec2.amazonaws.com")));
     if service == "eks" {
         needed.extend(of_eks(cloud, operation, given));
+    }
+    // Amazon VPC User Guide, "Publish flow logs to CloudWatch Logs" and "Publish flow logs to Amazon S3".
+    if action == "ec2:CreateFlowLogs" {
+        let roles = texts(&given["DeliverLogsPermissionArn"]);
+        needed.extend(roles.iter().flat_map(|role| passing(cloud, role, ec2::FLOW_LOGS_SERVICE)));
+        needed.extend(LOG_DELIVERY.iter().filter(|_| given["LogDestinationType"] == "s3").flat_map(|it| on(it, &[])));
+    }
+    // The Service Authorization Reference listed this for CreateProfile and UpdateProfile while it had dependent actions.
+    if service == "rolesanywhere" {
+        needed.extend(texts(&given["roleArns"]).iter().flat_map(|role| passing(cloud, role, roles_anywhere::SERVICE)));
     }
     // cloudformation:DescribeStacks, on StackName.
     if action == "cloudformation:DescribeStacks" && given["StackName"].is_null() {

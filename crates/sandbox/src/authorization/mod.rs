@@ -16,7 +16,7 @@ use crate::error::{AwsError, AwsResult};
 use crate::iam::Access;
 use crate::region::Region;
 use crate::sts::Caller;
-use crate::{autoscaling, cloudformation, ec2, eks, elb, logs, ssm};
+use crate::{autoscaling, cloudformation, ec2, eks, elb, logs, roles_anywhere, ssm};
 
 /// All that the call needs, its own action first.
 pub fn needed(cloud: &Cloud, caller: &Caller, action: &str, given: &Value) -> Vec<Access> {
@@ -29,6 +29,7 @@ pub fn needed(cloud: &Cloud, caller: &Caller, action: &str, given: &Value) -> Ve
         "elasticloadbalancing" => elb::targets(cloud, operation, given),
         "iam" => cloud.iam.targets(operation, given, &caller.arn),
         "logs" => logs::targets(cloud, given),
+        "rolesanywhere" => roles_anywhere::targets(cloud, operation, given),
         "ssm" => ssm::targets(cloud, given),
         "sts" => texts(&given["RoleArn"]).into_iter().map(|arn| cloud.iam.role_target(arn)).collect(),
         _ => by_name(cloud, service, given),

@@ -32,7 +32,9 @@ pub fn requested_tags(given: &Value) -> BTreeMap<String, Option<String>> {
         tags.extend(texts(&given[name]).into_iter().filter(|key| !key.is_empty()).map(|key| (key.to_owned(), None)));
         tags.extend(given[name].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value))));
         for pair in given[name].as_array().into_iter().flatten() {
-            let either = |name: &str| text(&pair[name]).or_else(|| text(&pair[format!("Tag{name}")]));
+            let either = |name: &str| {
+                [name.to_owned(), format!("Tag{name}"), name.to_lowercase()].iter().find_map(|it| text(&pair[it]))
+            };
             tags.extend(either("Key").map(|key| (key, either("Value"))));
         }
     }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::describe::{Listing, Query, TAGS};
+use super::local_zones::LocalZone;
 use crate::error::{AwsResult, refuse};
 use crate::operation::{Call, Operation};
 use crate::region::REGIONS;
@@ -33,6 +34,9 @@ fn describe_regions(call: Call) -> AwsResult<Value> {
 fn describe_zones(call: Call) -> AwsResult<Value> {
     let filters = &[
         ("group-name", "groupName"),
+        ("group-long-name", "groupLongName"),
+        ("parent-zone-id", "parentZoneId"),
+        ("parent-zone-name", "parentZoneName"),
         ("region-name", "regionName"),
         ("state", "zoneState"),
         ("zone-id", "zoneId"),
@@ -42,8 +46,10 @@ fn describe_zones(call: Call) -> AwsResult<Value> {
     ];
     let id = if call.params.has("ZoneId") { ("ZoneId", "zoneId") } else { ("ZoneName", "zoneName") };
     let query = Query::read(&call.params, &Listing { id, set: "availabilityZoneInfo", pages: None, filters })?;
-    call.params.flag("AllAvailabilityZones")?;
-    let region = call.open()?.region;
+    let wants_all = call.params.flag("AllAvailabilityZones")?;
+    let cloud = call.open()?;
+    let region = cloud.region;
+    let local = LocalZone::all_of(region).filter(|zone| wants_all || zone.is_open(&cloud));
     let zones = region.zones().into_iter().map(|zone| {
         json!({
             "zoneName": zone.name, "zoneId": zone.id, "zoneState": "available", "zoneType": "availability-zone",
@@ -51,7 +57,7 @@ fn describe_zones(call: Call) -> AwsResult<Value> {
             "optInStatus": "opt-in-not-required", "messageSet": [],
         })
     });
-    query.answer_from(zones.collect(), "InvalidParameterValue")
+    query.answer_from(zones.chain(local.map(|zone| zone.render(&cloud))).collect(), "InvalidParameterValue")
 }
 
 fn render_image(image: &Image) -> Value {

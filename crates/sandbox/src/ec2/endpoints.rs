@@ -26,7 +26,7 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::read("DescribePrefixLists", describe_prefix_lists),
 ];
 
-const GATEWAY_SERVICES: [(&str, &str); 2] = [("dynamodb", "pl-00a54069"), ("s3", "pl-68a54001")];
+pub const GATEWAY_SERVICES: [(&str, &str); 2] = [("dynamodb", "pl-00a54069"), ("s3", "pl-68a54001")];
 const INTERFACE_SERVICES: &str = "autoscaling cloudformation ec2 ec2messages ecr.api ecr.dkr eks eks-auth \
     elasticfilesystem elasticloadbalancing guardduty-data kms logs monitoring s3 secretsmanager sqs ssm ssmmessages sts xray";
 
@@ -48,7 +48,7 @@ pub struct Endpoint {
 }
 
 /// In China most interface services have another prefix (eksctl, pkg/apis/eksctl.io/v1alpha5/partitions.go).
-fn service_name(region: &Region, service: &str, is_gateway: bool) -> String {
+pub fn service_name(region: &Region, service: &str, is_gateway: bool) -> String {
     let plain =
         is_gateway || region.partition != "aws-cn" || ["logs", "ssm", "ssmmessages", "ec2messages"].contains(&service);
     format!("{}com.amazonaws.{}.{service}", if plain { "" } else { "cn." }, region.name)
@@ -111,6 +111,14 @@ impl Endpoint {
         let networks = tables.chain(subnets.iter().map(|subnet| Ok(&subnet.vpc_id))).collect::<AwsResult<Vec<_>>>()?;
         if networks.iter().any(|network| **network != vpc.id) {
             refuse!("InvalidParameter", "A subnet or route table does not belong to {}", vpc.id);
+        }
+        // Amazon VPC User Guide, "Extend a VPC to a Local Zone, Wavelength Zone, or Outpost".
+        if let Some(local) = subnets.iter().find(|subnet| subnet.local_zone().is_some()) {
+            refuse!(
+                "InvalidParameter",
+                "The VPC endpoint service does not support the zone of the subnet {}.",
+                local.id
+            );
         }
         if subnets.iter().map(|subnet| &subnet.zone).collect::<BTreeSet<_>>().len() < subnets.len() {
             refuse!("DuplicateSubnetsInSameZone", "Found another VPC endpoint subnet in the same availability zone.");

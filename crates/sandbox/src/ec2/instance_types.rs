@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use serde_json::{Value, json};
 
 use super::describe::{Listing, Query};
+use super::local_zones::{LocalZone, usable_zones};
 use crate::error::{AwsResult, refuse};
 use crate::operation::{Call, Operation};
 
@@ -92,7 +93,8 @@ impl InstanceType {
     }
 
     pub fn is_offered_in(&self, zone_id: &str) -> bool {
-        !self.absent_from.split(' ').any(|zone| zone == zone_id)
+        let is_local_gap = LocalZone::with_id(zone_id).is_some_and(|zone| !zone.offers(self.name));
+        !is_local_gap && !self.absent_from.split(' ').any(|zone| zone == zone_id)
     }
 
     fn parse(line: &'static str) -> Option<Self> {
@@ -218,8 +220,8 @@ fn describe_offerings(call: Call) -> AwsResult<Value> {
     let query = Query::read_paged(&call.params, &listing, 100)?;
     let kinds = ["region", "availability-zone", "availability-zone-id"];
     let kind = call.params.choice("LocationType", &kinds)?.unwrap_or("region".into());
-    let region = call.open()?.region;
-    let zones = region.zones();
+    let cloud = call.open()?;
+    let (region, zones) = (cloud.region, usable_zones(&cloud));
     let offerings = types_for(&query).flat_map(|known| {
         let locations = zones.iter().filter(|zone| known.is_offered_in(&zone.id)).map(|zone| match kind.as_str() {
             "region" => region.name,

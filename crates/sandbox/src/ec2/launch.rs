@@ -182,6 +182,9 @@ fn check_capacity(cloud: &Cloud, checked: &Checked, spot: bool) -> AwsResult<()>
             subnet.zone
         );
     }
+    if let Some(zone) = subnet.local_zone().filter(|_| !cloud.eks.mirroring.is_on()) {
+        checked.disks.values().try_for_each(|disk| zone.check_volume_type(&disk.kind))?;
+    }
     // EC2 User Guide, "On-Demand Instance quotas": each class of types has a quota, and Spot has its own.
     let pool = |kind: &InstanceType, spot| {
         (["g", "p", "inf", "trn", "hpc"].iter().find(|it| kind.name.starts_with(*it)), spot)

@@ -88,6 +88,16 @@ fn create(call: Call) -> AwsResult<Value> {
 fn start(cloud: &mut Cloud, subnet_id: String, allocation: Option<String>, tags: Tags) -> AwsResult<String> {
     let Subnet { vpc_id, zone, .. } = cloud.ec2.find::<Subnet>(&subnet_id)?.clone();
     allocation.iter().try_for_each(|id| cloud.ec2.find::<Address>(id).map(drop))?;
+    match cloud.ec2.find::<Subnet>(&subnet_id)?.local_zone() {
+        Some(local) if !local.has_nat_gateways => {
+            refuse!("NotAvailableInZone", "Nat Gateway is not available in this availability zone")
+        }
+        // Every address here is of the region's own border group (awslabs/crossplane-on-eks#210).
+        Some(_) if allocation.is_some() => {
+            refuse!("OperationNotPermitted", "Primary elastic IP and subnet belong in different network border groups.")
+        }
+        _ => {}
+    }
     if cloud.ec2.ids_where(|other: &NatGateway| other.zone == zone && other.is_live()).len() >= 5 {
         refuse!("NatGatewayLimitExceeded", "Performing this operation would exceed the limit of 5 NAT gateways");
     }

@@ -10,9 +10,11 @@ use super::describe::{Described, Listing, OWNER, TAGS, VPC, describe, show};
 use super::endpoints::Endpoint;
 use super::gateways::{EgressGateway, InternetGateway};
 use super::nat_gateways::NatGateway;
+use super::peering::Peering;
 use super::state::{add, has_dependencies};
 use super::tags::tags_for;
-use super::transit_gateways::TransitAttachment;
+use super::transit_attachments::TransitAttachment;
+use super::vpn_gateways::VpnGateway;
 use super::{Interface, State, Subnet, Vpc, done};
 use crate::cloud::{ACCOUNT_ID, Cloud, Tags};
 use crate::error::{AwsError, AwsResult, refuse};
@@ -41,10 +43,11 @@ pub struct RouteTable {
     pub routes: BTreeMap<Destination, Target>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Destination {
     Ipv4(Ipv4Net),
     Ipv6(Ipv6Net),
+    PrefixList(String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,15 +57,18 @@ enum Via {
     Nat,
     Transit,
     Interface,
+    Peering,
+    Vpn,
 }
 
 /// Each kind of target's parameter, member of a route, and error when it is missing.
-const TARGETS: [(Via, &str, &str, &str); 5] = [
+const TARGETS: [(Via, &str, &str, &str); 6] = [
     (Via::Internet, "GatewayId", "gatewayId", "InvalidGatewayID.NotFound"),
     (Via::EgressOnly, "EgressOnlyInternetGatewayId", "egressOnlyInternetGatewayId", "InvalidGatewayID.NotFound"),
     (Via::Nat, "NatGatewayId", "natGatewayId", "InvalidNatGatewayID.NotFound"),
     (Via::Transit, "TransitGatewayId", "transitGatewayId", "InvalidTransitGatewayID.NotFound"),
     (Via::Interface, "NetworkInterfaceId", "networkInterfaceId", "InvalidNetworkInterfaceID.NotFound"),
+    (Via::Peering, "VpcPeeringConnectionId", "vpcPeeringConnectionId", "InvalidVpcPeeringConnectionID.NotFound"),
 ];
 
 #[derive(Clone)]
@@ -75,17 +81,23 @@ pub struct Target {
 
 impl Destination {
     fn read(params: &Params) -> AwsResult<Self> {
-        match (params.get("DestinationCidrBlock")?, params.get("DestinationIpv6CidrBlock")?) {
-            (Some(cidr), None) => Ok(Self::Ipv4(cidr)),
-            (None, Some(cidr)) => Ok(Self::Ipv6(cidr)),
+        match (
+            params.get("DestinationCidrBlock")?,
+            params.get("DestinationIpv6CidrBlock")?,
+            params.get("DestinationPrefixListId")?,
+        ) {
+            (Some(cidr), None, None) => Ok(Self::Ipv4(cidr)),
+            (None, Some(cidr), None) => Ok(Self::Ipv6(cidr)),
+            (None, None, Some(id)) => Ok(Self::PrefixList(id)),
             _ => refuse!("InvalidParameterCombination", "The request must contain exactly one destination."),
         }
     }
 
-    fn render(self, member: &str, target: &str, origin: &str, active: bool) -> Value {
+    fn render(&self, member: &str, target: &str, origin: &str, active: bool) -> Value {
         let (name, cidr) = match self {
             Self::Ipv4(cidr) => ("destinationCidrBlock", cidr.to_string()),
             Self::Ipv6(cidr) => ("destinationIpv6CidrBlock", cidr.to_string()),
+            Self::PrefixList(id) => ("destinationPrefixListId", id.clone()),
         };
         json!({name: cidr, member: target, "origin": origin, "state": if active { "active" } else { "blackhole" }})
     }
@@ -94,7 +106,12 @@ impl Destination {
 impl Target {
     fn read(params: &Params) -> AwsResult<Self> {
         match TARGETS.iter().filter(|(_, name, ..)| params.has(name)).collect::<Vec<_>>()[..] {
-            [&(via, name, member, not_found)] => Ok(Self { via, member, not_found, id: params.need(name)? }),
+            [&(via, name, member, not_found)] => {
+                let id: String = params.need(name)?;
+                // GatewayId takes both kinds of gateway (ec2:CreateRoute).
+                let via = if via == Via::Internet && id.starts_with("vgw-") { Via::Vpn } else { via };
+                Ok(Self { via, member, not_found, id })
+            }
             _ => refuse!(
                 "InvalidParameterCombination",
                 "The request must contain exactly one target that the sandbox knows."
@@ -110,10 +127,17 @@ impl Target {
             Via::EgressOnly => ec2.find::<EgressGateway>(id).ok().map(|it| it.vpc_id == vpc_id),
             Via::Nat => ec2.find::<NatGateway>(id).ok().filter(|it| it.is_live()).map(|it| it.vpc_id == vpc_id),
             Via::Interface => ec2.find::<Interface>(id).ok().map(|it| it.vpc_id == vpc_id),
-            // EC2 finds a transit gateway only through its attachment (aws-ia/terraform-aws-vpc#101).
-            Via::Transit => {
-                ec2.any(|it: &TransitAttachment| it.gateway_id == *id && it.vpc_id == vpc_id).then_some(true)
-            }
+            Via::Peering => ec2.find::<Peering>(id).ok().filter(|it| it.status == "active").map(|it| it.joins(vpc_id)),
+            Via::Vpn => match &ec2.find::<VpnGateway>(id).ok().filter(|it| it.is_live())?.attachment {
+                Some((_, "attaching")) => None,
+                attachment => {
+                    Some(attachment.as_ref().is_some_and(|(vpc, state)| vpc == vpc_id && *state == "attached"))
+                }
+            },
+            // EC2 finds a transit gateway only through a finished attachment (aws-ia/terraform-aws-vpc#101).
+            Via::Transit => ec2
+                .any(|it: &TransitAttachment| it.carries_traffic() && it.gateway_id == *id && it.vpc_id == vpc_id)
+                .then_some(true),
         }
     }
 }
@@ -144,10 +168,12 @@ impl Described for RouteTable {
             ("association.subnet-id", "associationSet.subnetId"),
             ("route-table-id", "routeTableId"),
             ("route.destination-cidr-block", "routeSet.destinationCidrBlock"),
+            ("route.destination-prefix-list-id", "routeSet.destinationPrefixListId"),
             ("route.gateway-id", "routeSet.gatewayId"),
             ("route.nat-gateway-id", "routeSet.natGatewayId"),
             ("route.state", "routeSet.state"),
             ("route.transit-gateway-id", "routeSet.transitGatewayId"),
+            ("route.vpc-peering-connection-id", "routeSet.vpcPeeringConnectionId"),
             OWNER,
             TAGS,
             VPC,
@@ -201,16 +227,16 @@ impl State {
         match target.via {
             Via::Internet => own,
             Via::Nat => Some(self.addresses.get(self.nat_gateways.get(&target.id)?.allocation.as_ref()?)?.public),
-            Via::Transit | Via::Interface | Via::EgressOnly => None,
+            Via::Transit | Via::Interface | Via::EgressOnly | Via::Peering | Via::Vpn => None,
         }
     }
 
-    /// What lies behind a transit gateway or an appliance is taken to work.
+    /// What lies behind a transit gateway, a virtual private gateway or an appliance is taken to work.
     pub fn has_route_out(&self, subnet_id: &str, has_public_ip: bool) -> bool {
         self.default_route(subnet_id).is_some_and(|target| match target.via {
             Via::Internet => has_public_ip,
-            Via::Transit | Via::Interface => true,
-            Via::EgressOnly => false,
+            Via::Transit | Via::Interface | Via::Vpn => true,
+            Via::EgressOnly | Via::Peering => false,
             Via::Nat => self.nat_gateways.get(&target.id).is_some_and(|nat| {
                 let onward = if nat.allocation.is_some() { Via::Internet } else { Via::Transit };
                 nat.state == "available" && self.default_route(&nat.subnet_id).is_some_and(|next| next.via == onward)
@@ -321,6 +347,12 @@ fn put_route(call: Call) -> AwsResult<Value> {
         && (target.via == Via::EgressOnly || vpc.cidrs().iter().any(|block| block.contains(&cidr)))
     {
         refuse!("InvalidParameterValue", "The destination CIDR block {cidr} cannot be routed to {}", target.id);
+    }
+    if let Destination::PrefixList(list) = &destination {
+        ec2.prefix_list_weight(list)?;
+        if ec2.any(|it: &Endpoint| it.route_tables.contains(&id) && it.prefix_list() == Some(list)) {
+            refuse!("RouteAlreadyExists", "A gateway endpoint has the route to {list} in {id}.");
+        }
     }
     match (table.routes.contains_key(&destination), replacing) {
         (true, false) => {

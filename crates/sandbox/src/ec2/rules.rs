@@ -245,6 +245,11 @@ fn authorize(call: Call) -> AwsResult<Value> {
         if let Peer::Group(peer) = &traffic.peer {
             cloud.ec2.groups_for(vpc_id, std::slice::from_ref(peer))?;
         }
+        if let Peer::PrefixList(id) = &traffic.peer
+            && !cloud.eks.mirroring.is_on()
+        {
+            cloud.ec2.prefix_list_weight(id)?;
+        }
         if permissions.iter().take(position).any(|(earlier, _)| earlier == traffic) {
             refuse!("InvalidParameterValue", "The same permission must not appear multiple times");
         }
@@ -252,8 +257,13 @@ fn authorize(call: Call) -> AwsResult<Value> {
             refuse!("InvalidPermission.Duplicate", "the specified rule already exists in {group_id}");
         }
     }
-    let existing = cloud.ec2.ids_where(|rule: &Rule| rule.group_id == group_id && rule.traffic.egress == egress);
-    if existing.len() + permissions.len() > RULES_PER_DIRECTION {
+    let existing = cloud.ec2.rules.values().filter(|rule| rule.group_id == group_id && rule.traffic.egress == egress);
+    let all = existing.map(|rule| &rule.traffic).chain(permissions.iter().map(|(traffic, _)| traffic));
+    let weights = all.map(|traffic| match &traffic.peer {
+        Peer::PrefixList(id) => cloud.ec2.prefix_list_weight(id).unwrap_or(1),
+        _ => 1,
+    });
+    if weights.sum::<usize>() > RULES_PER_DIRECTION {
         refuse!(
             "RulesPerSecurityGroupLimitExceeded",
             "The maximum number of rules per security group has been reached."

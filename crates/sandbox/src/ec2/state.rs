@@ -1,21 +1,26 @@
 //! One region's EC2 resources, and what every kind of them has in common.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::addresses::Address;
 use super::endpoints::Endpoint;
+use super::flow_logs::FlowLog;
 use super::gateways::{EgressGateway, InternetGateway};
 use super::key_pairs::KeyPair;
 use super::nat_gateways::NatGateway;
 use super::network_acls::NetworkAcl;
+use super::peering::Peering;
 use super::placement_groups::PlacementGroup;
+use super::prefix_lists::PrefixList;
 use super::reservations::Reservation;
 use super::routes::RouteTable;
 use super::rules::Rule;
-use super::transit_gateways::{TransitAttachment, TransitGateway};
+use super::transit_attachments::TransitAttachment;
+use super::transit_gateways::TransitGateway;
 use super::volumes::Volume;
+use super::vpn_gateways::VpnGateway;
 use super::{Instance, InstanceState, Interface, LaunchTemplate, SecurityGroup, Subnet, Vpc};
 use crate::cloud::{Cloud, Entry, Tags};
 use crate::error::{AwsError, AwsResult};
@@ -69,6 +74,8 @@ macro_rules! tables {
             $(pub $table: BTreeMap<String, $type>,)+
             pub quotas: Quotas,
             pub managed: super::visibility::Managed,
+            /// The groups of Local Zones that the account has opted in to.
+            pub(super) zone_groups: BTreeSet<&'static str>,
             pub(super) tags: BTreeMap<String, Tags>,
             pub(super) created: BTreeMap<String, Timestamp>,
         }
@@ -117,7 +124,11 @@ tables! {
     endpoints: Endpoint, "vpc-endpoint", "vpce", "InvalidVpcEndpointId.NotFound", |_| true;
     transit_gateways: TransitGateway, "transit-gateway", "tgw", "InvalidTransitGatewayID.NotFound", |_| true;
     transit_attachments: TransitAttachment, "transit-gateway-attachment", "tgw-attach",
-        "InvalidTransitGatewayAttachmentID.NotFound", |_| true;
+        "InvalidTransitGatewayAttachmentID.NotFound", TransitAttachment::is_live;
+    vpn_gateways: VpnGateway, "vpn-gateway", "vgw", "InvalidVpnGatewayID.NotFound", VpnGateway::is_live;
+    peerings: Peering, "vpc-peering-connection", "pcx", "InvalidVpcPeeringConnectionID.NotFound", Peering::is_live;
+    prefix_lists: PrefixList, "prefix-list", "pl", "InvalidPrefixListID.NotFound", |_| true;
+    flow_logs: FlowLog, "vpc-flow-log", "fl", "InvalidFlowLogId.NotFound", |_| true;
 }
 
 impl State {

@@ -11,7 +11,7 @@ use super::reservations::Reservation;
 use super::state::{add, has_dependencies};
 use super::tags::tags_for;
 use super::vpcs::{Block, one_attribute, overlap};
-use super::{Interface, Vpc, done};
+use super::{Interface, Vpc, done, flow_logs, usable_zones};
 use crate::cloud::{ACCOUNT_ID, Cloud};
 use crate::error::{AwsError, AwsResult, refuse};
 use crate::operation::{Call, Operation};
@@ -116,6 +116,7 @@ impl ZoneChoice {
         let Some(given) = self.0.as_ref().or(self.1.as_ref()) else {
             return Ok(zones.swap_remove(cloud.ids.below(zones.len())));
         };
+        let zones = usable_zones(cloud);
         let names: Vec<_> = zones.iter().map(|zone| zone.name.clone()).collect();
         let zone = zones.into_iter().find(|zone| *given == *if self.0.is_some() { &zone.name } else { &zone.id });
         zone.ok_or_else(|| {
@@ -181,7 +182,8 @@ fn create(call: Call) -> AwsResult<Value> {
 
 fn delete(call: Call) -> AwsResult<Value> {
     let id: String = call.params.need("SubnetId")?;
-    let ec2 = call.open()?.ec2;
+    let cloud = &mut call.open()?;
+    let ec2 = &mut *cloud.ec2;
     ec2.find::<Subnet>(&id)?;
     if ec2.any(|interface: &Interface| interface.subnet_id == id) {
         return Err(has_dependencies("subnet", &id));
@@ -191,6 +193,7 @@ fn delete(call: Call) -> AwsResult<Value> {
     }
     ec2.remove_where(|reservation: &Reservation| reservation.subnet_id == id);
     ec2.remove::<Subnet>(&id);
+    flow_logs::expire_with(cloud, id);
     done()
 }
 

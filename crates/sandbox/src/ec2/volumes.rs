@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::describe::{Described, Listing, TAGS, describe, show};
+use super::local_zones::LocalZone;
 use super::state::add;
 use super::subnets::ZoneChoice;
 use super::tags::tags_for;
@@ -37,7 +38,7 @@ pub struct Volume {
 pub struct Disk {
     pub size: i64,
     pub delete_on_termination: bool,
-    kind: String,
+    pub(super) kind: String,
     iops: Option<i64>,
     throughput: Option<i64>,
     encrypted: bool,
@@ -151,8 +152,11 @@ fn create(call: Call) -> AwsResult<Value> {
     });
     let (disk, tags) = (Disk::mapped(&ebs, None)?, tags_for::<Volume>(params)?);
     let cloud = &mut call.open()?;
-    let id =
-        token.once(cloud, |cloud| zone.resolve(cloud).map(|zone| add_volume(cloud, &zone.name, disk, None, tags)))?;
+    let id = token.once(cloud, |cloud| {
+        let zone = zone.resolve(cloud)?;
+        LocalZone::with_id(&zone.id).iter().try_for_each(|local| local.check_volume_type(&disk.kind))?;
+        Ok(add_volume(cloud, &zone.name, disk, None, tags))
+    })?;
     show::<Volume>(cloud, &id)
 }
 

@@ -10,10 +10,12 @@ use super::describe::{Described, Listing, OWNER, STATE, TAGS, VPC, describe, sho
 use super::endpoints::Endpoint;
 use super::gateways::{EgressGateway, InternetGateway};
 use super::network_acls::{self, NetworkAcl};
+use super::peering::Peering;
 use super::routes::{Destination, RouteTable};
 use super::state::{add, has_dependencies};
 use super::tags::tags_for;
-use super::{SecurityGroup, Subnet, done, routes, security_groups};
+use super::vpn_gateways::VpnGateway;
+use super::{SecurityGroup, Subnet, done, flow_logs, routes, security_groups};
 use crate::cloud::{ACCOUNT_ID, Cloud};
 use crate::error::{AwsError, AwsResult, refuse};
 use crate::operation::{Call, Operation};
@@ -170,11 +172,14 @@ fn create(call: Call) -> AwsResult<Value> {
 
 fn delete(call: Call) -> AwsResult<Value> {
     let id: String = call.params.need("VpcId")?;
-    let ec2 = call.open()?.ec2;
+    let cloud = &mut call.open()?;
+    let ec2 = &mut *cloud.ec2;
     ec2.find::<Vpc>(&id)?;
     if ec2.any(|subnet: &Subnet| subnet.vpc_id == id)
         || ec2.any(|gateway: &InternetGateway| gateway.vpc_id.as_ref() == Some(&id))
         || ec2.any(|gateway: &EgressGateway| gateway.vpc_id == id)
+        || ec2.any(|gateway: &VpnGateway| gateway.vpc_id() == Some(&id))
+        || ec2.any(|peering: &Peering| peering.joins(&id))
         || ec2.any(|endpoint: &Endpoint| endpoint.vpc_id == id)
         || ec2.any(|table: &RouteTable| table.vpc_id == id && !table.is_main())
         || ec2.any(|group: &SecurityGroup| group.vpc_id == id && !group.is_default())
@@ -187,6 +192,7 @@ fn delete(call: Call) -> AwsResult<Value> {
     ec2.remove_where(|table: &RouteTable| table.vpc_id == id);
     ec2.remove_where(|acl: &NetworkAcl| acl.vpc_id == id);
     ec2.remove::<Vpc>(&id);
+    flow_logs::expire_with(cloud, id);
     done()
 }
 

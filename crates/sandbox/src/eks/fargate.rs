@@ -83,7 +83,9 @@ fn check(cloud: &Cloud, cluster: &Cluster, role_arn: &str, subnets: &[String]) -
     );
     for id in subnets {
         let subnet = cloud.ec2.subnets.get(id).filter(|subnet| subnet.vpc_id == cluster.network.vpc_id);
-        subnet.ok_or_else(|| invalid(format!("The subnet {id} is not in the cluster's VPC")))?;
+        let subnet = subnet.ok_or_else(|| invalid(format!("The subnet {id} is not in the cluster's VPC")))?;
+        // EKS User Guide, "Launch low-latency EKS clusters with AWS Local Zones".
+        require!(subnet.local_zone().is_none(), "Subnet {id} is in a Local Zone, which Fargate does not support");
         require!(
             !super::nodes::is_public(cloud, id),
             "Subnet {id} provided in Fargate Profile is not a private subnet"

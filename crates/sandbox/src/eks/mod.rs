@@ -4,6 +4,7 @@ mod access;
 mod addon;
 mod auto_mode;
 mod balancers;
+mod capability;
 mod cluster;
 mod controls;
 mod errors;
@@ -87,6 +88,12 @@ pub const OPERATIONS: &[Operation] = &[
     Operation::transition("UpdateAddon", addon::update).at("POST /clusters/{name}/addons/{addonName}/update"),
     Operation::transition("DeleteAddon", addon::delete).at("DELETE /clusters/{name}/addons/{addonName}"),
 
+    Operation::transition("CreateCapability", capability::create).at("POST /clusters/{name}/capabilities"),
+    Operation::read("ListCapabilities", capability::list).at("GET /clusters/{name}/capabilities"),
+    Operation::read("DescribeCapability", capability::describe).at("GET /clusters/{name}/capabilities/{capabilityName}"),
+    Operation::transition("UpdateCapability", capability::update).at("POST /clusters/{name}/capabilities/{capabilityName}"),
+    Operation::transition("DeleteCapability", capability::delete).at("DELETE /clusters/{name}/capabilities/{capabilityName}"),
+
     Operation::transition("CreateNodegroup", nodegroup::create).at("POST /clusters/{name}/node-groups"),
     Operation::read("ListNodegroups", nodegroup::list).at("GET /clusters/{name}/node-groups"),
     Operation::read("DescribeNodegroup", |call| nodegroup::describe(call).map_err(vague_about_cluster)).at("GET /clusters/{name}/node-groups/{nodegroupName}"),
@@ -130,10 +137,11 @@ pub fn inventory(state: &State) -> Vec<Entry> {
     let mut entries = Vec::new();
     for (name, cluster) in &state.clusters {
         entries.push(Entry::new("eks-cluster", name));
-        let parts: [(&str, Vec<&String>); 6] = [
+        let parts: [(&str, Vec<&String>); 7] = [
             ("eks-identity-provider-config", cluster.identity_provider.iter().map(|it| &it.name).collect()),
             ("eks-nodegroup", cluster.nodegroups.keys().collect()),
             ("eks-addon", cluster.addons.keys().collect()),
+            ("eks-capability", cluster.capabilities.keys().collect()),
             ("eks-access-entry", cluster.access.entries.keys().collect()),
             ("eks-fargate-profile", cluster.fargate_profiles.keys().collect()),
             ("eks-pod-identity-association", cluster.pod_identities.keys().collect()),

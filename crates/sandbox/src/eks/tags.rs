@@ -38,6 +38,7 @@ fn find<'a>(cloud: &'a mut Cloud, arn: &str) -> AwsResult<&'a mut Tags> {
             .chain(cluster.nodegroups.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.identity_provider.iter_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.addons.values_mut().map(|it| (&it.arn, &mut it.tags)))
+            .chain(cluster.capabilities.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.access.entries.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.fargate_profiles.values_mut().map(|it| (&it.arn, &mut it.tags)))
             .chain(cluster.pod_identities.values_mut().map(|it| (&it.arn, &mut it.tags)))

@@ -12,6 +12,7 @@ impl Cluster {
             .chain(self.nodegroups.values().map(|it| (&it.arn, &it.tags)))
             .chain(self.identity_provider.iter().map(|it| (&it.arn, &it.tags)))
             .chain(self.addons.values().map(|it| (&it.arn, &it.tags)))
+            .chain(self.capabilities.values().map(|it| (&it.arn, &it.tags)))
             .chain(self.access.entries.values().map(|it| (&it.arn, &it.tags)))
             .chain(self.fargate_profiles.values().map(|it| (&it.arn, &it.tags)))
             .chain(self.pod_identities.values().map(|it| (&it.arn, &it.tags)))
@@ -33,7 +34,9 @@ fn part(operation: &str, given: &Value) -> Option<(&'static str, String)> {
         format!("{class}/{ACCOUNT_ID}/{}", arn.rsplit('/').next().unwrap_or_default())
     });
     let provider = text("/identityProviderConfig/name").or(text("/oidc/identityProviderConfigName"));
+    let capability_type = text("/type").unwrap_or("*").to_lowercase();
     let named = [
+        ("capability", text("/capabilityName").map(|name| format!("{capability_type}/{name}"))),
         ("nodegroup", text("/nodegroupName").map(str::to_owned)),
         ("addon", text("/addonName").map(str::to_owned)),
         ("fargateprofile", text("/fargateProfileName").map(str::to_owned)),
@@ -53,7 +56,11 @@ pub fn targets(cloud: &Cloud, operation: &str, given: &Value) -> Vec<Target> {
     let Some(cluster) = text("/name") else { return Vec::new() };
     let mut targets = vec![at(cloud, "cluster", &cloud.arn("eks", &format!("cluster/{cluster}")))];
     let within = |kind, end: &str| cloud.arn("eks", &format!("{kind}/{cluster}/{end}"));
-    targets.extend(part(operation, given).map(|(kind, end)| at(cloud, kind, &within(kind, &end))));
+    // A capability's ARN has its type, which only the request that makes it names.
+    let capability = text("/capabilityName").and_then(|name| cloud.eks.clusters.get(cluster)?.capabilities.get(name));
+    let capability = capability.map(|it| at(cloud, "capability", &it.arn));
+    targets
+        .extend(capability.or_else(|| part(operation, given).map(|(kind, end)| at(cloud, kind, &within(kind, &end)))));
     if given["podIdentityAssociations"].as_array().is_some_and(|all| !all.is_empty()) {
         targets.push(Target::new("podidentityassociation", within("podidentityassociation", "*")));
     }

@@ -17,6 +17,7 @@ pub(super) enum Subject {
     Cluster,
     Nodegroup(String),
     Addon(String),
+    Capability(String),
 }
 
 /// An update's `params`, as pairs of eks:UpdateParamType and value.
@@ -89,6 +90,7 @@ impl Updates {
                 Subject::Cluster => "the cluster".to_owned(),
                 Subject::Nodegroup(name) => format!("nodegroup {name}"),
                 Subject::Addon(name) => format!("addon {name}"),
+                Subject::Capability(name) => format!("capability {name}"),
             };
             Err(in_use(format!("Cannot proceed because {subject} currently has update {id} in progress")))
         })
@@ -96,11 +98,12 @@ impl Updates {
 }
 
 fn subject(params: &Params) -> AwsResult<Subject> {
-    match (params.get("nodegroupName")?, params.get("addonName")?) {
-        (None, None) => Ok(Subject::Cluster),
-        (Some(name), None) => Ok(Subject::Nodegroup(name)),
-        (None, Some(name)) => Ok(Subject::Addon(name)),
-        (Some(_), Some(_)) => Err(invalid("Only one of nodegroupName and addonName can be given")),
+    match (params.get("nodegroupName")?, params.get("addonName")?, params.get("capabilityName")?) {
+        (None, None, None) => Ok(Subject::Cluster),
+        (Some(name), None, None) => Ok(Subject::Nodegroup(name)),
+        (None, Some(name), None) => Ok(Subject::Addon(name)),
+        (None, None, Some(name)) => Ok(Subject::Capability(name)),
+        _ => Err(invalid("Only one of nodegroupName, addonName and capabilityName can be given")),
     }
 }
 
@@ -112,7 +115,7 @@ pub(super) fn list(call: Call) -> AwsResult<Value> {
     })
 }
 
-/// The update of a node group or add-on is found only with its name (eks:DescribeUpdate).
+/// The update of a node group, add-on or capability is found only with its name (eks:DescribeUpdate).
 pub(super) fn describe(call: Call) -> AwsResult<Value> {
     let (id, subject): (String, _) = (call.params.need("updateId")?, subject(&call.params)?);
     on_cluster(call, |_, cluster| {

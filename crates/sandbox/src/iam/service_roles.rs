@@ -35,6 +35,7 @@ pub(super) fn service_linked_name(service: &str) -> Option<&'static str> {
         "eks-fargate.amazonaws.com" => "AWSServiceRoleForAmazonEKSForFargate",
         "eks-nodegroup.amazonaws.com" => "AWSServiceRoleForAmazonEKSNodegroup",
         "elasticloadbalancing.amazonaws.com" => "AWSServiceRoleForElasticLoadBalancing",
+        "rolesanywhere.amazonaws.com" => "AWSServiceRoleForRolesAnywhere",
         "spot.amazonaws.com" => "AWSServiceRoleForEC2Spot",
         _ => return None,
     })

@@ -195,6 +195,18 @@ impl Cluster {
         self.access.entries.entry(role_arn.to_owned()).or_insert(entry);
     }
 
+    /// An entry that exists gains the policies. Each has a namespace, or is for the whole cluster.
+    pub(super) fn admit_capability_role(
+        &mut self,
+        cloud: &mut Cloud,
+        role_arn: &str,
+        granted: Vec<(&str, Option<String>)>,
+    ) {
+        let entry = self.access.entries.entry(role_arn.to_owned());
+        let entry = entry.or_insert_with(|| Entry::new(cloud, &self.name, role_arn, STANDARD));
+        entry.policies.extend(granted.into_iter().map(|(name, namespace)| policies::scoped(cloud, name, namespace)));
+    }
+
     /// EKS does this when the last managed user of a role goes, even if self-managed nodes share it
     /// (EKS User Guide, "Delete a managed node group from your cluster"). That is said of aws-auth. A managed group's
     /// access entry stays (aws/containers-roadmap#2441 and #2631, eksctl-io/eksctl#8516).

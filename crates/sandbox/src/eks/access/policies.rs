@@ -14,7 +14,15 @@ use crate::wire::{Params, epoch};
 
 pub(super) const AUTO_NODE: &str = "AmazonEKSAutoNodePolicy";
 pub(super) const CLUSTER_ADMIN: &str = "AmazonEKSClusterAdminPolicy";
-const POLICIES: [&str; 6] = [
+pub(in crate::eks) const ACK: &str = "AmazonEKSACKPolicy";
+pub(in crate::eks) const ARGO_CD: &str = "AmazonEKSArgoCDPolicy";
+pub(in crate::eks) const ARGO_CD_CLUSTER: &str = "AmazonEKSArgoCDClusterPolicy";
+pub(in crate::eks) const KRO: &str = "AmazonEKSKROPolicy";
+const POLICIES: [&str; 10] = [
+    ACK,
+    ARGO_CD,
+    ARGO_CD_CLUSTER,
+    KRO,
     CLUSTER_ADMIN,
     AUTO_NODE,
     "AmazonEKSAdminPolicy",
@@ -47,7 +55,7 @@ impl Association {
         let edits = workload && (reads || !READ_ONLY.contains(&resource));
         match policy_arn.rsplit('/').next().unwrap_or_default() {
             CLUSTER_ADMIN => true,
-            AUTO_NODE => false,
+            AUTO_NODE | ACK | ARGO_CD | ARGO_CD_CLUSTER | KRO => false,
             "AmazonEKSAdminViewPolicy" => reads,
             "AmazonEKSAdminPolicy" => edits || ["roles", "rolebindings"].contains(&resource),
             "AmazonEKSEditPolicy" => edits,
@@ -71,7 +79,11 @@ fn arn_of(cloud: &Cloud, name: &str) -> String {
 }
 
 pub(super) fn cluster_wide(cloud: &Cloud, name: &str) -> (String, Association) {
-    (arn_of(cloud, name), Association { namespaces: None, associated_at: cloud.now })
+    scoped(cloud, name, None)
+}
+
+pub(super) fn scoped(cloud: &Cloud, name: &str, namespace: Option<String>) -> (String, Association) {
+    (arn_of(cloud, name), Association { namespaces: namespace.map(|it| vec![it]), associated_at: cloud.now })
 }
 
 pub(in crate::eks) fn list(call: Call) -> AwsResult<Value> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::network::{Network, Ranges, VpcRequest};
+use super::remote::{Remote, RemoteRequest};
 use super::{Cluster, LOG_TYPES, Phase, components};
 use crate::cloud::{ACCOUNT_ID, Cloud};
 use crate::eks::access::{Access, Mode};
@@ -25,6 +26,7 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
     let version: Option<String> = params.get("version")?;
     let vpc = VpcRequest::read(&params.need("resourcesVpcConfig")?)?;
     let ranges = Ranges::read(params)?;
+    let remote = RemoteRequest::read(params)?.map(|it| Remote::default().edited(it)).unwrap_or_default();
     let logging = logging(params, &BTreeSet::new())?.unwrap_or_default();
     let encryption = encryption(params)?;
     let mode = Mode::read(params)?.unwrap_or(Mode::ConfigMap);
@@ -62,7 +64,9 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
         auto_mode.check(cloud, &role_arn, mode, &auto_mode::Config::default())?;
         let mut plane = Plane::new(minor)?;
         plane.tuning = components::tuning(&components);
-        let network = Network::build(cloud, &name, vpc, ranges)?;
+        let mut network = Network::plan(cloud, vpc, ranges)?;
+        remote.check(cloud, &network, mode)?;
+        network.build(cloud, &name)?;
         iam::ensure_service_linked_role(cloud, "eks.amazonaws.com");
         let defaults = Cluster::new(cloud, &name, plane);
         let mut cluster = Cluster {
@@ -72,6 +76,7 @@ pub(in crate::eks) fn create(call: Call) -> AwsResult<Value> {
             tags,
             role_arn,
             network,
+            remote,
             logging,
             encryption,
             support_type,
@@ -126,6 +131,7 @@ impl Cluster {
             updates: Default::default(),
             access: Access::new(None),
             addons: BTreeMap::new(),
+            capabilities: BTreeMap::new(),
             nodegroups: BTreeMap::new(),
             fargate_profiles: BTreeMap::new(),
             pod_identities: BTreeMap::new(),
@@ -140,6 +146,7 @@ impl Cluster {
             shows_updating_from: cloud.now,
             last_upgrade: None,
             logging: BTreeSet::new(),
+            remote: Remote::default(),
             encryption: None,
             support_type: "EXTENDED".to_owned(),
             zonal_shift: None,

@@ -3,6 +3,7 @@
 mod components;
 mod create;
 mod network;
+mod remote;
 mod rollback;
 mod update;
 
@@ -21,7 +22,8 @@ use super::plane::Plane;
 use super::request::{Listing, on_cluster};
 use super::updates::{Subject, Updates};
 use super::{
-    access, addon, auto_mode, balancers, fargate, identity_provider, insights, nodegroup, nodes, pod_identity, versions,
+    access, addon, auto_mode, balancers, capability, fargate, identity_provider, insights, nodegroup, nodes,
+    pod_identity, versions,
 };
 use crate::cloud::{Cloud, Tags};
 use crate::error::AwsResult;
@@ -57,6 +59,7 @@ pub(super) struct Cluster {
     pub updates: Updates,
     pub access: access::Access,
     pub addons: BTreeMap<String, addon::Addon>,
+    pub capabilities: BTreeMap<String, capability::Capability>,
     pub nodegroups: BTreeMap<String, nodegroup::Nodegroup>,
     pub fargate_profiles: BTreeMap<String, fargate::Profile>,
     pub pod_identities: BTreeMap<String, pod_identity::Association>,
@@ -72,6 +75,7 @@ pub(super) struct Cluster {
     shows_updating_from: Timestamp,
     last_upgrade: Option<rollback::Upgrade>,
     logging: BTreeSet<String>,
+    remote: remote::Remote,
     encryption: Option<Value>,
     support_type: String,
     zonal_shift: Option<bool>,
@@ -182,6 +186,7 @@ impl Cluster {
             "identity": born.then(|| json!({"oidc": {"issuer": self.issuer}})),
             "resourcesVpcConfig": self.network.vpc_json(born),
             "kubernetesNetworkConfig": self.network.kubernetes_json(),
+            "remoteNetworkConfig": self.remote.json(),
             "logging": {"clusterLogging": logging.iter().flatten().collect::<Vec<_>>()},
             "encryptionConfig": self.encryption,
             "accessConfig": {"authenticationMode": self.access.mode.name()},
@@ -228,6 +233,10 @@ pub(super) fn delete(call: Call) -> AwsResult<Value> {
         }
         if !cluster.fargate_profiles.is_empty() {
             return Err(in_use("Cluster has Fargate profiles attached"));
+        }
+        // ekristen/aws-nuke#970
+        if !cluster.capabilities.is_empty() {
+            return Err(in_use("Cluster has capabilities attached"));
         }
         cluster.updates.refuse_overlap(|subject| *subject == Subject::Cluster)?;
         match cluster.phase {

@@ -14,6 +14,7 @@ use crate::error::{AwsError, AwsResult};
 use crate::wire::Params;
 
 const EVERYWHERE: &str = "0.0.0.0/0";
+const AWS_MANAGED: &str = "AWS_MANAGED";
 const UNSUPPORTED_ZONES: [&str; 3] = ["use1-az3", "usw1-az2", "cac1-az3"];
 
 /// eks:VpcConfigRequest
@@ -23,6 +24,7 @@ pub(super) struct VpcRequest {
     pub public: Option<bool>,
     pub private: Option<bool>,
     pub public_cidrs: Option<Vec<String>>,
+    pub egress: Option<String>,
 }
 
 impl VpcRequest {
@@ -33,6 +35,7 @@ impl VpcRequest {
             public: params.get("endpointPublicAccess")?,
             private: params.get("endpointPrivateAccess")?,
             public_cidrs: params.get("publicAccessCidrs")?.filter(|cidrs: &Vec<String>| !cidrs.is_empty()),
+            egress: params.choice("controlPlaneEgressMode", &[AWS_MANAGED, "CUSTOMER_ROUTED", "CUSTOMER_ISOLATED"])?,
         })
     }
 }
@@ -67,7 +70,7 @@ impl Ranges {
     }
 }
 
-fn parse_cidr(text: &str) -> AwsResult<Ipv4Net> {
+pub(super) fn parse_cidr(text: &str) -> AwsResult<Ipv4Net> {
     let block = text.parse().ok().filter(|block: &Ipv4Net| block.trunc() == *block);
     block.ok_or_else(|| invalid(format!("{text} is not a valid CIDR block")))
 }
@@ -83,13 +86,16 @@ pub(in crate::eks) struct Network {
     pub private: bool,
     pub public_cidrs: Vec<String>,
     pub service_cidr: String,
+    /// The control plane's egress mode, unless AWS manages it.
+    pub egress: Option<String>,
     is_dual_stack: bool,
     zones: BTreeSet<String>,
     interfaces: Vec<String>,
 }
 
 impl Network {
-    pub(super) fn build(cloud: &mut Cloud, name: &str, request: VpcRequest, ranges: Ranges) -> AwsResult<Self> {
+    /// Checks the request, and makes nothing.
+    pub(super) fn plan(cloud: &Cloud, request: VpcRequest, ranges: Ranges) -> AwsResult<Self> {
         // eks:VpcConfigRequest, on publicAccessCidrs.
         let public_cidrs = [EVERYWHERE].into_iter().chain(ranges.ipv6.then_some("::/0")).map(str::to_owned).collect();
         let defaults = Self { public: true, public_cidrs, is_dual_stack: ranges.ipv6, ..Self::default() };
@@ -101,7 +107,10 @@ impl Network {
             let has_ipv6 = cloud.ec2.subnets.get(id).is_some_and(|subnet| subnet.ipv6.is_some());
             require!(has_ipv6, "The subnet {id} has no IPv6 CIDR block, which ipFamily ipv6 requires");
         }
+        Ok(network)
+    }
 
+    pub(super) fn build(&mut self, cloud: &mut Cloud, name: &str) -> AwsResult<()> {
         // EKS User Guide, "View Amazon EKS security group requirements for clusters".
         let group_name = format!("eks-cluster-sg-{name}-{}", cloud.ids.digits(9));
         let tags = Tags::from([
@@ -111,10 +120,9 @@ impl Network {
         ]);
         let description = "EKS created security group applied to ENI that is attached to EKS Control Plane master \
                            nodes, as well as any managed workloads.";
-        network.cluster_group = ec2::create_security_group(cloud, &network.vpc_id, &group_name, description, tags)?;
-        ec2::allow_from_group(cloud, &network.cluster_group, &network.cluster_group);
-        network.place_interfaces(cloud, name)?;
-        Ok(network)
+        self.cluster_group = ec2::create_security_group(cloud, &self.vpc_id, &group_name, description, tags)?;
+        ec2::allow_from_group(cloud, &self.cluster_group, &self.cluster_group);
+        self.place_interfaces(cloud, name)
     }
 
     /// This network as the request would leave it.
@@ -131,6 +139,14 @@ impl Network {
                 require!(known, "The security group '{id}' does not exist in VPC '{}'", next.vpc_id);
             }
             next.groups = groups;
+        }
+        if let Some(mode) = request.egress {
+            // eks:VpcConfigRequest says this of CUSTOMER_ROUTED, and nothing of CUSTOMER_ISOLATED.
+            require!(
+                mode != AWS_MANAGED || self.egress.is_none(),
+                "controlPlaneEgressMode cannot be changed back to {AWS_MANAGED}"
+            );
+            next.egress = (mode != AWS_MANAGED).then_some(mode);
         }
         next.public = request.public.unwrap_or(next.public);
         next.private = request.private.unwrap_or(next.private);
@@ -155,7 +171,8 @@ impl Network {
                 self.vpc_id = subnet.vpc_id.clone();
             }
             require!(subnet.vpc_id == self.vpc_id, "Subnets specified must belong to the same VPC");
-            if UNSUPPORTED_ZONES.contains(&subnet.zone_id.as_str()) {
+            // EKS User Guide, "Launch low-latency EKS clusters with AWS Local Zones".
+            if UNSUPPORTED_ZONES.contains(&subnet.zone_id.as_str()) || subnet.local_zone().is_some() {
                 let usable = cloud.region.zones().into_iter().filter(|it| !UNSUPPORTED_ZONES.contains(&it.id.as_str()));
                 let message = format!("Cannot create the cluster because EKS does not support {}", subnet.zone);
                 let error = AwsError::bad("UnsupportedAvailabilityZoneException", message);
@@ -239,7 +256,7 @@ impl Network {
             "endpointPublicAccess": self.public,
             "endpointPrivateAccess": self.private,
             "publicAccessCidrs": self.public_cidrs,
-            "controlPlaneEgressMode": "AWS_MANAGED",
+            "controlPlaneEgressMode": self.egress.as_deref().unwrap_or(AWS_MANAGED),
         })
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::create::{check_support, encryption, logging, resolve_key, scaling_tier, support_type};
 use super::network::VpcRequest;
+use super::remote::RemoteRequest;
 use super::rollback::{self, Upgrade};
 use super::{Cluster, Phase, components};
 use crate::cloud::Cloud;
@@ -65,10 +66,12 @@ pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
     let protection: Option<bool> = params.get("deletionProtection")?;
     let (tier, components) = (scaling_tier(&params)?, components::read(&params)?);
     let auto_mode = auto_mode::Config::read(&params)?;
+    let remote = RemoteRequest::read(&params)?;
 
     let endpoint = vpc.as_ref().is_some_and(|it| it.public.or(it.private).is_some() || it.public_cidrs.is_some());
     let placement = vpc.as_ref().is_some_and(|it| it.subnets.is_some() || it.groups.is_some());
-    let kinds = [endpoint, placement, logs.is_some(), mode.is_some(), support.is_some()];
+    let egress = vpc.as_ref().is_some_and(|it| it.egress.is_some());
+    let kinds = [endpoint, placement, egress, remote.is_some(), logs.is_some(), mode.is_some(), support.is_some()];
     let more = [zonal_shift.is_some(), protection.is_some(), tier.is_some(), components.is_some(), auto_mode.is_some()];
     let given = kinds.into_iter().chain(more).filter(|given| *given).count();
     // kubernetes-sigs/cluster-api-provider-aws#3553
@@ -76,8 +79,15 @@ pub(in crate::eks) fn update_config(call: Call) -> AwsResult<Value> {
 
     once_on_cluster(call, |cloud, cluster| {
         cluster.require_idle()?;
-        let edit = if let Some(request) = vpc.filter(|_| endpoint || placement) {
+        let edit = if let Some(request) = vpc.filter(|_| endpoint || placement || egress) {
             edit_network(cloud, cluster, request, endpoint)?
+        } else if let Some(request) = remote {
+            let next = cluster.remote.edited(request);
+            // eksctl, pkg/actions/cluster/owned.go
+            require!(next != cluster.remote, "No changes detected for remoteNetworkConfig");
+            next.check(cloud, &cluster.network, cluster.access.mode)?;
+            let change = ("RemoteNetworkConfig", params.to_json()["remoteNetworkConfig"].to_string());
+            Edit::new("RemoteNetworkConfigUpdate", 451.0, change, |_, cluster| cluster.remote = next)
         } else if let Some(types) = logging(&params, &cluster.logging)? {
             // eksctl-io/eksctl#4043
             require!(types != cluster.logging, "No changes needed for the logging config provided");
@@ -144,6 +154,10 @@ fn retune(cloud: &mut Cloud, cluster: &mut Cluster, given: Value) -> AwsResult<V
 
 fn edit_network(cloud: &Cloud, cluster: &Cluster, request: VpcRequest, endpoint: bool) -> AwsResult<Edit> {
     let next = cluster.network.edited(cloud, request)?;
+    if let Some(mode) = next.egress.clone().filter(|_| next.egress != cluster.network.egress) {
+        let change = ("ControlPlaneEgressMode", mode);
+        return Ok(Edit::new("ControlPlaneEgressUpdate", 451.0, change, |_, cluster| cluster.network = next));
+    }
     let summary = |network: &super::Network| {
         let lists = [&network.subnets, &network.groups, &network.public_cidrs];
         (network.public, network.private, lists.map(|list| list.iter().cloned().collect::<BTreeSet<_>>()))

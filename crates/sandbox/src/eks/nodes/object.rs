@@ -107,7 +107,7 @@ impl Node {
         let mut labels = kubelet.labels.clone();
         labels.extend(known.map(|(key, value)| (key.to_owned(), value.to_owned())));
         // kubernetes/cloud-provider-aws pkg/providers/v1/well_known_labels.go
-        let zone = cloud.region.zones().into_iter().find(|zone| zone.name == instance.zone);
+        let zone = crate::ec2::usable_zones(cloud).into_iter().find(|zone| zone.name == instance.zone);
         labels.extend(zone.map(|zone| ("topology.k8s.aws/zone-id".to_owned(), zone.id)));
         let capacity = json!({
             "cpu": machine.vcpus.to_string(),
