@@ -4,7 +4,7 @@ use eksact_model::{Code, Finding};
 
 use super::manifest::{Kind, Part};
 use super::map_builder::MapBuilder;
-use super::{Context, network};
+use super::{Context, addon_version, machine, network};
 use crate::yaml::Node;
 
 const LOGS: [(&str, &str); 5] = [
@@ -36,7 +36,7 @@ pub(super) fn cluster(cx: &mut Context<'_>, spec: &Part<'_>, file: &mut MapBuild
 
 pub(super) fn translate(cx: &mut Context<'_>, file: &mut MapBuilder) {
     let Some(spec) = cx.control_plane.clone() else { return };
-    if let Some(part) = spec.get("version") {
+    if let Some(part) = cx.cluster_version() {
         file.put("metadata.version", cx.version(&part).map(|version| part.scalar(&version.to_string())));
     }
     file.copy(
@@ -68,7 +68,7 @@ pub(super) fn translate(cx: &mut Context<'_>, file: &mut MapBuilder) {
     file.put_list("accessConfig.accessEntries", spec.items("accessEntries").iter().map(access_entry));
     identities(&spec, file);
     encryption(&spec, file);
-    addons(&spec, file);
+    addons(cx, &spec, file);
     cni_variables(cx, &spec, file);
     network::translate(&spec, file);
     controller_settings(cx, &spec);
@@ -123,15 +123,19 @@ fn encryption(spec: &Part<'_>, file: &mut MapBuilder) {
     }
 }
 
-fn addons(spec: &Part<'_>, file: &mut MapBuilder) {
+fn addons(cx: &mut Context<'_>, spec: &Part<'_>, file: &mut MapBuilder) {
     let fields = [
         ("name", "name"),
-        ("version", "version"),
         ("configuration", "configurationValues"),
         ("conflictResolution", "resolveConflicts"),
         ("serviceAccountRoleARN", "serviceAccountRoleARN"),
     ];
-    let mut addons: Vec<_> = spec.items("addons").iter().map(|addon| MapBuilder::of(addon, &fields).finish()).collect();
+    let mut addons = Vec::new();
+    for addon in spec.items("addons") {
+        let mut builder = MapBuilder::of(&addon, &fields);
+        builder.put("version", addon_version::translate(cx, &addon));
+        addons.push(builder.finish());
+    }
     let no_cni = [spec.flag("vpcCni.disable"), spec.flag("disableVPCCNI")].contains(&Some(true));
     let no_proxy = spec.flag("kubeProxy.disable") == Some(true);
     let none = spec.flag("bootstrapSelfManagedAddons") == Some(false);
@@ -179,10 +183,12 @@ fn controller_settings(cx: &mut Context<'_>, spec: &Part<'_>) {
     }
     spec.take_at("bastion");
     let has_remote_access = cx.all(Kind::ManagedPool).any(|pool| pool.spec().get("remoteAccess").is_some());
-    if let Some(key) = spec.get("sshKeyName").filter(|key| key.text().is_some() && !has_remote_access) {
+    let is_inherited =
+        has_remote_access || cx.all(Kind::MachineTemplate).any(|template| machine::omits_key(&template.spec()));
+    if let Some(key) = spec.get("sshKeyName").filter(|key| key.text().is_some() && !is_inherited) {
         let note = Finding::note(
             Code::NotConverted,
-            "`sshKeyName` is left out: it is for the bastion, and for pools with `remoteAccess`",
+            "`sshKeyName` is left out: it is for the bastion, pools with `remoteAccess`, and machines that name no key",
         );
         cx.report(note.remedy("a node group's `ssh` gives its nodes a key"), &key);
     }

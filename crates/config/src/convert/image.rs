@@ -12,7 +12,8 @@ use crate::checks::OLDEST_OFFERED;
 pub(super) fn translate(cx: &mut Context<'_>, pool: &Pool<'_>, group: &mut MapBuilder) {
     let spec = &pool.infrastructure;
     let ami_type = spec.get("amiType").filter(|part| part.text().is_some_and(|name| name != "CUSTOM"));
-    let lookup = spec.get("awsLaunchTemplate.ami.eksLookupType").filter(|part| part.text().is_some());
+    let ami = pool.launch_template().and_then(|template| template.get("ami"));
+    let lookup = ami.as_ref().and_then(|ami| ami.get("eksLookupType")).filter(|part| part.text().is_some());
     let stated = lookup.or(ami_type);
     let name = stated.as_ref().and_then(|part| part.text());
     let origin = stated.as_ref().unwrap_or(spec);
@@ -23,7 +24,7 @@ pub(super) fn translate(cx: &mut Context<'_>, pool: &Pool<'_>, group: &mut MapBu
     let Some(mut family) = name.map_or(Some(unstated), family_of) else {
         return cx.refuse(origin, "use an AMI type of EKS, such as AL2023_x86_64_STANDARD");
     };
-    let own_image = spec.take_at("awsLaunchTemplate.ami.id");
+    let own_image = ami.and_then(|ami| ami.take_at("id"));
     let is_moved = family == AmiFamily::AmazonLinux2 && own_image.is_none();
     if is_moved {
         family = AmiFamily::AmazonLinux2023;

@@ -1,7 +1,9 @@
-//! A pool's `awsLaunchTemplate`, but for its image.
+//! A pool's `awsLaunchTemplate`, or the same fields of an AWSMachineTemplate, but for its image.
+
+use eksact_model::{Code, Finding};
 
 use super::Context;
-use super::manifest::Part;
+use super::manifest::{Kind, Part};
 use super::map_builder::MapBuilder;
 use super::pool::Pool;
 
@@ -16,7 +18,7 @@ const VOLUME: [(&str, &str); 7] = [
 ];
 
 pub(super) fn translate(cx: &mut Context<'_>, pool: &Pool<'_>, group: &mut MapBuilder) {
-    let Some(template) = pool.infrastructure.get("awsLaunchTemplate") else { return };
+    let Some(template) = pool.launch_template() else { return };
     for (theirs, ours) in [("instanceType", "instanceType"), ("rootVolume.size", "volumeSize"), ("sshKeyName", "ssh")] {
         if let Some(twice) = template.get(theirs).filter(|_| group.get(ours).is_some()) {
             cx.refuse(&twice, "the pool sets the same thing outside its template: keep one");
@@ -54,16 +56,26 @@ pub(super) fn translate(cx: &mut Context<'_>, pool: &Pool<'_>, group: &mut MapBu
     }
 }
 
+/// Tokens default to optional and hops to one (`InstanceMetadataOptions` in cluster-api-provider-aws's
+/// `api/v1beta2/types.go`). A machine gets these even with no options at all (`api/v1beta2/defaults.go`).
 fn metadata_service(cx: &mut Context<'_>, template: &Part<'_>, group: &mut MapBuilder) {
+    if template.manifest.kind != Kind::MachineTemplate && template.get("instanceMetadataOptions").is_none() {
+        return;
+    }
     let tokens = template.get("instanceMetadataOptions.httpTokens");
+    if tokens.is_none() {
+        let note = format!("the nodes of {} allow IMDSv1, which is Cluster API's default", template.manifest);
+        let remedy = "`instanceMetadataOptions.httpTokens: required` turns it off";
+        cx.report(Finding::note(Code::AssumedValue, note).remedy(remedy), template);
+    }
     let required = cx.choice(tokens, &[("required", "true"), ("optional", "false")]);
     let needs_token = required.as_ref().and_then(|required| required.text()) == Some("true");
-    group.put("disableIMDSv1", required);
+    group.put("disableIMDSv1", required.unwrap_or_else(|| template.scalar("false")));
     // A limit of one hop keeps pods out only where a token is needed.
-    let one_hop =
-        template.get("instanceMetadataOptions.httpPutResponseHopLimit").filter(|hops| hops.node.text() == Some("1"));
-    if one_hop.inspect(|hops| drop(hops.take())).is_some() && needs_token {
-        group.put_text("disablePodIMDS", "true");
+    let hops = template.get("instanceMetadataOptions.httpPutResponseHopLimit");
+    if hops.as_ref().is_none_or(|hops| hops.node.text() == Some("1")) {
+        hops.inspect(|hops| drop(hops.take()));
+        group.put("disablePodIMDS", needs_token.then(|| template.scalar("true")));
     }
 }
 

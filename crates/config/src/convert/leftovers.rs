@@ -17,8 +17,11 @@ const BOOKKEEPING: &[&str] = &[
     "infrastructureRef",
     "partition",
     "paused",
+    "progressDeadlineSeconds",
     "providerID",
     "providerIDList",
+    "revisionHistoryLimit",
+    "selector",
     "template.spec.bootstrap.dataSecretName",
     "template.spec.clusterName",
     "tokenMethod",
@@ -38,6 +41,12 @@ const NOTHING_ASKED: &[(&str, &str)] = &[
     ("containerRuntime", "containerd"),
     ("defaultCoolDown", "5m0s"),
     ("defaultInstanceWarmup", "5m0s"),
+    ("hostAffinity", "default"),
+    ("instanceMetadataOptions.httpEndpoint", "enabled"),
+    ("instanceMetadataOptions.httpProtocolIpv6", "disabled"),
+    ("instanceMetadataOptions.httpPutResponseHopLimit", "2"),
+    ("instanceMetadataOptions.instanceMetadataTags", "disabled"),
+    ("marketType", "OnDemand"),
     ("minReadySeconds", "0"),
     ("mixedInstancesPolicy.instancesDistribution.onDemandAllocationStrategy", "prioritized"),
     ("network.subnets.zoneType", "availability-zone"),
@@ -45,10 +54,13 @@ const NOTHING_ASKED: &[(&str, &str)] = &[
     ("network.vpc.availabilityZoneUsageLimit", "3"),
     ("network.vpc.emptyRoutesDefaultVPCSecurityGroup", "false"),
     ("network.vpc.subnetSchema", "PreferPrivate"),
+    ("networkInterfaceType", "interface"),
     ("refreshPreferences.disable", "false"),
     ("refreshPreferences.strategy", "Rolling"),
     ("restrictPrivateSubnets", "false"),
     ("rolePath", "/"),
+    ("template.spec.minReadySeconds", "0"),
+    ("tenancy", "default"),
     ("useMaxPods", "true"),
 ];
 
@@ -61,13 +73,22 @@ const INSTEAD: &[(&str, &str)] = &[
     ("awsLaunchTemplate.enclaveOptions", "remove it, or use a self-managed group"),
     ("diskSetup", IN_COMMANDS),
     ("files", IN_COMMANDS),
+    ("ignition", "remove it: eksact has no family of images that reads Ignition"),
+    ("imageLookupBaseOS", BY_ID),
+    ("imageLookupFormat", BY_ID),
+    ("imageLookupOrg", BY_ID),
     ("mounts", IN_COMMANDS),
     ("network.subnets", "remove it to have subnets laid out, or name an existing VPC in `network.vpc.id`"),
+    ("networkInterfaceType", "remove it, and set the node group's `efaEnabled`"),
     ("ntp", IN_COMMANDS),
-    ("topology", "convert the objects that the ClusterClass generates"),
+    ("subnet", "name the subnet by its `id` alone"),
+    ("topology", "remove it, or convert the objects that the ClusterClass generates"),
     ("useMaxPods", "remove it, and set the node group's `maxPodsPerNode`"),
     ("users", IN_COMMANDS),
+    ("variables", "remove them: only a ClusterClass's patches read them"),
 ];
+
+const BY_ID: &str = "remove it, and name the image in `ami.id`";
 
 const IN_COMMANDS: &str = "remove it, and do the same in the node group's `preBootstrapCommands`";
 
@@ -80,14 +101,8 @@ pub(super) fn cannot_carry(part: &Part<'_>) -> Finding {
 }
 
 pub(super) fn report(manifest: &Manifest, findings: &mut Vec<LocatedFinding>) {
-    // Cluster API ignores a bootstrap config that no pool refers to. That is likely a mistake, so it is an error here.
-    if matches!(manifest.kind, Kind::EksConfig | Kind::NodeadmConfig) && !manifest.is_used.get() {
-        let finding = Finding::error(
-            Code::NotConverted,
-            format!("no MachinePool refers to {manifest}, so its settings would reach no node"),
-        );
-        let remedy = "name it in a MachinePool's `spec.template.spec.bootstrap.configRef`, or remove it";
-        return findings.push(LocatedFinding::at(finding.remedy(remedy), &manifest.root().span));
+    if let Some(finding) = unused(manifest) {
+        return findings.push(LocatedFinding::at(finding, &manifest.root().span));
     }
     let root = manifest.root();
     for header in ["apiVersion", "kind", "metadata", "status", "spec.template.metadata"] {
@@ -100,6 +115,24 @@ pub(super) fn report(manifest: &Manifest, findings: &mut Vec<LocatedFinding>) {
             .map_or("a ClusterConfig has no such setting: check the spelling, or remove it", |(_, remedy)| remedy);
         findings.push(LocatedFinding::at(cannot_carry(&part).remedy(remedy), &part.span));
     }
+}
+
+/// Cluster API ignores a template or a config that nothing refers to. That is likely a mistake, so it is an error here.
+fn unused(manifest: &Manifest) -> Option<Finding> {
+    let (user, field) = match manifest.kind {
+        _ if manifest.is_used.get() => return None,
+        Kind::EksConfig | Kind::NodeadmConfig => {
+            ("MachinePool or MachineDeployment", "spec.template.spec.bootstrap.configRef")
+        }
+        Kind::MachineTemplate => ("MachineDeployment", "spec.template.spec.infrastructureRef"),
+        Kind::ClusterClass => ("Cluster", "spec.topology"),
+        Kind::ControlPlaneTemplate => ("ClusterClass", "spec.controlPlane"),
+        Kind::ManagedClusterTemplate => ("ClusterClass", "spec.infrastructure"),
+        Kind::ConfigMap => ("ClusterResourceSet", "spec.resources"),
+        _ => return None,
+    };
+    let message = format!("no {user} refers to {manifest}, so its settings would reach no node");
+    Some(Finding::error(Code::NotConverted, message).remedy(format!("name it in the `{field}` of one, or remove it")))
 }
 
 /// The largest pieces of a value that were not taken, or `None` if that is the whole value.

@@ -24,21 +24,44 @@ pub(super) enum Kind {
     SelfManagedPool,
     EksConfig,
     NodeadmConfig,
+    MachineDeployment,
+    MachineTemplate,
+    FargateProfile,
+    ClusterClass,
+    ManagedClusterTemplate,
+    ControlPlaneTemplate,
+    ResourceSet,
+    ConfigMap,
 }
+
+const KINDS: &[(&str, Kind)] = &[
+    ("Cluster", Kind::Cluster),
+    ("AWSManagedCluster", Kind::ManagedCluster),
+    ("AWSManagedControlPlane", Kind::ControlPlane),
+    ("MachinePool", Kind::MachinePool),
+    ("AWSManagedMachinePool", Kind::ManagedPool),
+    ("AWSMachinePool", Kind::SelfManagedPool),
+    ("EKSConfig", Kind::EksConfig),
+    ("EKSConfigTemplate", Kind::EksConfig),
+    ("NodeadmConfig", Kind::NodeadmConfig),
+    ("NodeadmConfigTemplate", Kind::NodeadmConfig),
+    ("MachineDeployment", Kind::MachineDeployment),
+    ("AWSMachineTemplate", Kind::MachineTemplate),
+    ("AWSFargateProfile", Kind::FargateProfile),
+    ("ClusterClass", Kind::ClusterClass),
+    ("AWSManagedClusterTemplate", Kind::ManagedClusterTemplate),
+    ("AWSManagedControlPlaneTemplate", Kind::ControlPlaneTemplate),
+    ("ClusterResourceSet", Kind::ResourceSet),
+    ("ConfigMap", Kind::ConfigMap),
+];
 
 impl Kind {
     pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "Cluster" => Self::Cluster,
-            "AWSManagedCluster" => Self::ManagedCluster,
-            "AWSManagedControlPlane" => Self::ControlPlane,
-            "MachinePool" => Self::MachinePool,
-            "AWSManagedMachinePool" => Self::ManagedPool,
-            "AWSMachinePool" => Self::SelfManagedPool,
-            "EKSConfig" | "EKSConfigTemplate" => Self::EksConfig,
-            "NodeadmConfig" | "NodeadmConfigTemplate" => Self::NodeadmConfig,
-            _ => return None,
-        })
+        KINDS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        KINDS.iter().filter(move |(_, kind)| *kind == self).map(|(name, _)| *name)
     }
 }
 
@@ -48,7 +71,7 @@ pub(super) struct Manifest {
     pub kind_name: String,
     pub name: String,
     pub namespace: String,
-    /// Whether a MachinePool refers to it.
+    /// Whether another object refers to it.
     pub is_used: Cell<bool>,
     root: Node,
     span: Range<usize>,
@@ -94,9 +117,13 @@ impl Manifest {
                 .remedy("give it `apiVersion`, `kind` and `metadata.name`"));
         };
         let (group, version) = api_version.split_once('/').unwrap_or_default();
-        let Some(kind) = Kind::named(kind_name).filter(|_| group.ends_with("cluster.x-k8s.io")) else {
+        let is_in_group = |kind: &Kind| match kind {
+            Kind::ConfigMap => api_version == "v1",
+            _ => group.ends_with("cluster.x-k8s.io"),
+        };
+        let Some(kind) = Kind::named(kind_name).filter(is_in_group) else {
             let remedy = match kind_name {
-                "MachineDeployment" | "AWSMachineTemplate" => "remove it, and describe its nodes as a node group",
+                "Machine" | "MachineSet" | "AWSMachine" => "remove it, and give the MachineDeployment of its nodes",
                 "AWSCluster" | "KubeadmControlPlane" | "KubeadmConfig" | "KubeadmConfigTemplate" => {
                     "eksact makes EKS clusters only"
                 }
@@ -108,7 +135,7 @@ impl Manifest {
             )
             .remedy(remedy));
         };
-        if !VERSIONS.contains(&version) {
+        if kind != Kind::ConfigMap && !VERSIONS.contains(&version) {
             let finding = Finding::error(
                 Code::NotConverted,
                 format!("{} is not a version of Cluster API that eksact reads", quote(api_version)),
@@ -162,6 +189,22 @@ impl<'a> Part<'a> {
             .split('.')
             .try_fold(self.clone(), |part, key| part.node.entry(key).map(|entry| part.entry(entry)))?;
         Some(part).filter(|part| !part.node.is_null() && part.node.text() != Some(""))
+    }
+
+    /// The value at the first of these dotted paths that has one.
+    pub fn first_of(&self, paths: &[&str]) -> Option<Self> {
+        paths.iter().find_map(|dotted| self.get(dotted))
+    }
+
+    /// The value at a key of this map, which may hold dots.
+    pub fn key(&self, key: &str) -> Option<Self> {
+        self.node.entry(key).map(|entry| self.entry(entry))
+    }
+
+    /// The keys and values of the map at a dotted path.
+    pub fn entries(&self, dotted: &str) -> Vec<(&'a str, Self)> {
+        let Some(map) = self.get(dotted) else { return Vec::new() };
+        map.node.entries().iter().map(|entry| (&*entry.key, map.entry(entry))).collect()
     }
 
     /// The items of the list at a dotted path.

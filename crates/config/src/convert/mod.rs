@@ -4,21 +4,30 @@
 //! output is sure to pass the reader, and the reader's errors point at the manifests' own lines. Each field that is
 //! read is marked as taken, and whatever is left over is an error.
 
+mod addon_version;
+mod autoscaler;
 mod bootstrap;
 mod control_plane;
+mod deployment;
+mod fargate;
 mod image;
 mod launch_template;
 mod leftovers;
+mod machine;
 mod manifest;
 mod map_builder;
 mod network;
 mod pool;
+mod reference;
+mod resource_set;
+mod topology;
 
 use eksact_model::spec::KubernetesVersion;
 use eksact_model::{Code, Finding};
 
 use self::manifest::{Kind, Manifest, Part};
 use self::map_builder::MapBuilder;
+use self::topology::Topology;
 use crate::checks::OLDEST_OFFERED;
 use crate::source::Source;
 use crate::wording::quote;
@@ -73,15 +82,18 @@ pub fn convert(name: &str, bytes: &[u8], region: Option<&str>) -> Conversion {
 struct Context<'a> {
     manifests: &'a [Manifest],
     control_plane: Option<Part<'a>>,
+    topology: Option<Topology<'a>>,
     region: String,
     findings: &'a mut Vec<LocatedFinding>,
 }
 
 fn translate(documents: &[Node], region: Option<&str>, findings: &mut Vec<LocatedFinding>) -> Option<Node> {
     let manifests = manifest::collect(documents, findings);
-    let mut cx = Context { manifests: &manifests, control_plane: None, region: String::new(), findings };
+    let mut cx =
+        Context { manifests: &manifests, control_plane: None, topology: None, region: String::new(), findings };
     let cluster = cx.only(Kind::Cluster);
     cx.control_plane = cx.only(Kind::ControlPlane).map(Manifest::spec);
+    topology::resolve(&mut cx, cluster)?;
     let Some(first) = cx.control_plane.as_ref().map(|spec| spec.manifest).or(cluster).or(manifests.first()) else {
         if cx.findings.is_empty() {
             let nothing = Finding::error(Code::WrongDocument, "the file holds no Cluster API manifests");
@@ -104,6 +116,8 @@ fn translate(documents: &[Node], region: Option<&str>, findings: &mut Vec<Locate
     }
     control_plane::translate(&mut cx, &mut file);
     pool::translate_all(&mut cx, &mut file);
+    fargate::translate_all(&mut cx, &mut file);
+    resource_set::translate_all(&mut cx);
     manifests.iter().for_each(|manifest| leftovers::report(manifest, cx.findings));
     is_placed.then(|| file.finish())
 }
@@ -133,8 +147,9 @@ impl<'a> Context<'a> {
     }
 
     fn cluster_name(&mut self, cluster: Option<&'a Manifest>, first: &'a Manifest) -> Option<Node> {
-        let pools = self.all(Kind::MachinePool).filter_map(|pool| pool.spec().get("clusterName"));
-        let owners: Vec<_> = pools.filter_map(|part| Some((part.text()?, part))).collect();
+        let members = [Kind::MachinePool, Kind::MachineDeployment, Kind::FargateProfile].map(|kind| self.all(kind));
+        let names = members.into_iter().flatten().filter_map(|member| member.spec().get("clusterName"));
+        let owners: Vec<_> = names.filter_map(|part| Some((part.text()?, part))).collect();
         let expected = cluster.map(|cluster| cluster.name.as_str()).or(owners.first().map(|(name, _)| *name));
         for (name, part) in owners.iter().filter(|(name, _)| Some(*name) != expected) {
             let finding = Finding::error(
@@ -144,7 +159,10 @@ impl<'a> Context<'a> {
             self.report(finding.remedy("convert one cluster at a time"), part);
         }
         if let Some(control_plane) = self.control_plane.clone() {
-            return Some(self.eks_name(&control_plane, "eksClusterName", 100));
+            return Some(match self.topology.clone().filter(|_| control_plane.get("eksClusterName").is_none()) {
+                Some(topology) => topology::assumed_name(self, &topology),
+                None => self.eks_name(&control_plane, "eksClusterName", 100),
+            });
         }
 
         let reference = cluster.and_then(|cluster| cluster.spec().get("controlPlaneRef.name"));
@@ -205,6 +223,12 @@ impl<'a> Context<'a> {
         };
         self.region = region.text().unwrap_or_default().to_owned();
         Some(region)
+    }
+
+    /// Where the cluster's version is stated. A topology's replaces that of the control plane's template.
+    fn cluster_version(&self) -> Option<Part<'a>> {
+        let own = self.control_plane.as_ref()?.get("version").inspect(|own| drop(own.take()));
+        self.topology.as_ref().and_then(|topology| topology.spec.get("version")).or(own)
     }
 
     /// A version such as `v1.33.2`, unless it is retired.

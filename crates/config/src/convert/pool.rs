@@ -5,8 +5,8 @@ use eksact_model::{Code, Finding};
 
 use super::manifest::{Kind, Manifest, Part};
 use super::map_builder::MapBuilder;
-use super::{Context, bootstrap, image, launch_template, minor_version, network};
-use crate::wording::{normalized, quote};
+use super::{Context, autoscaler, bootstrap, deployment, image, launch_template, minor_version, network, reference};
+use crate::wording::normalized;
 use crate::yaml::Node;
 
 /// eksctl's `attachPolicyARNs` replaces these, where `roleAdditionalPolicies` adds to them.
@@ -23,7 +23,15 @@ pub(super) struct Pool<'a> {
     pub bootstrap: Option<Part<'a>>,
 }
 
-impl Pool<'_> {
+impl<'a> Pool<'a> {
+    /// What describes each instance. An AWSMachineTemplate has a launch template's fields in its own spec.
+    pub fn launch_template(&self) -> Option<Part<'a>> {
+        match self.infrastructure.manifest.kind {
+            Kind::MachineTemplate => Some(self.infrastructure.clone()),
+            _ => self.infrastructure.get("awsLaunchTemplate"),
+        }
+    }
+
     pub fn is_managed(&self) -> bool {
         self.infrastructure.manifest.kind == Kind::ManagedPool
     }
@@ -33,9 +41,9 @@ pub(super) fn translate_all(cx: &mut Context<'_>, file: &mut MapBuilder) {
     let mut pools = Vec::new();
     for machines in cx.all(Kind::MachinePool).map(Manifest::spec) {
         let reference = machines.get("template.spec.bootstrap.configRef");
-        let bootstrap = reference.and_then(|reference| follow(cx, &reference, [Kind::EksConfig, Kind::NodeadmConfig]));
+        let bootstrap = reference.and_then(|reference| reference::follow(cx, &reference, reference::BOOTSTRAP));
         let reference = machines.get("template.spec.infrastructureRef").unwrap_or_else(|| machines.clone());
-        match follow(cx, &reference, [Kind::ManagedPool, Kind::SelfManagedPool]) {
+        match reference::follow(cx, &reference, &[Kind::ManagedPool, Kind::SelfManagedPool]) {
             Some(infrastructure) => pools.push(Pool { machines: Some(machines), infrastructure, bootstrap }),
             None => bootstrap.iter().chain([&machines]).for_each(|unread| drop(unread.take())),
         }
@@ -43,39 +51,10 @@ pub(super) fn translate_all(cx: &mut Context<'_>, file: &mut MapBuilder) {
     let alone = cx.all(Kind::ManagedPool).chain(cx.all(Kind::SelfManagedPool)).filter(|pool| !pool.is_used.get());
     pools.extend(alone.map(|pool| Pool { machines: None, infrastructure: pool.spec(), bootstrap: None }));
 
-    for (list, managed) in [("managedNodeGroups", true), ("nodeGroups", false)] {
-        file.put_list(list, pools.iter().filter(|pool| pool.is_managed() == managed).map(|pool| translate(cx, pool)));
-    }
-}
-
-/// The spec of the object that a reference names.
-fn follow<'a>(cx: &mut Context<'a>, reference: &Part<'a>, kinds: [Kind; 2]) -> Option<Part<'a>> {
-    let text = |key: &str| reference.take().get(key).and_then(Node::text).map(str::to_owned);
-    let (kind, name) = (text("kind").unwrap_or_default(), text("name").unwrap_or_default());
-    let namespace = text("namespace").unwrap_or_else(|| reference.manifest.namespace.clone());
-    let mut candidates = cx.manifests.iter().filter(|manifest| kinds.contains(&manifest.kind));
-    let Some(found) = candidates.find(|m| m.kind_name == kind && m.name == name && m.namespace == namespace) else {
-        let finding = if Kind::named(&kind).is_some_and(|kind| kinds.contains(&kind)) {
-            let target = format!("{kind} {} in the namespace {}", quote(&name), quote(&namespace));
-            Finding::error(
-                Code::NotFound,
-                format!("{} refers to {target}, which is not in the file", reference.manifest),
-            )
-            .remedy("add it")
-        } else {
-            Finding::error(
-                Code::NotConverted,
-                format!("{} refers to the kind {}, which cannot be carried over", reference.manifest, quote(&kind)),
-            )
-            .remedy(
-                "a pool needs an AWSManagedMachinePool or AWSMachinePool, and may have an EKSConfig or NodeadmConfig",
-            )
-        };
-        cx.report(finding, reference);
-        return None;
-    };
-    found.is_used.set(true);
-    Some(found.spec())
+    let (managed, self_managed): (Vec<_>, Vec<_>) = pools.iter().partition(|pool| pool.is_managed());
+    file.put_list("managedNodeGroups", managed.into_iter().map(|pool| translate(cx, pool)));
+    let deployments = deployment::translate_all(cx);
+    file.put_list("nodeGroups", self_managed.into_iter().map(|pool| translate(cx, pool)).chain(deployments));
 }
 
 fn translate(cx: &mut Context<'_>, pool: &Pool<'_>) -> Node {
@@ -86,9 +65,11 @@ fn translate(cx: &mut Context<'_>, pool: &Pool<'_>) -> Node {
     } else {
         self_managed(spec, &mut group);
     }
+    let metadata = pool.machines.as_ref().and_then(|machines| machines.manifest.root().get("metadata"));
+    let least = autoscaler::translate(cx, metadata.as_slice(), &mut group);
     let replicas = pool.machines.as_ref().and_then(|machines| machines.take_at("replicas"));
     let fallback = group.get("minSize").filter(|min| min.text() != Some("0")).cloned();
-    group.put("desiredCapacity", replicas.or(fallback).unwrap_or_else(|| spec.scalar("1")));
+    group.put("desiredCapacity", replicas.or(least).or(fallback).unwrap_or_else(|| spec.scalar("1")));
     placement(cx, pool, &mut group);
     launch_template::translate(cx, pool, &mut group);
     image::translate(cx, pool, &mut group);
@@ -176,7 +157,7 @@ fn self_managed(spec: &Part<'_>, group: &mut MapBuilder) {
 }
 
 /// A self-managed pool's types and Spot settings, which eksctl keeps together.
-fn mix(spec: &Part<'_>, group: &mut MapBuilder) {
+pub(super) fn mix(spec: &Part<'_>, group: &mut MapBuilder) {
     for name in ["onDemandBaseCapacity", "onDemandPercentageAboveBaseCapacity", "spotAllocationStrategy"] {
         group.put(
             &format!("instancesDistribution.{name}"),
@@ -219,8 +200,8 @@ fn placement(cx: &mut Context<'_>, pool: &Pool<'_>, group: &mut MapBuilder) {
 }
 
 /// A ClusterConfig has one version, the cluster's.
-fn own_version(cx: &mut Context<'_>, part: &Part<'_>) {
-    let of_cluster = cx.control_plane.as_ref().and_then(|spec| spec.get("version")?.text()).and_then(minor_version);
+pub(super) fn own_version(cx: &mut Context<'_>, part: &Part<'_>) {
+    let of_cluster = cx.cluster_version().and_then(|version| version.text()).and_then(minor_version);
     if of_cluster.is_some() && part.text().and_then(minor_version) == of_cluster {
         return;
     }

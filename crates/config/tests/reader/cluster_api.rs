@@ -1,5 +1,10 @@
 //! Converting Cluster API AWS manifests.
 
+mod classes;
+mod deployments;
+mod fargate;
+mod software;
+
 use eksact_config::{Conversion, Document, convert};
 use eksact_model::spec::ClusterConfig;
 use proptest::prelude::*;
@@ -47,6 +52,27 @@ fn run(text: &str) -> Conversion {
 #[track_caller]
 fn output(conversion: &Conversion) -> ClusterConfig {
     accepted(&read(conversion.yaml().unwrap_or_else(|| panic!("no output: {:#?}", conversion.findings()))))
+}
+
+/// Converts a text after an edit, which is `old -> new` with `↵` for a line break.
+#[track_caller]
+fn edited(text: &str, edit: &str) -> Conversion {
+    let edit = edit.replace('↵', "\n");
+    let (old, new) = edit.split_once(" -> ").expect("an edit has an arrow");
+    assert!(text.contains(old), "nothing to edit: {old}");
+    run(&text.replacen(old, new, 1))
+}
+
+/// Each row is `edit => error`, and the edit must give that error and no other.
+#[track_caller]
+fn assert_refusals(text: &str, table: &str) {
+    for row in table.trim().lines() {
+        let (edit, expected) = row.trim().split_once(" => ").expect("a row has an arrow");
+        let conversion = edited(text, edit);
+        let errors: Vec<_> = conversion.findings().iter().filter(|f| f.is_error()).map(ToString::to_string).collect();
+        let agree = matches!(errors.as_slice(), [error] if expected.split('…').all(|part| error.contains(part)));
+        assert!(agree && conversion.yaml().is_none(), "{row}\nfound {errors:#?}");
+    }
 }
 
 #[test]
@@ -161,7 +187,7 @@ fn whatever_cannot_carry_over_is_an_error_by_name_and_line() {
         {id: sg-89abcdef} -> {filters: [{name: a}]} => `spec.awsLaunchTemplate.additionalSecurityGroups`
         bootstrap: {configRef: {kind: NodeadmConfig, name: web}} -> bootstrap: {} => line 75…would reach no node
         dataSecretName: \"\" -> configRef: {kind: EKSConfig, name: gone} => EKSConfig `gone`…not in the file
-        kind: AWSManagedCluster↵ -> kind: AWSFargateProfile↵ => line 10…`AWSFargateProfile`
+        kind: AWSManagedCluster↵ -> kind: AWSCluster↵ => line 10…`AWSCluster`…EKS clusters only
         clusterName: shop↵  failure -> clusterName: other↵  failure => second cluster
         status: -> specs: => line 46…`specs`";
     for row in table.trim().lines() {
