@@ -6,6 +6,7 @@ what destroy lists as kept. The examples are in `examples/` of https://github.co
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -19,15 +20,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from example_account import Account
 
+from harness.charts import helm_path, write_chart
 from harness.eksact import Eksact
 from harness.sandbox import Sandbox
 
-REFUSED_SECTIONS = {"gitops", "karpenter", "outpost", "localZones", "remoteNetworkConfig", "capabilities"}
+KARPENTER = "1.14.1"
 # Mistakes in the examples themselves: a malformed ARN, and repair actions that EKS does not have.
 CORRECTIONS = {
     "17": {"iam:11111:": "iam::11111:"},
     "44": {'"Terminate"': '"Replace"', '"Restart"': '"Reboot"'},
 }
+# What must be brought up to date, though the file is valid as it is.
+UPDATES = {"29": {"v0.20.0": KARPENTER}, "48": {"<SSO Instance ID>": "0123456789abcdef"}}
 # The last version with images of Amazon Linux 2.
 LAST_FOR_AL2 = "1.32"
 
@@ -49,7 +53,7 @@ def run_example(path: Path, kubernetes: bool, folder: Path) -> None:
     with Sandbox(folder / "sandbox", kubernetes=kubernetes) as sandbox:
         eksact = Eksact(folder, sandbox)
         eksact.validate(path, code=1 if corrections else 0)
-        for wrong, right in corrections.items():
+        for wrong, right in (corrections | UPDATES.get(path.name[:2], {})).items():
             text = text.replace(wrong, right)
         config = yaml.safe_load(text)
         raise_version(config, sandbox)
@@ -62,6 +66,14 @@ def run_example(path: Path, kubernetes: bool, folder: Path) -> None:
             sandbox.control("eks/inside-vpc", region=config["metadata"]["region"], enabled=True)
             # No real machine has a route into a VPC that does not exist yet, and the checks say so.
             unchecked.append("--skip-preflight")
+        if "gitops" in config:
+            # The real one would write to GitHub.
+            (folder / "flux").symlink_to("/bin/true")
+            eksact.env["PATH"] = f"{folder}{os.pathsep}{eksact.env['PATH']}"
+            unchecked.append("--allow-commands")
+        if "karpenter" in config:
+            eksact.use_helm(helm_path())
+            config["karpenter"]["chart"] = str(write_chart("karpenter", KARPENTER, folder))
         before = sandbox.inventory()
 
         eksact.validate(config)
@@ -85,9 +97,9 @@ def main() -> int:
     options = parser.parse_args()
 
     paths = [path for path in sorted(options.examples.glob("*.yaml")) if path.name.startswith(tuple(options.only))]
-    paths = [path for path in paths if not REFUSED_SECTIONS & yaml.safe_load(path.read_text()).keys()]
+    paths = [path for path in paths if "outpost" not in yaml.safe_load(path.read_text())]
     if not paths:
-        parser.error(f"{options.examples} has no such example outside the sections that eksact refuses")
+        parser.error(f"{options.examples} has no such example outside those for Outposts")
     failed = []
     for path in paths:
         started = time.monotonic()

@@ -9,7 +9,7 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Any
 
-from harness.sandbox import ACCOUNT, Sandbox
+from harness.sandbox import ACCOUNT, Sandbox, eventually
 
 Section = dict[str, Any]
 
@@ -44,6 +44,9 @@ class Account:
             self.plant_network()
         for group in [*self.config.get("nodeGroups", []), *self.config.get("managedNodeGroups", [])]:
             self.plant_for_group(group)
+        for zone_group in {zone[:-1] for zone in self.config.get("localZones", [])}:
+            self.ec2.modify_availability_zone_group(GroupName=zone_group, OptInStatus="opted-in")
+        eventually(lambda: self.zones() >= set(self.config.get("localZones", [])))
         if "secretsEncryption" in self.config:
             self.config["secretsEncryption"]["keyARN"] = self.kms_key["Arn"]
         for name in dict.fromkeys(re.findall(r'"(sg-[0-9a-f]+)"', text)):
@@ -152,6 +155,9 @@ class Account:
             assert file.resolve().is_relative_to(self.home.resolve()), f"{file} is outside the example's own home"
             file.parent.mkdir(exist_ok=True)
             file.write_text(PUBLIC_KEY + "\n")
+
+    def zones(self) -> set[str]:
+        return {zone["ZoneName"] for zone in self.ec2.describe_availability_zones()["AvailabilityZones"]}
 
     def version(self) -> str:
         offers = self.client("eks").describe_cluster_versions(defaultOnly=True)["clusterVersions"]

@@ -154,6 +154,8 @@ def no_cluster(recorder: Recorder) -> Iterator[None]:
             site.ec2.associate_route_table(RouteTableId=tables[label], SubnetId=subnet)
     gateway = site.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]
     site.ec2.create_transit_gateway_vpc_attachment(TransitGatewayId=gateway, VpcId=site.vpc, SubnetIds=routed)
+    attachments = site.ec2.describe_transit_gateway_vpc_attachments
+    eventually(lambda: attachments()["TransitGatewayVpcAttachments"][0]["State"] == "available")
     site.ec2.create_route(RouteTableId=tables["routed"], DestinationCidrBlock="0.0.0.0/0", TransitGatewayId=gateway)
 
     unaddressed = name(site, site.subnet("10.0.96.0/24", "b"), "unaddressed-b")

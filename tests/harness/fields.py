@@ -4,8 +4,9 @@ import base64
 import json
 import re
 
+from harness.certificates import self_signed
 from harness.eks import Site
-from harness.sandbox import ROOT
+from harness.sandbox import ROOT, eventually
 
 LISTS = ("managedNodeGroups", "nodeGroups")
 KEY = "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(32)).decode()
@@ -93,3 +94,19 @@ def prepare_for_groups(site: Site) -> dict[str, str]:
     (targets,) = elbv2.create_target_group(Name="web", Protocol="HTTP", Port=80, VpcId=site.vpc)["TargetGroups"]
     release = site.image("eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard/recommended/release_version")
     return {"BALANCER": "old", "TARGET_GROUP": targets["TargetGroupArn"], "RELEASE": release}
+
+
+def prepare_for_networks(site: Site) -> dict[str, str]:
+    """The same for routes, rules, Local Zones, hybrid nodes and capabilities."""
+    ec2 = site.ec2
+    ec2.modify_availability_zone_group(GroupName="us-west-2-lax-1", OptInStatus="opted-in")
+    gateway, other = (ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"] for _ in range(2))
+    prefixes = ec2.create_managed_prefix_list(PrefixListName="offices", MaxEntries=1, AddressFamily="IPv4")
+    eventually(lambda: "us-west-2-lax-1a" in str(ec2.describe_availability_zones()))
+    return {
+        "GATEWAY": gateway,
+        "OTHER_GATEWAY": other,
+        "PREFIX_LIST": prefixes["PrefixList"]["PrefixListId"],
+        "CERTIFICATE": self_signed().replace("\n", "\\n"),
+        "CAPABILITY_ROLE": site.role("capabilities.eks"),
+    }

@@ -22,7 +22,16 @@ exempt:
   addons.wellKnownPolicies: *together
   addons.permissionsBoundary: *together
   group.additionalVolumes[].volumeName: it names its entry
-  vpc.controlPlaneEgressMode: the sandbox does not simulate it
+  gitops: a step is done or not; test_cli_parts_kubernetes.py
+  vpc.subnets.public.*.create: &create it must agree with whether the entry has an ID
+  vpc.subnets.private.*.create: *create
+  vpc.securityGroupRules[].cidr: &source a rule needs one source
+  vpc.securityGroupRules[].securityGroupID: *source
+  vpc.securityGroupRules[].prefixListID: *source
+  vpc.flowLogs.enabled: its default is the only value that a live flow log can have
+  vpc.flowLogs.bucketARN: it excludes logRetentionInDays, and goes the way of trafficType
+  remoteNetworkConfig.iam.roleARN: it excludes the other fields of its section
+  capabilities.configuration.argocd.networkAccess: it needs an endpoint in a VPC that exists
   vpc.ipv6Pool: the sandbox has no pools of addresses
   vpc.ipv6Cidr: it needs ipv6Pool
 
@@ -30,6 +39,7 @@ exempt:
 together:
   addons.attachPolicy: [attachPolicyARNs, wellKnownPolicies, permissionsBoundary]
   autoModeConfig.enabled: [nodePools, permissionsBoundaryARN]
+  remoteNetworkConfig.iam.provider: [caBundleCert]
   privateCluster.enabled: [additionalEndpointServices]
   vpc.sharedNodeSecurityGroup: [manageSharedNodeSecurityGroupRules]
 
@@ -162,6 +172,7 @@ clusters:
       autoAllocateIPv6: true
       extraCIDRs: [10.9.0.0/16]
       hostnameType: resource-name
+      controlPlaneEgressMode: CUSTOMER_ROUTED
 
   ipv6:
     kubernetesNetworkConfig: {ipFamily: IPv6}
@@ -174,6 +185,43 @@ clusters:
   private:
     privateCluster: {enabled: true, additionalEndpointServices: [autoscaling]}
     addonsConfig: {disableDefaultAddons: true, autoApplyPodIdentityAssociations: false}
+
+  reaching-out:
+    localZones: [us-west-2-lax-1a]
+    nodeGroups: [{<<: *idle, name: edge, localZones: [us-west-2-lax-1a]}]
+    vpc:
+      secondaryCIDRs: [100.65.0.0/16]
+      extraPodCIDRs: [100.64.0.0/16]
+      subnets:
+        public: {us-west-2a: {cidr: 192.168.0.0/24, tags: {tier: web}}, us-west-2b: {cidr: 192.168.1.0/24}}
+        private: {us-west-2a: {cidr: 192.168.2.0/24, tags: {tier: data}}, us-west-2b: {cidr: 192.168.3.0/24}}
+      routes: [{destination: 10.70.0.0/16, target: $GATEWAY, subnets: all}]
+      endpoints: [s3]
+      securityGroupRules: [{protocol: tcp, fromPort: 80, toPort: 90, cidr: 10.70.0.0/16}]
+      flowLogs: {trafficType: REJECT, logRetentionInDays: 30}
+    remoteNetworkConfig:
+      remoteNodeNetworks: [{cidrs: [10.80.0.0/24]}]
+      remotePodNetworks: [{cidrs: [10.81.0.0/24]}]
+      vpcGatewayID: $GATEWAY
+      iam: {provider: IRA, caBundleCert: "$CERTIFICATE"}
+    capabilities:
+      - name: ack
+        type: ACK
+        attachPolicyARNs: [$POLICY]
+        attachPolicy: *document
+        permissionsBoundary: $POLICY
+        tags: {team: data}
+        accessPolicies:
+          - policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy
+            accessScope: {type: namespace, namespaces: [dev]}
+      - name: argo
+        type: ARGOCD
+        roleArn: $CAPABILITY_ROLE
+        configuration:
+          argocd:
+            namespace: delivery
+            awsIdc: {idcInstanceArn: "arn:aws:sso:::instance/ssoins-0123456789abcdef", idcRegion: us-east-1}
+            rbacRoleMappings: [{role: VIEWER, identities: [{id: ann, type: SSO_USER}]}]
 
   borrowed:
     accept: [no-route-out]

@@ -6,6 +6,11 @@
 exempt:
   iamIdentityMappings.serviceName: it has one value
   identityProviders.type: it has one value
+  vpc.subnets.public.*.create: &create it must agree with whether the entry has an ID; test_network_growth.py
+  vpc.subnets.private.*.create: *create
+  nodeGroups[].localZones: it needs a VPC of ours; test_sections.py
+  gitops.flux.gitProvider: &flux a plan hides a command's arguments; test_cli_parts_kubernetes.py
+  gitops.flux.flags: *flux
   vpcCni.enableIpv6: it must agree with ipFamily
   nodeGroups[].asgMetricsCollection[].granularity: it has one value
   nodeGroups[].containerRuntime: it has one value
@@ -125,6 +130,74 @@ cases:
       karpenter.nodePools[].name: other
       karpenter.nodePools[].spec: {weight: 10}
       karpenter.nodePools[].nodeClass: {detailedMonitoring: true}
+
+  - base: {}
+    change:
+      localZones: [us-west-2-lax-1a]
+      vpc.secondaryCIDRs: [100.64.0.0/16]
+      vpc.extraPodCIDRs: [100.64.0.0/16]
+      vpc.endpoints: [s3]
+      vpc.flowLogs.enabled: true
+  - base:
+      vpc:
+        subnets:
+          public: {us-west-2a: {cidr: 192.168.0.0/24}, us-west-2b: {cidr: 192.168.1.0/24}}
+          private: {us-west-2a: {cidr: 192.168.2.0/24}, us-west-2b: {cidr: 192.168.3.0/24}}
+        routes: [{destination: 10.80.0.0/16, target: $GATEWAY}]
+        securityGroupRules: [{protocol: tcp, fromPort: 80, cidr: 10.80.0.0/16}]
+        flowLogs: {enabled: true}
+    change:
+      vpc.subnets.public.*.tags: {tier: web}
+      vpc.subnets.private.*.tags: {tier: data}
+      vpc.routes[].destination: 10.81.0.0/16
+      vpc.routes[].target: $OTHER_GATEWAY
+      vpc.routes[].subnets: all
+      vpc.securityGroupRules[].protocol: udp
+      vpc.securityGroupRules[].fromPort: 81
+      vpc.securityGroupRules[].toPort: 90
+      vpc.securityGroupRules[].cidr: 10.81.0.0/16
+      vpc.securityGroupRules[].prefixListID: {with-section: {protocol: tcp, fromPort: 80, prefixListID: $PREFIX_LIST}}
+      vpc.flowLogs.trafficType: REJECT
+      vpc.flowLogs.bucketARN: arn:aws:s3:::flows
+      vpc.flowLogs.logRetentionInDays: 30
+  - base: {vpc: {<<: *own-vpc, securityGroupRules: [{protocol: all, securityGroupID: $GROUP}]}}
+    change: {"vpc.securityGroupRules[].securityGroupID": $OTHER_GROUP}
+  - base:
+      remoteNetworkConfig: {remoteNodeNetworks: [{cidrs: [10.80.0.0/24]}]}
+      capabilities:
+        - name: argo
+          type: ARGOCD
+          accessPolicies:
+            - policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy
+              accessScope: {type: namespace, namespaces: [dev]}
+          configuration:
+            argocd:
+              awsIdc: {idcInstanceArn: "arn:aws:sso:::instance/ssoins-0123456789abcdef"}
+              rbacRoleMappings: [{role: VIEWER, identities: [{id: ann, type: SSO_USER}]}]
+    change:
+      remoteNetworkConfig.remoteNodeNetworks[].cidrs: [10.81.0.0/24]
+      remoteNetworkConfig.remotePodNetworks[].cidrs: [10.82.0.0/24]
+      remoteNetworkConfig.vpcGatewayID: $GATEWAY
+      remoteNetworkConfig.iam.roleARN: $NODE_ROLE
+      remoteNetworkConfig.iam.provider: &anywhere {with-section: {provider: IRA, caBundleCert: "$CERTIFICATE"}}
+      remoteNetworkConfig.iam.caBundleCert: *anywhere
+      capabilities[].name: other
+      capabilities[].type: {with-section: {name: argo, type: KRO}}
+      capabilities[].roleArn: $CAPABILITY_ROLE
+      capabilities[].attachPolicyARNs: [*policy]
+      capabilities[].attachPolicy: *document
+      capabilities[].permissionsBoundary: *policy
+      capabilities[].tags: {team: data}
+      capabilities[].accessPolicies[].policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSEditPolicy
+      capabilities[].accessPolicies[].accessScope.namespaces: [test]
+      capabilities[].accessPolicies[].accessScope.type: {with-section: {type: cluster}}
+      capabilities[].configuration.argocd.namespace: other
+      capabilities[].configuration.argocd.awsIdc.idcInstanceArn: arn:aws:sso:::instance/ssoins-0123456789abcde0
+      capabilities[].configuration.argocd.awsIdc.idcRegion: us-east-1
+      capabilities[].configuration.argocd.rbacRoleMappings[].role: ADMIN
+      capabilities[].configuration.argocd.rbacRoleMappings[].identities[].id: bo
+      capabilities[].configuration.argocd.rbacRoleMappings[].identities[].type: SSO_GROUP
+      capabilities[].configuration.argocd.networkAccess.vpceIds: [vpce-0123456789abcdef0]
 
   - base: {group: {warmPoolConfig: {enabled: true}}}
     change: {group.warmPoolConfig.minSize: 1, group.warmPoolConfig.maxGroupPreparedCapacity: 5, group.warmPoolConfig.poolState: RUNNING}

@@ -19,7 +19,7 @@ import yaml
 
 from harness.eks import Site
 from harness.eksact import cluster
-from harness.fields import KEY, LISTS, honoured, plain, prepare, prepare_for_groups, required
+from harness.fields import KEY, LISTS, honoured, plain, prepare, prepare_for_groups, prepare_for_networks, required
 
 TEXT = Path(__file__).with_name("classes.yaml").read_text()
 TABLE, CLASSES = yaml.safe_load(TEXT), honoured()
@@ -101,6 +101,8 @@ def test_a_dropped_field_does_what_its_class_says(name, start_sandbox, eksact_on
     }
     if name.endswith("groups"):
         names |= prepare_for_groups(site)
+    elif name == "reaching-out":
+        names |= prepare_for_networks(site)
     clusters = json.loads(json.dumps(yaml.safe_load(Template(TEXT).safe_substitute(names))["clusters"]))
     eksact, numbers = eksact_on(site.sandbox), itertools.count()
     eksact.file(KEY, "key.pub")

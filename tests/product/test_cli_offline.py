@@ -182,7 +182,9 @@ managedNodeGroups: [{<<: *b, name: web, instancetype: m5.large}]
 
 def test_anchors_and_an_unquoted_version_are_read_as_meant_and_the_real_mistakes_are_named(offline):
     findings = offline.validate(SURPRISING, "-o", "json", code=1).json()["findings"]
-    variable, spelling = [it for it in findings if it["severity"] == "error"]
+    (variable,) = [it for it in findings if it["severity"] == "error"]
+    # eksctl takes a key in any letter case, so this one is only a warning.
+    (spelling,) = [it for it in findings if it["code"] == "unknown-field"]
     assert "REGION" in variable["message"] and variable["places"][0]["line"] == 3
     assert "`instanceType`" in spelling["remedy"] and spelling["places"][0]["line"] == 5
     assert any("1.30" in it["message"] for it in findings if it["severity"] == "warning")

@@ -52,13 +52,9 @@ def test_timeout_stops_a_verb(live):
 @pytest.mark.parametrize(
     ("command", "complaint"),
     [
-        ("drain nodegroup --cluster shop --name web --parallel=3", "`--parallel` is not supported"),
-        ("drain nodegroup --cluster shop --name web --max-grace-period 1m", "`--max-grace-period` is not supported"),
         ("drain nodegroup --cluster shop --only-missing", "cannot be used with"),
         ("drain nodegroup --cluster shop", "--name must be given"),
         ("drain nodegroup -f cluster.yaml --include w*z", "no node group of the file"),
-        ("scale nodegroup --cluster shop --name web --nodes 2 --cfn-role-arn x", "does not use CloudFormation"),
-        ("scale nodegroup --cluster shop --name web --nodes 2 --wait=false", "--wait=false is not supported"),
         ("scale nodegroup --cluster shop --name web", "--nodes"),
         ("scale nodegroup --cluster shop --name web --nodes 9 --aws-only", "--nodes-max"),
         ("scale nodegroup -f cluster.yaml --name wbe", "no node group named wbe"),

@@ -16,7 +16,7 @@ import yaml
 from harness.charts import write_chart
 from harness.eks import Site
 from harness.eksact import cluster
-from harness.fields import KEY, LISTS, honoured, plain, prepare, prepare_for_groups
+from harness.fields import KEY, LISTS, honoured, plain, prepare, prepare_for_groups, prepare_for_networks
 
 TABLE = Path(__file__).with_name("effects.yaml").read_text()
 # Groups do not affect each other, so one plan tries this many of their fields.
@@ -65,7 +65,7 @@ def table(site, charts):
     folder = "eks/optimized-ami/1.34/amazon-linux-2023/x86_64/standard"
     earlier = site.image(f"{folder}/recommended/release_version")
     site.sandbox.control("publish-images")
-    places = {"REPO": charts.repo, "OCI": charts.oci, "EARLIER_RELEASE": earlier}
+    places = {"REPO": charts.repo, "OCI": charts.oci, "EARLIER_RELEASE": earlier} | prepare_for_networks(site)
     return yaml.safe_load(Template(TABLE).safe_substitute(prepare(site) | prepare_for_groups(site) | places))
 
 

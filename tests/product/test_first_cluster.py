@@ -43,7 +43,7 @@ class TestFirstCluster:
 
     def test_the_command_that_apply_ends_with_shows_ready_nodes_in_a_fresh_shell(self, first, applied, tmp_path):
         program, *arguments = shlex.split(applied.stdout.splitlines()[-1])
-        assert program == "kubectl" and arguments[-2:] == ["get", "nodes"]
+        assert shutil.which(program, path=first.env["PATH"]) and arguments[-2:] == ["get", "nodes"]
         command = [kubectl_path(), *arguments, "-o", "json"]
         listing = subprocess.run(command, env={"HOME": str(tmp_path)}, capture_output=True, text=True, check=False)
         assert listing.returncode == 0, listing.stderr
@@ -113,8 +113,8 @@ class TestFirstCluster:
     def test_a_node_group_added_by_command_takes_over_from_one_deleted_by_command(self, first):
         first.run("create", "nodegroup", "--cluster", "first", "--name", "next", "--nodes", 1)
         command = ["delete", "nodegroup", "--cluster", "first", "--name", "general"]
-        assert "after a drain of 2 nodes" in first.run(*command).stdout
-        assert "drain the nodes of general" in first.run(*command, "--approve").stderr
+        deleted = first.run(*command)
+        assert "after a drain of 2 nodes" in deleted.stdout and "drain the nodes of general" in deleted.stderr
         (node,) = Kubectl(first.sandbox, "first").ready(1, "nodes")
         assert node["metadata"]["labels"]["alpha.eksctl.io/nodegroup-name"] == "next"
 

@@ -153,6 +153,7 @@ def test_the_permissions_have_every_call_in_the_code_and_no_action_that_aws_lack
     assert called - table <= {"sts:AssumeRole", "logs:DeleteLogGroup", "iam:DeleteServiceLinkedRole"}
 
     clients = {"elasticloadbalancing": "elbv2", "servicequotas": "service-quotas"}
-    for action in table - {"iam:PassRole"}:
+    # These are only permissions, with no call of their name.
+    for action in table - {"iam:PassRole", "logs:CreateLogDelivery", "logs:DeleteLogDelivery"}:
         service, operation = action.split(":")
         assert operation in session._session.get_service_model(clients.get(service, service)).operation_names, action

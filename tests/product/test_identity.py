@@ -141,8 +141,8 @@ def test_add_ons_get_roles_that_a_partial_file_leaves_alone(eksact, sandbox):
     for partial in (cluster(), cluster(addons=[{"name": EBS}]), cluster(iam={"withOIDC": False})):
         assert eksact.changes(partial, "--prune") == []
 
-    clash = {"metadata": {"name": "aws-node", "namespace": "kube-system"}, "attachPolicyARNs": [CNI_POLICY]}
-    assert "a role of its own" in unwrapped(eksact.refusal(cluster(iam={"serviceAccounts": [clash]})))
+    for_cni = {"metadata": {"name": "aws-node", "namespace": "kube-system"}, "attachPolicyARNs": [CNI_POLICY]}
+    assert ("update", "addon", "vpc-cni") in eksact.changes(cluster(iam={"serviceAccounts": [for_cni]}))
     for_ebs = role_of(EBS)["RoleName"]
     eksact.apply(cluster(addons=[]), "--prune")
     assert for_ebs not in role_names(sandbox)

@@ -1,5 +1,6 @@
 use async_trait::async_trait;
-use eksact_model::account::{Caller, ListZones, WhoAmI, Zone};
+use aws_sdk_ec2::types::{AvailabilityZone, AvailabilityZoneOptInStatus};
+use eksact_model::account::{Caller, ListLocalZones, ListZones, LocalZone, WhoAmI, Zone};
 use eksact_model::{Fault, Handler, Ports, Scope};
 
 use crate::Aws;
@@ -9,6 +10,7 @@ use crate::tagging::filter;
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_handler::<WhoAmI>(aws.clone());
     ports.add_handler::<ListZones>(aws.clone());
+    ports.add_handler::<ListLocalZones>(aws.clone());
 }
 
 #[async_trait]
@@ -28,5 +30,19 @@ impl Handler<ListZones> for Aws {
         let zones =
             request.send().await.called("ec2:DescribeAvailabilityZones")?.availability_zones.unwrap_or_default();
         Ok(zones.into_iter().filter_map(|zone| Some(Zone { name: zone.zone_name?, id: zone.zone_id? })).collect())
+    }
+}
+
+#[async_trait]
+impl Handler<ListLocalZones> for Aws {
+    async fn handle(&self, _: &Scope, _: &ListLocalZones) -> Result<Vec<LocalZone>, Fault> {
+        let request = self.ec2().describe_availability_zones().all_availability_zones(true);
+        let reply = request.filters(filter("zone-type", "local-zone")).send().await;
+        let read = |zone: AvailabilityZone| {
+            let is_open = zone.opt_in_status != Some(AvailabilityZoneOptInStatus::NotOptedIn);
+            Some(LocalZone { name: zone.zone_name?, group: zone.group_name?, is_open })
+        };
+        let zones = reply.called("ec2:DescribeAvailabilityZones")?.availability_zones;
+        Ok(zones.into_iter().flatten().filter_map(read).collect())
     }
 }

@@ -69,6 +69,7 @@ clients! {
     logs: aws_sdk_cloudwatchlogs,
     pricing: aws_sdk_pricing,
     quotas: aws_sdk_servicequotas,
+    roles_anywhere: aws_sdk_rolesanywhere,
     sqs: aws_sdk_sqs,
     ssm: aws_sdk_ssm,
     sts: aws_sdk_sts,

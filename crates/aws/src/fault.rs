@@ -33,6 +33,12 @@ pub fn required<T>(member: Option<T>, action: &str, name: &str) -> Result<T, Fau
     member.ok_or_else(|| Fault::incomplete(action, name))
 }
 
+/// Some of EC2's calls give a refusal as an item of a successful reply.
+pub(crate) fn first_refusal(items: &[aws_sdk_ec2::types::UnsuccessfulItem], action: &str) -> Result<(), Fault> {
+    let first = items.iter().find_map(|item| item.error());
+    first.map_or(Ok(()), |error| Err(refusal(action, error.code(), error.message(), 400)))
+}
+
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())
 }
@@ -73,8 +79,9 @@ fn refusal(action: &str, code: Option<&str>, message: Option<&str>, status: u16)
 
 /// A role or profile that has not reached the service yet (terraform-provider-aws: eks/cluster.go, eks/addon.go,
 /// autoscaling/group.go; aws/eks-hybrid#603; aws/containers-roadmap#1610).
-const NOT_PROPAGATED: [&str; 9] = [
+const NOT_PROPAGATED: [&str; 10] = [
     "does not exist",
+    "trust policy for the provided role",
     "error in role params",
     "could not be assumed",
     "managed policies associated with it",
@@ -122,6 +129,7 @@ fn classify(action: &str, code: &str, message: &str, status: u16) -> FaultClass 
         "ClientException" if says(&["no cluster found"]) => FaultClass::NotFound,
 
         "InvalidSubnet.Conflict" | "Resource.AlreadyAssociated" => FaultClass::Exists,
+        "DuplicateTransitGatewayAttachment" => FaultClass::Exists,
         _ if code.contains("AlreadyExists") || code.ends_with(".Duplicate") => FaultClass::Exists,
 
         // EKS uses this one code for "exists", "busy" and "in use".
@@ -143,7 +151,9 @@ fn classify(action: &str, code: &str, message: &str, status: u16) -> FaultClass 
 
         // eksctl-io/eksctl#4043.
         "InvalidParameterException" if says(&["no changes needed", "already at the desired"]) => FaultClass::NoChange,
-        "InvalidParameterException" | "InvalidRequestException" | "ValidationError" if says(&NOT_PROPAGATED) => {
+        "InvalidParameter" | "InvalidParameterException" | "InvalidRequestException" | "ValidationError"
+            if says(&NOT_PROPAGATED) =>
+        {
             FaultClass::NotYet
         }
 

@@ -6,6 +6,7 @@ mod adoption;
 mod client;
 mod cluster;
 mod credentials;
+mod details;
 mod fan_out;
 pub mod fault;
 mod iam;
@@ -55,6 +56,7 @@ impl Aws {
             adoption::register,
             preflight::register,
             prices::register,
+            details::register,
         ];
         for register in areas {
             register(self, ports);

@@ -86,7 +86,7 @@ impl Cloud {
     pub async fn region(&self) -> Result<String, Failure> {
         let region = match &self.region {
             Some(region) => Some(region.clone()),
-            None => unstable::default_region(&self.client).await,
+            None => unstable::default_region(&self.client).await?,
         };
         region.ok_or_else(|| Failure::new("no region is set").remedy("pass --region, or set AWS_REGION"))
     }

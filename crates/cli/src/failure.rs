@@ -1,7 +1,8 @@
 //! Why a command failed, and how that is told.
 
-use eksact::{ClusterId, Config, Finding, Plan};
+use eksact::{ClusterId, Config, Finding, Plan, Severity};
 
+use crate::render::summary::ROUTINE_NOTES;
 use crate::render::{findings, words};
 use crate::streams;
 
@@ -89,7 +90,8 @@ impl Failure {
     }
 
     pub fn report(&self) {
-        findings::log(&self.findings, self.config.as_deref());
+        let is_routine = |it: &&Finding| it.severity == Severity::Note && ROUTINE_NOTES.contains(&it.code.as_str());
+        findings::log(self.findings.iter().filter(|it| !is_routine(it)), self.config.as_deref());
         let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
         let count = if errors > 1 { format!(" ({})", words::count(errors, "error")) } else { String::new() };
         streams::log(&findings::closing(&format!("{}{count}", self.message), self.remedy.as_deref()));

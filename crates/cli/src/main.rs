@@ -11,6 +11,7 @@ mod failure;
 mod input;
 mod interrupt;
 mod kubeconfig;
+mod logging;
 mod named_cluster;
 mod plan_report;
 mod progress;
@@ -22,10 +23,6 @@ mod streams;
 mod timeline;
 
 use std::process::ExitCode;
-
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::filter_fn;
-use tracing_subscriber::prelude::*;
 
 use crate::commands::Cli;
 use crate::failure::Failure;
@@ -42,12 +39,7 @@ fn main() -> ExitCode {
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    if let Ok(filter) = EnvFilter::try_from_env("EKSACT_LOG") {
-        let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-        let logger = logger.with_ansi(console::colors_enabled_stderr()).log_internal_errors(false).finish();
-        // The libraries beneath log whole requests, which hold session tokens and user data.
-        logger.with(filter_fn(|event| event.target().starts_with("eksact"))).init();
-    }
+    cli.logs.start();
     run(cli).unwrap_or_else(|failure| {
         failure.report();
         ExitCode::FAILURE

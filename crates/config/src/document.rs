@@ -9,6 +9,7 @@ use eksact_model::spec::ClusterConfig;
 use eksact_model::{Code, FieldPath, Finding, Segment};
 
 use crate::decode::{self, Omissions};
+use crate::letter_case::respelled;
 use crate::overlay::{Merger, with_paths_in};
 use crate::privacy::Scalars;
 use crate::source::Source;
@@ -225,13 +226,13 @@ fn tree(
     findings: &mut Vec<LocatedFinding>,
 ) -> Option<Node> {
     if source.parts().is_empty() {
-        return choose(yaml::parse(source.text(), variables, findings)?, findings);
+        return Some(respelled(&choose(yaml::parse(source.text(), variables, findings)?, findings)?, findings));
     }
     let (mut merged, mut is_whole) = (None, true);
     for part in source.parts() {
         let (text, mut own) = (source.text().get(part.span.clone()).unwrap_or_default(), Vec::new());
         let documents = yaml::parse(text, variables, &mut own);
-        let root = documents.and_then(|documents| choose(documents, &mut own));
+        let root = documents.and_then(|documents| choose(documents, &mut own)).map(|root| respelled(&root, &mut own));
         findings.extend(own.into_iter().map(|finding| finding.moved_by(part.span.start)));
         let Some(root) = root.map(|root| with_paths_in(&part.folder, &root.moved_by(part.span.start))) else {
             is_whole = false;

@@ -61,11 +61,12 @@ fn of_shape(shape: &Shape, field: &Field) -> Value {
 fn of_section(section: &Section) -> Value {
     let honoured = section.fields.iter().map(|field| (field.name.clone(), of_field(field)));
     let refused = section.refused.iter().map(|refusal| {
-        let reason = format!("Not supported: {}.", refusal.reason);
-        let mut schema = json!({"description": reason, "errorMessage": reason, "doNotSuggest": true});
-        let blank = json!({"enum": [null, "", [], {}]});
-        let off = json!([blank, {"const": false}, {"type": "object", "additionalProperties": {"const": false}}]);
-        schema["anyOf"] = if refusal.is_fine_when_off() { off } else { json!([blank]) };
+        let schema = if refusal.is_tolerated {
+            json!({"description": format!("It has no effect: {}.", refusal.reason), "doNotSuggest": true})
+        } else {
+            let reason = format!("Not supported: {}.", refusal.reason);
+            json!({"description": reason, "errorMessage": reason, "doNotSuggest": true, "anyOf": [{"enum": [null, "", [], {}]}]})
+        };
         (refusal.name().to_owned(), schema)
     });
     json!({

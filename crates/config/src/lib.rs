@@ -10,6 +10,7 @@ mod decode;
 mod document;
 mod findings_page;
 mod json_schema;
+mod letter_case;
 pub mod limits;
 mod located;
 mod overlay;

@@ -13,8 +13,9 @@ use crate::yaml::{self, Content, Node};
 use crate::{LocatedFinding, variables};
 
 /// Fields that hold scripts, command arguments or node settings.
-pub(crate) const PRIVATE_FIELDS: [&str; 6] = [
+pub(crate) const PRIVATE_FIELDS: [&str; 7] = [
     "command",
+    "flags",
     "kubeletExtraArgs",
     "kubeletExtraConfig",
     "overrideBootstrapCommand",

@@ -39,6 +39,13 @@ pub fn reference_markdown() -> String {
             page += &format!("| `{}` | {reason} |\n", row.path);
         }
     }
+    page += "\n## Fields with no effect\n\neksctl reads these and does nothing with them. eksact does the same, with a note.\n\n";
+    page += "| Field | Reason |\n|---|---|\n";
+    for row in support_table() {
+        if let Status::WithoutEffect(reason) = row.status {
+            page += &format!("| `{}` | {reason} |\n", row.path);
+        }
+    }
     page
 }
 

@@ -86,13 +86,14 @@ impl Field {
 
     /// Whether values may come in any letter case, as they may in eksctl or in the CNI.
     pub fn takes_any_case(&self) -> bool {
-        let names = ["amiFamily", "cpuCredits", "ipFamily", "logLevel", "pluginLogLevel", "resolveConflicts"];
+        let names =
+            ["amiFamily", "cpuCredits", "ipFamily", "logLevel", "pluginLogLevel", "provider", "resolveConflicts"];
         names.contains(&self.name.as_str())
     }
 
     /// Whether `{}` says something. Any other empty section counts as omitted.
     pub fn may_be_empty(&self) -> bool {
-        ["podSecurityGroups", "podSelector", "serviceAccountSelector"].contains(&self.name.as_str())
+        ["flowLogs", "podSecurityGroups", "podSelector", "serviceAccountSelector"].contains(&self.name.as_str())
     }
 
     pub fn is_taints(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use eksact_model::spec::KubernetesVersion;
 use eksact_model::{Facts, Scope};
-use eksact_plan::{Options, Plan, group_verbs, verbs};
+use eksact_plan::{Options, Plan, group_verbs, orders, verbs};
 
 /// One change to a live cluster, with the planner's function for it.
 #[derive(Debug, Clone)]
@@ -11,7 +11,8 @@ pub(crate) enum Order {
     UpgradeGroup(group_verbs::Upgrade),
     Scale(Vec<group_verbs::Scale>),
     Drain(verbs::DrainOrder),
-    Delete(Vec<String>),
+    Settings(Vec<orders::GroupSettings>),
+    Delete(orders::Deletion),
 }
 
 impl Order {
@@ -22,7 +23,8 @@ impl Order {
             }
             Self::UpgradeGroup(upgrade) => group_verbs::upgrade_nodegroup(scope, facts, options, upgrade),
             Self::Scale(sizes) => group_verbs::scale_nodegroups(scope, facts, options, sizes),
-            Self::Delete(names) => eksact_plan::orders::delete_nodegroups(scope, facts, options, names),
+            Self::Settings(groups) => orders::set_group_settings(scope, facts, options, groups),
+            Self::Delete(deletion) => orders::delete(scope, facts, options, deletion),
             Self::Drain(drain) => verbs::drain_nodegroups(scope, facts, options, drain),
         }
     }

@@ -225,6 +225,9 @@ impl Run<'_> {
                     if (!repeated || sweeping && !may_lag) && (sweeping || is_approved()) {
                         return Ok(Some(plan));
                     }
+                    if !repeated && plan.only_prunes_what_was_kept(last) {
+                        return Ok(None);
+                    }
                     if !may_lag {
                         return Err(Ending::Unsettled(plan.changes().cloned().collect()));
                     }

@@ -37,3 +37,22 @@ impl Request for ListZones {
 impl Query for ListZones {
     const NAME: &'static str = "ListZones";
 }
+
+/// The region's Local Zones, whether or not the account has opted in to them.
+#[derive(Debug, Clone, Serialize)]
+pub struct ListLocalZones;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LocalZone {
+    pub name: String,
+    /// What an account opts in to.
+    pub group: String,
+    pub is_open: bool,
+}
+
+impl Request for ListLocalZones {
+    type Reply = Vec<LocalZone>;
+}
+impl Query for ListLocalZones {
+    const NAME: &'static str = "ListLocalZones";
+}

@@ -6,6 +6,7 @@ pub mod adoption;
 mod arn;
 mod changes;
 mod code;
+pub mod details;
 mod digest;
 pub mod disruption;
 mod erased;

@@ -12,7 +12,7 @@ use crate::leftovers::{
     Audit, CheckVacancy, FreeSecurityGroup, ReleaseLoadBalancers, RemoveCompute, StopKarpenter, Sweep, SweepNodes,
     TerminateStrays, Unblock,
 };
-use crate::resources::addons::{AwaitAddons, ReapplyAddon};
+use crate::resources::addons::{AwaitAddons, ReapplyAddon, ReleaseAddon};
 use crate::resources::cluster::RescheduleOnFargate;
 use crate::resources::identity::AwaitWithdrawal;
 use crate::resources::karpenter::SweepKarpenter;
@@ -68,7 +68,7 @@ targets! {
     TagNodes, FreeSecurityGroup, SweepNodes => |_| Target::Own;
     Shrink, HandOver, CoverZones, EvictIntolerant, AwaitTaints, Uncordon => |task| Target::Nodes(task.nodes.clone());
     Drain, RollInstances, DeleteOverruledPods => |task| Target::ReplacedNodes(task.nodes.clone());
-    ReapplyAddon => |task| Target::Addon(task.name.clone());
+    ReapplyAddon, ReleaseAddon => |task| Target::Addon(task.name.clone());
     ApplyFields => |task| Target::Object(ObjectRef::of(&task.object));
     RescheduleOnFargate => |_| Target::UnscheduledPods;
     ReleaseLoadBalancers, StopKarpenter, SweepKarpenter, RemoveCompute, TerminateStrays, Sweep, Unblock => |_| Target::Cluster;

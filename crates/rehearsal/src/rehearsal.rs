@@ -185,7 +185,12 @@ impl Rehearsal<'_> {
         self.report.stand_ins = stand_ins.made();
         let planned = self.unless_cancelled(client.plan(self.goal(new)?, self.plan_options(true))).await?;
         let Some(plan) = self.unless_refused(planned)? else { return Ok(()) };
-        self.tell(Progress::Planned(Box::new(plan.clone())));
+        let mut shown = plan.clone();
+        // In a mirror every access entry is new, so only the snapshot tells the creator's from someone else's.
+        if let Some(foreseen) = foreseen {
+            shown.unlisted.clone_from(&foreseen.unlisted);
+        }
+        self.tell(Progress::Planned(Box::new(shown)));
         self.report.estimate = foreseen.unwrap_or(&plan).estimate;
         foreseen.into_iter().for_each(|foreseen| self.untested.differences(foreseen, &plan));
         let options = self.run_options();

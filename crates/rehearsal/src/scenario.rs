@@ -63,5 +63,5 @@ fn cluster_of(file: &Config) -> Result<ClusterId, Error> {
 
 fn has_commands(file: &Config) -> Result<bool, Error> {
     let spec = spec_of(file).map_err(FileError::about(file))?;
-    Ok(spec.steps().any(|(_, step, _)| step.command.is_some()))
+    Ok(spec.flux().is_some() || spec.steps().any(|(_, step, _)| step.command.is_some()))
 }

@@ -42,5 +42,5 @@ mod sts;
 mod token;
 mod wire;
 
-pub use kubernetes::{BinariesError, helm};
+pub use kubernetes::{BinariesError, helm, kubectl_off_path};
 pub use lifecycle::{Running, SandboxCommand, SandboxError, StartOptions, Throwaway, ensure_running, run, start_in};

@@ -2,7 +2,7 @@
 
 use eksact_model::resources::iam::{PolicyAttachment, Role};
 use eksact_model::resources::karpenter::ResourceTag;
-use eksact_model::resources::network::{Admission, Peer, Route, RouteTable, SecurityGroup, Subnet, Vpc};
+use eksact_model::resources::network::{Admission, IngressRule, Peer, Route, RouteTable, SecurityGroup, Subnet, Vpc};
 use eksact_model::resources::pods::VpcBlock;
 use eksact_model::{AnyLive, Live, Resource, Status, Tags};
 
@@ -23,6 +23,7 @@ pub(crate) fn of(whole: &AnyLive) -> Vec<AnyLive> {
         parts.push(part(Route { table: id(), destination: entry.destination.clone(), target: entry.target.clone() }));
     }
     for rule in whole.typed::<SecurityGroup>().into_iter().flat_map(|group| &group.spec.ingress) {
+        parts.push(part(IngressRule { group: id(), rule: rule.clone() }));
         if let (Peer::Group(from), "-1") = (&rule.peer, rule.protocol.as_str()) {
             parts.push(part(Admission { group: id(), from: from.clone() }));
         }

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use aws_sdk_eks::types::{self, AddonIssue, AddonNamespaceConfigRequest, AddonPodIdentityAssociations, AddonStatus};
-use eksact_model::resources::addons::{Addon, AddonEdit, AddonFacts, FollowAddonUpdate, ReapplyAddon};
+use eksact_model::resources::addons::{Addon, AddonEdit, AddonFacts, FollowAddonUpdate, ReapplyAddon, ReleaseAddon};
 use eksact_model::spec::ResolveConflicts;
 use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Progress, Scope, Started, Status, Tolerate};
 use futures::future::try_join_all;
@@ -180,5 +180,13 @@ impl Handler<ReapplyAddon> for Aws {
 impl Handler<FollowAddonUpdate> for Aws {
     async fn handle(&self, scope: &Scope, request: &FollowAddonUpdate) -> Result<Progress, Fault> {
         Driver::<Addon>::progress(self, scope, &request.name, &request.update).await
+    }
+}
+
+#[async_trait]
+impl Handler<ReleaseAddon> for Aws {
+    async fn handle(&self, scope: &Scope, request: &ReleaseAddon) -> Result<(), Fault> {
+        let request = self.eks().delete_addon().cluster_name(&scope.cluster).addon_name(&request.name).preserve(true);
+        request.send().await.called("eks:DeleteAddon").tolerate(FaultClass::NotFound).map(drop)
     }
 }

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use aws_sdk_eks::types::{AccessScope, AccessScopeType, AssociatedAccessPolicy};
-use eksact_model::resources::cluster::{AccessEntry, AccessEntryEdit, AccessEntryFacts, PolicyScope};
-use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate};
+use eksact_model::resources::cluster::{AccessEntry, AccessEntryEdit, AccessEntryFacts, AccessGrant, PolicyScope};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Resource, Scope, Started, Status, Tags, Tolerate};
 use jiff::Timestamp;
 
 use crate::Aws;
@@ -32,6 +32,29 @@ fn read_policy(policy: AssociatedAccessPolicy) -> Option<(String, PolicyScope)> 
 }
 
 impl Aws {
+    async fn associate(&self, cluster: &str, principal: &str, policy: &str, scope: &PolicyScope) -> Result<(), Fault> {
+        let scope = match scope {
+            PolicyScope::Cluster => AccessScope::builder().r#type(AccessScopeType::Cluster),
+            PolicyScope::Namespaces(names) => AccessScope::builder()
+                .r#type(AccessScopeType::Namespace)
+                .set_namespaces(Some(names.iter().cloned().collect())),
+        };
+        let request = self.eks().associate_access_policy().cluster_name(cluster).principal_arn(principal);
+        request
+            .policy_arn(policy)
+            .access_scope(scope.build())
+            .send()
+            .await
+            .called("eks:AssociateAccessPolicy")
+            .map(drop)
+    }
+
+    async fn disassociate(&self, cluster: &str, principal: &str, policy: &str) -> Result<(), Fault> {
+        let request = self.eks().disassociate_access_policy().cluster_name(cluster).principal_arn(principal);
+        let reply = request.policy_arn(policy).send().await;
+        reply.called("eks:DisassociateAccessPolicy").tolerate(FaultClass::NotFound).map(drop)
+    }
+
     async fn read_entry(&self, cluster: &str, principal: &str) -> Result<Live<AccessEntry>, Fault> {
         const ACTION: &str = "eks:DescribeAccessEntry";
         let reply = self
@@ -126,30 +149,8 @@ impl Driver<AccessEntry> for Aws {
                     .client_request_token(&call.token);
                 request.send().await.called("eks:UpdateAccessEntry")?;
             }
-            AccessEntryEdit::Associate(policy, scope) => {
-                let scope = match scope {
-                    PolicyScope::Cluster => AccessScope::builder().r#type(AccessScopeType::Cluster),
-                    PolicyScope::Namespaces(names) => AccessScope::builder()
-                        .r#type(AccessScopeType::Namespace)
-                        .set_namespaces(Some(names.iter().cloned().collect())),
-                };
-                let request = self.eks().associate_access_policy().cluster_name(cluster).principal_arn(principal);
-                request
-                    .policy_arn(policy)
-                    .access_scope(scope.build())
-                    .send()
-                    .await
-                    .called("eks:AssociateAccessPolicy")?;
-            }
-            AccessEntryEdit::Disassociate(policy) => {
-                let request = self
-                    .eks()
-                    .disassociate_access_policy()
-                    .cluster_name(cluster)
-                    .principal_arn(principal)
-                    .policy_arn(policy);
-                request.send().await.called("eks:DisassociateAccessPolicy").tolerate(FaultClass::NotFound)?;
-            }
+            AccessEntryEdit::Associate(policy, scope) => self.associate(cluster, principal, policy, scope).await?,
+            AccessEntryEdit::Disassociate(policy) => self.disassociate(cluster, principal, policy).await?,
             AccessEntryEdit::Tags(tags) => return self.edit_eks_tags(&live.observed.arn, tags).await,
         }
         Ok(Started::Done)
@@ -158,5 +159,31 @@ impl Driver<AccessEntry> for Aws {
     async fn delete(&self, scope: &Scope, live: &Live<AccessEntry>) -> Result<(), Fault> {
         let request = self.eks().delete_access_entry().cluster_name(&scope.cluster).principal_arn(&live.id);
         request.send().await.called("eks:DeleteAccessEntry").map(drop)
+    }
+}
+
+#[async_trait]
+impl Driver<AccessGrant> for Aws {
+    async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<AccessGrant>>, Fault> {
+        let [capability, principal, policy] = id.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
+        let entry = Driver::<AccessEntry>::get(self, scope, principal).await?;
+        Ok(entry.and_then(|entry| entry.spec.policies?.remove(policy)).map(|scope| {
+            let [capability, principal, policy] = [capability, principal, policy].map(str::to_owned);
+            let spec = AccessGrant { capability, principal, policy, scope };
+            Live { id: id.to_owned(), spec, observed: (), tags: Tags::new(), status: Status::Ready }
+        }))
+    }
+
+    async fn create(&self, call: &Call, wanted: &AccessGrant) -> Result<String, Fault> {
+        self.associate(&call.scope.cluster, &wanted.principal, &wanted.policy, &wanted.scope).await?;
+        Ok(wanted.natural_id().unwrap_or_default())
+    }
+
+    async fn edit(&self, call: &Call, _: &Live<AccessGrant>, wanted: &AccessGrant, (): &()) -> Result<Started, Fault> {
+        Driver::<AccessGrant>::create(self, call, wanted).await.map(|_| Started::Done)
+    }
+
+    async fn delete(&self, scope: &Scope, live: &Live<AccessGrant>) -> Result<(), Fault> {
+        self.disassociate(&scope.cluster, &live.spec.principal, &live.spec.policy).await
     }
 }

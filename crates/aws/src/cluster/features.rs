@@ -1,14 +1,18 @@
 //! The control plane's optional settings, as EKS reports and takes them.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_eks::operation::create_cluster::builders::CreateClusterFluentBuilder;
 use aws_sdk_eks::types::{
     self, BlockStorage, ComputeConfigRequest, ControlPlaneScalingConfig, ElasticLoadBalancing, EncryptionConfig,
     HorizontalPodAutoscalerControllerConfigRequest, KubeApiServerConfigRequest, KubeControllerManagerConfigRequest,
-    KubeSchedulerConfigRequest, KubernetesNetworkConfigRequest, NodeResourcesFitConfig, Provider, ResourceWeight,
-    ScoringStrategy, ServiceNodePortRange, StorageConfigRequest, VpcConfigRequest, ZonalShiftConfigRequest,
+    KubeSchedulerConfigRequest, KubernetesNetworkConfigRequest, NodeResourcesFitConfig, Provider,
+    RemoteNetworkConfigRequest, RemoteNodeNetwork, RemotePodNetwork, ResourceWeight, ScoringStrategy,
+    ServiceNodePortRange, StorageConfigRequest, VpcConfigRequest, ZonalShiftConfigRequest,
 };
-use eksact_model::resources::cluster::{AutoMode, Cluster, FeatureEdit, Features};
+use eksact_model::resources::cluster::{AutoMode, Cluster, FeatureEdit, Features, RemoteNetworks};
 use eksact_model::{Call, Fault, Live, Started};
+use ipnet::Ipv4Net;
 
 use super::started;
 use crate::Aws;
@@ -46,7 +50,27 @@ pub(super) fn read(cluster: &types::Cluster) -> Features {
         autoscaler_sync_period: autoscaler.and_then(|config| config.horizontal_pod_autoscaler_sync_period.clone()),
         scoring_strategy: scoring.and_then(|scoring| Some(scoring.r#type()?.as_str().to_owned())),
         scoring_weights: scoring.map(|scoring| scoring.resources().iter().filter_map(weight).collect()),
+        remote_networks: cluster.remote_network_config().map(|remote| RemoteNetworks {
+            nodes: ranges(remote.remote_node_networks().iter().flat_map(RemoteNodeNetwork::cidrs)),
+            pods: ranges(remote.remote_pod_networks().iter().flat_map(RemotePodNetwork::cidrs)),
+        }),
     }
+}
+
+fn ranges<'a>(texts: impl Iterator<Item = &'a String>) -> BTreeSet<Ipv4Net> {
+    texts.filter_map(|text| text.parse().ok()).collect()
+}
+
+/// An empty list takes a network away (eks:RemoteNetworkConfigRequest).
+fn remote_networks(wanted: &RemoteNetworks) -> RemoteNetworkConfigRequest {
+    let texts =
+        |ranges: &BTreeSet<Ipv4Net>| (!ranges.is_empty()).then(|| ranges.iter().map(ToString::to_string).collect());
+    let nodes = texts(&wanted.nodes).map(|cidrs| RemoteNodeNetwork::builder().set_cidrs(Some(cidrs)).build());
+    let pods = texts(&wanted.pods).map(|cidrs| RemotePodNetwork::builder().set_cidrs(Some(cidrs)).build());
+    RemoteNetworkConfigRequest::builder()
+        .set_remote_node_networks(Some(Vec::from_iter(nodes)))
+        .set_remote_pod_networks(Some(Vec::from_iter(pods)))
+        .build()
 }
 
 fn encryption(wanted: &Features) -> Option<Vec<EncryptionConfig>> {
@@ -123,6 +147,9 @@ pub(super) fn on_create(request: CreateClusterFluentBuilder, wanted: &Features) 
     let unset = Features::default();
     request
         .set_encryption_config(encryption(wanted))
+        .set_remote_network_config(
+            wanted.remote_networks.as_ref().filter(|it| !it.nodes.is_empty()).map(remote_networks),
+        )
         .set_compute_config(compute(wanted))
         .set_storage_config(storage(wanted))
         .set_zonal_shift_config(zonal_shift(wanted))
@@ -166,6 +193,9 @@ impl Aws {
                 request.resources_vpc_config(VpcConfigRequest::builder().set_control_plane_egress_mode(mode).build())
             }
             FeatureEdit::ZonalShift => request.set_zonal_shift_config(zonal_shift(wanted)),
+            FeatureEdit::RemoteNetworks => {
+                request.set_remote_network_config(wanted.remote_networks.as_ref().map(remote_networks))
+            }
             FeatureEdit::Tier => request.set_control_plane_scaling_config(tier(wanted)),
             FeatureEdit::ApiServer => request.set_kube_api_server_config(api_server(wanted, is)),
             FeatureEdit::ControllerManager => request.set_kube_controller_manager_config(controller_manager(wanted)),

@@ -1,6 +1,7 @@
 //! The control plane, who may use it, and where it logs.
 
 mod access_entry;
+mod capability;
 mod control_plane;
 mod fargate_profile;
 mod features;
@@ -10,8 +11,8 @@ mod versions;
 
 use eksact_model::Ports;
 use eksact_model::resources::cluster::{
-    AccessEntry, CanRollBack, Cluster, FargateProfile, ListClusters, ListSomeClusters, ListUpgradeInsights,
-    ListVersions, LogGroup,
+    AccessEntry, AccessGrant, CanRollBack, Capability, Cluster, FargateProfile, ListCapabilities, ListClusters,
+    ListSomeClusters, ListUpgradeInsights, ListVersions, LogGroup,
 };
 
 pub(crate) use update::started;
@@ -23,6 +24,9 @@ pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_driver::<AccessEntry>(aws.clone());
     ports.add_driver::<FargateProfile>(aws.clone());
     ports.add_driver::<LogGroup>(aws.clone());
+    ports.add_driver::<Capability>(aws.clone());
+    ports.add_driver::<AccessGrant>(aws.clone());
+    ports.add_handler::<ListCapabilities>(aws.clone());
     ports.add_handler::<CanRollBack>(aws.clone());
     ports.add_handler::<ListClusters>(aws.clone());
     ports.add_handler::<ListSomeClusters>(aws.clone());

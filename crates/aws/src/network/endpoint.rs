@@ -5,10 +5,10 @@ use aws_sdk_ec2::types::{self, Filter, ResourceType, VpcEndpointType};
 use eksact_model::resources::network::{
     EndpointEdit, EndpointService, FindEndpointService, ListEndpointServices, VpcEndpoint,
 };
-use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status};
+use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, Tolerate};
 
 use crate::Aws;
-use crate::fault::{Called, required};
+use crate::fault::{Called, first_refusal, required};
 use crate::tagging::{filter, from_ec2, of_cluster, on_create};
 
 impl Aws {
@@ -29,14 +29,7 @@ impl Aws {
     pub(crate) async fn delete_vpc_endpoint(&self, id: &str) -> Result<(), Fault> {
         const ACTION: &str = "ec2:DeleteVpcEndpoints";
         let reply = self.ec2().delete_vpc_endpoints().vpc_endpoint_ids(id).send().await.called(ACTION)?;
-        let refusal = reply
-            .unsuccessful()
-            .iter()
-            .filter_map(|item| item.error())
-            .find(|error| !error.code().is_some_and(|code| code.contains("NotFound")));
-        refusal.map_or(Ok(()), |error| {
-            Err(Fault::new(FaultClass::Rejected, ACTION, error.message().unwrap_or("no reason was given")))
-        })
+        first_refusal(reply.unsuccessful(), ACTION).tolerate(FaultClass::NotFound).map(drop)
     }
 }
 
@@ -64,7 +57,7 @@ fn read(endpoint: &types::VpcEndpoint) -> Option<Live<VpcEndpoint>> {
 }
 
 /// Those of `these` that `others` lacks, or `None` if there are none.
-fn beyond(these: &BTreeSet<String>, others: &BTreeSet<String>) -> Option<Vec<String>> {
+pub(super) fn beyond(these: &BTreeSet<String>, others: &BTreeSet<String>) -> Option<Vec<String>> {
     Some(these.difference(others).cloned().collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
 }
 

@@ -2,9 +2,11 @@
 
 mod address;
 mod addressing;
+mod attachment;
 mod contents;
 mod egress_only_gateway;
 mod endpoint;
+mod flow_log;
 mod internet_gateway;
 mod nat_gateway;
 mod route;
@@ -14,8 +16,9 @@ mod vpc;
 
 use eksact_model::Ports;
 use eksact_model::resources::network::{
-    Addressing, Admission, EgressOnlyGateway, ElasticIp, FindEndpointService, InternetGateway, ListEndpointServices,
-    ListRouteTables, ListSubnets, NatGateway, Route, RouteTable, SecurityGroup, Subnet, Vpc, VpcEndpoint,
+    Addressing, Admission, EgressOnlyGateway, ElasticIp, FindEndpointService, FlowLog, IngressRule, InternetGateway,
+    ListEndpointServices, ListRouteTables, ListSubnets, ListTransitGateways, NatGateway, Route, RouteTable,
+    SecurityGroup, Subnet, TransitAttachment, Vpc, VpcEndpoint, VpnAttachment,
 };
 
 use crate::Aws;
@@ -33,8 +36,13 @@ pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
     ports.add_driver::<Addressing>(aws.clone());
     ports.add_driver::<EgressOnlyGateway>(aws.clone());
     ports.add_driver::<VpcEndpoint>(aws.clone());
+    ports.add_driver::<IngressRule>(aws.clone());
+    ports.add_driver::<TransitAttachment>(aws.clone());
+    ports.add_driver::<VpnAttachment>(aws.clone());
+    ports.add_driver::<FlowLog>(aws.clone());
     ports.add_handler::<FindEndpointService>(aws.clone());
     ports.add_handler::<ListSubnets>(aws.clone());
     ports.add_handler::<ListRouteTables>(aws.clone());
+    ports.add_handler::<ListTransitGateways>(aws.clone());
     ports.add_handler::<ListEndpointServices>(aws.clone());
 }

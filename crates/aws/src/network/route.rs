@@ -71,19 +71,27 @@ fn routes_of(table: Live<RouteTable>) -> impl Iterator<Item = Live<Route>> {
     })
 }
 
-/// The target as `(GatewayId, NatGatewayId, EgressOnlyInternetGatewayId)`.
-fn members(target: &RouteTarget) -> (Option<String>, Option<String>, Option<String>) {
-    match target {
-        RouteTarget::InternetGateway(id) | RouteTarget::Other(id) => (Some(id.clone()), None, None),
-        RouteTarget::NatGateway(id) => (None, Some(id.clone()), None),
-        RouteTarget::EgressOnlyGateway(id) => (None, None, Some(id.clone())),
-    }
-}
-
 /// The destination as `(DestinationCidrBlock, DestinationIpv6CidrBlock)`.
 fn destination(route: &Route) -> (Option<String>, Option<String>) {
     let cidr = Some(route.destination.clone());
     if route.destination.contains(':') { (None, cidr) } else { (cidr, None) }
+}
+
+/// Fills in a CreateRoute or a ReplaceRoute, which have the same members and no common type.
+macro_rules! describe_route {
+    ($request:expr, $route:expr) => {{
+        let (v4, v6) = destination($route);
+        let request = $request.route_table_id(&$route.table);
+        let request = request.set_destination_cidr_block(v4).set_destination_ipv6_cidr_block(v6);
+        match &$route.target {
+            RouteTarget::NatGateway(id) => request.nat_gateway_id(id),
+            RouteTarget::EgressOnlyGateway(id) => request.egress_only_internet_gateway_id(id),
+            RouteTarget::Other(id) if id.starts_with("tgw-") => request.transit_gateway_id(id),
+            RouteTarget::Other(id) if id.starts_with("pcx-") => request.vpc_peering_connection_id(id),
+            RouteTarget::Other(id) if id.starts_with("eni-") => request.network_interface_id(id),
+            RouteTarget::InternetGateway(id) | RouteTarget::Other(id) => request.gateway_id(id),
+        }
+    }};
 }
 
 #[async_trait]
@@ -133,35 +141,12 @@ impl Driver<Route> for Aws {
     }
 
     async fn create(&self, _: &Call, wanted: &Route) -> Result<String, Fault> {
-        let ((gateway, nat, egress), (v4, v6)) = (members(&wanted.target), destination(wanted));
-        let request = self
-            .ec2()
-            .create_route()
-            .route_table_id(&wanted.table)
-            .set_destination_cidr_block(v4)
-            .set_destination_ipv6_cidr_block(v6);
-        request
-            .set_gateway_id(gateway)
-            .set_nat_gateway_id(nat)
-            .set_egress_only_internet_gateway_id(egress)
-            .send()
-            .await
-            .called("ec2:CreateRoute")?;
+        describe_route!(self.ec2().create_route(), wanted).send().await.called("ec2:CreateRoute")?;
         Ok(wanted.natural_id().unwrap_or_default())
     }
 
     async fn edit(&self, _: &Call, _: &Live<Route>, wanted: &Route, (): &()) -> Result<Started, Fault> {
-        let ((gateway, nat, egress), (v4, v6)) = (members(&wanted.target), destination(wanted));
-        let request = self
-            .ec2()
-            .replace_route()
-            .route_table_id(&wanted.table)
-            .set_destination_cidr_block(v4)
-            .set_destination_ipv6_cidr_block(v6);
-        request
-            .set_gateway_id(gateway)
-            .set_nat_gateway_id(nat)
-            .set_egress_only_internet_gateway_id(egress)
+        describe_route!(self.ec2().replace_route(), wanted)
             .send()
             .await
             .called("ec2:ReplaceRoute")

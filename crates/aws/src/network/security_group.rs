@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use async_trait::async_trait;
 use aws_sdk_ec2::types::{self, Filter, IpPermission, IpRange, Ipv6Range, PrefixListId, ResourceType, UserIdGroupPair};
 use eksact_model::resources::network::{
-    Admission, Peer, SecurityGroup, SecurityGroupEdit, SecurityGroupFacts, TrafficRule,
+    Admission, IngressRule, Peer, SecurityGroup, SecurityGroupEdit, SecurityGroupFacts, TrafficRule,
 };
 use eksact_model::{Call, Driver, Fault, FaultClass, Live, Resource, Scope, Started, Status, Tags, Tolerate};
 
@@ -155,5 +155,33 @@ impl Driver<Admission> for Aws {
 
     async fn delete(&self, _: &Scope, live: &Live<Admission>) -> Result<(), Fault> {
         self.revoke_ingress(&live.spec.group, &live.spec.rule()).await
+    }
+}
+
+#[async_trait]
+impl Driver<IngressRule> for Aws {
+    async fn get(&self, scope: &Scope, id: &str) -> Result<Option<Live<IngressRule>>, Fault> {
+        let Some(spec) = IngressRule::with_id(id) else { return Ok(None) };
+        let group = Driver::<SecurityGroup>::get(self, scope, &spec.group).await?;
+        let has_it = group.is_some_and(|group| group.spec.ingress.contains(&spec.rule));
+        Ok(has_it.then(|| Live { id: id.to_owned(), spec, observed: (), tags: Tags::new(), status: Status::Ready }))
+    }
+
+    async fn create(&self, _: &Call, wanted: &IngressRule) -> Result<String, Fault> {
+        self.allow_ingress(&wanted.group, &wanted.rule).await.map(|()| wanted.natural_id().unwrap_or_default())
+    }
+
+    async fn edit(
+        &self,
+        _: &Call,
+        _: &Live<IngressRule>,
+        _: &IngressRule,
+        edit: &Infallible,
+    ) -> Result<Started, Fault> {
+        match *edit {}
+    }
+
+    async fn delete(&self, _: &Scope, live: &Live<IngressRule>) -> Result<(), Fault> {
+        self.revoke_ingress(&live.spec.group, &live.spec.rule).await
     }
 }

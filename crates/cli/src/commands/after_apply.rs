@@ -1,14 +1,12 @@
 //! What follows the last step of `apply` and `create cluster`.
 
-use std::path::PathBuf;
-
 use eksact::{Config, ErrorKind, Outcome, Verification};
 use serde_json::json;
 
 use super::verify;
 use crate::execution::{Execution, Finished};
 use crate::failure::Failure;
-use crate::kubeconfig::{self, Written};
+use crate::kubeconfig::{self, Destination, Written};
 use crate::streams::style;
 
 /// The keys that [`AfterApply::conclude`] adds to the report.
@@ -18,8 +16,7 @@ pub const KEYS: &[&str] = &["kubeconfig", "verification"];
 pub struct AfterApply {
     /// `None` after a run of only a part of the file, which the cluster is not meant to match yet.
     pub config: Option<Config>,
-    pub kubeconfig: Option<PathBuf>,
-    pub switch_context: bool,
+    pub kubeconfig: Option<Destination>,
     pub aws_only: bool,
 }
 
@@ -47,8 +44,8 @@ impl AfterApply {
     /// The kubeconfig comes first: it is what the user needs to look into a check that fails.
     async fn run(&self, execution: &Execution<'_>, outcome: &Outcome, results: &mut Results) -> Result<(), Failure> {
         let Execution { cloud, plan, output, .. } = execution;
-        if let Some(path) = &self.kubeconfig {
-            results.kubeconfig = Some(kubeconfig::write(cloud, &plan.cluster, path, self.switch_context).await?);
+        if let Some(destination) = &self.kubeconfig {
+            results.kubeconfig = Some(kubeconfig::write(cloud, &plan.cluster, destination).await?);
         }
         let Some(config) = &self.config else { return Ok(()) };
         let verification = verify::verify(cloud, config, self.aws_only, *output, Some(outcome)).await?;

@@ -94,8 +94,7 @@ impl Apply {
         let finished = execution.run().await;
         self.timeline.draw("apply", &plan, &finished);
         let config = is_whole.then_some(config);
-        let after =
-            AfterApply { config, kubeconfig: Some(kubeconfig), switch_context: true, aws_only: plan_options.aws_only };
+        let after = AfterApply { config, kubeconfig: Some(kubeconfig), aws_only: plan_options.aws_only };
         after.conclude(&execution, finished).await
     }
 }

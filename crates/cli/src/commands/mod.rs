@@ -22,8 +22,6 @@ mod token;
 mod user_data;
 mod validate;
 mod verify;
-mod vpc_controllers;
-mod write_kubeconfig;
 
 use std::process::ExitCode;
 
@@ -34,6 +32,7 @@ use eksact_sandbox::SandboxCommand;
 use crate::cloud::CloudArgs;
 use crate::execution::Output;
 use crate::failure::Failure;
+use crate::logging::LogArgs;
 use crate::render::summary::PlanKind;
 use crate::run_report::Reporter;
 use crate::streams;
@@ -48,6 +47,14 @@ pub struct Cli {
     command: Command,
     #[command(flatten)]
     pub cloud: CloudArgs,
+    #[command(flatten)]
+    pub logs: LogArgs,
+    /// What is to be said of the flags.
+    #[arg(skip)]
+    pub notes: Vec<String>,
+    /// The `-o` of one of eksctl's verbs that runs a plan.
+    #[arg(skip)]
+    pub verb_output: Option<Output>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -78,27 +85,8 @@ enum Command {
     Export(export::Export),
     /// Take ownership of a cluster that another tool made
     Adopt(adopt::Adopt),
-    /// Create a cluster or a part of one, as eksctl does
-    #[command(subcommand)]
-    Create(Box<eksctl::Create>),
-    /// List clusters, node groups or add-ons, as eksctl does
-    #[command(subcommand)]
-    Get(eksctl::get::Get),
-    /// Update an add-on, as eksctl does
-    #[command(subcommand)]
-    Update(eksctl::Update),
-    /// Delete a cluster or node groups, as eksctl does
-    #[command(subcommand)]
-    Delete(eksctl::delete::Delete),
-    /// Upgrade the control plane or a node group, as eksctl does
-    #[command(subcommand)]
-    Upgrade(eksctl::upgrade::Upgrade),
-    /// Resize a node group, as eksctl does
-    #[command(subcommand)]
-    Scale(eksctl::scale::Scale),
-    /// Drain a node group, as eksctl does
-    #[command(subcommand)]
-    Drain(eksctl::drain::Drain),
+    #[command(flatten)]
+    Eksctl(Box<eksctl::Verb>),
     /// Print what a file leads to, offline
     #[command(subcommand)]
     Render(Rendering),
@@ -108,9 +96,6 @@ enum Command {
     Rbac(rbac::Rbac),
     /// Turn Cluster API AWS manifests into a ClusterConfig, offline
     Convert(convert::Convert),
-    /// Write a kubeconfig, and eksctl's other utilities
-    #[command(subcommand)]
-    Utils(Utility),
     /// Run clusters from Kubernetes
     #[command(subcommand)]
     Operator(operator::Operator),
@@ -122,23 +107,8 @@ enum Command {
     /// Print the JSON Schema of the file format
     Schema(Output),
     /// Print a shell's completion script
+    #[command(alias = "completion")]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Debug, Subcommand)]
-enum Utility {
-    /// Add a cluster's context to a kubeconfig
-    WriteKubeconfig(write_kubeconfig::WriteKubeconfig),
-    /// Add the IAM OIDC provider that service accounts' roles need
-    AssociateIamOidcProvider(eksctl::identity::OidcProvider),
-    /// Move the kube-proxy add-on to its newest version
-    UpdateKubeProxy(eksctl::addon::DefaultAddon),
-    /// Move the coredns add-on to its newest version
-    UpdateCoredns(eksctl::addon::DefaultAddon),
-    /// Move the vpc-cni add-on to its newest version
-    UpdateAwsNode(eksctl::addon::DefaultAddon),
-    /// Remove the legacy VPC resource controller, which EKS has made obsolete
-    InstallVpcControllers(vpc_controllers::InstallVpcControllers),
 }
 
 #[derive(Debug, Subcommand)]
@@ -149,48 +119,36 @@ enum Rendering {
     UserData(user_data::UserData),
 }
 
-impl Command {
-    /// How it reports, if it is one that runs a plan.
+impl Cli {
+    /// How it reports, if it is a command that runs a plan.
     fn reporter(&self) -> Option<Reporter> {
-        use eksctl::{Create, Update, delete::Delete, drain::Drain, scale::Scale, upgrade::Upgrade};
+        use eksctl::{Create, Verb, delete::Delete};
 
         let change = |output| Reporter { output, plan_kind: PlanKind::Change, own_keys: &[] };
         let apply = |output| Reporter { own_keys: after_apply::KEYS, ..change(output) };
         let destroy = |output| Reporter { plan_kind: PlanKind::Destroy, ..change(output) };
-        Some(match self {
-            Self::Apply(it) => apply(it.output),
-            Self::Adopt(it) => Reporter { output: it.output, plan_kind: PlanKind::Adopt, own_keys: &["release"] },
-            Self::Destroy(it) => destroy(it.output),
-            Self::Create(create) => match create.as_ref() {
-                Create::Cluster(it) => apply(it.run_args.output),
-                Create::Nodegroup(it) => change(it.run_args.output),
-                Create::Addon(it) => change(it.run_args.output),
-                Create::Iamserviceaccount(it) => change(it.run_args.output),
-                Create::Iamidentitymapping(it) => change(it.run_args.output),
-            },
-            Self::Update(Update::Addon(it)) => change(it.run_args.output),
-            Self::Delete(Delete::Cluster(it)) => destroy(it.destroy.output),
-            Self::Delete(Delete::Nodegroup(it)) => change(it.run_args.output),
-            Self::Upgrade(Upgrade::Cluster(it)) => change(it.run_args.output),
-            Self::Upgrade(Upgrade::Nodegroup(it)) => change(it.run_args.output),
-            Self::Scale(Scale::Nodegroup(it)) => change(it.run_args.output),
-            Self::Drain(Drain::Nodegroup(it)) => change(it.run_args.output),
-            Self::Utils(Utility::AssociateIamOidcProvider(it)) => change(it.run_args.output),
-            Self::Utils(Utility::UpdateKubeProxy(it) | Utility::UpdateCoredns(it) | Utility::UpdateAwsNode(it)) => {
-                change(it.run_args.output)
+        match &self.command {
+            Command::Apply(it) => Some(apply(it.output)),
+            Command::Adopt(it) => {
+                Some(Reporter { output: it.output, plan_kind: PlanKind::Adopt, own_keys: &["release"] })
             }
-            _ => return None,
-        })
+            Command::Destroy(it) => Some(destroy(it.output)),
+            Command::Eksctl(verb) => match verb.as_ref() {
+                Verb::Create(Create::Cluster(_)) => self.verb_output.map(apply),
+                Verb::Delete(Delete::Cluster(it)) => Some(destroy(it.destroy.output)),
+                _ => self.verb_output.map(change),
+            },
+            _ => None,
+        }
     }
-}
 
-impl Cli {
     pub fn uses_sandbox(&self) -> bool {
         self.cloud.sandbox || matches!(self.command, Command::Rehearse(_))
     }
 
     pub async fn run(self) -> Result<ExitCode, Failure> {
-        let reporter = self.command.reporter();
+        let reporter = self.reporter();
+        self.notes.iter().for_each(|message| eksctl::note(message));
         let result = self.dispatch().await;
         if let (Some(reporter), Err(failure)) = (reporter, &result) {
             reporter.refusal(failure)?;
@@ -199,7 +157,7 @@ impl Cli {
     }
 
     async fn dispatch(self) -> Result<ExitCode, Failure> {
-        let Self { command, cloud } = self;
+        let Self { command, cloud, .. } = self;
         match command {
             Command::Validate(command) => command.run()?,
             Command::Plan(command) => return command.run(cloud).await,
@@ -212,8 +170,6 @@ impl Cli {
             Command::Snapshot(command) => command.run(cloud).await?,
             Command::Rehearse(command) => command.run(cloud).await?,
             Command::Destroy(command) => command.run(cloud).await?,
-            Command::Utils(Utility::WriteKubeconfig(command)) => command.run(cloud).await?,
-            Command::Utils(Utility::InstallVpcControllers(command)) => command.run(cloud).await?,
             Command::Render(Rendering::UserData(command)) => command.run()?,
             Command::Render(Rendering::Config(command)) => command.print()?,
             Command::Outdated(command) => command.run(cloud).await?,
@@ -221,17 +177,7 @@ impl Cli {
             Command::Rbac(command) => command.run()?,
             Command::IamPolicy(command) => command.run()?,
             Command::Convert(command) => command.run(&cloud)?,
-            Command::Utils(Utility::AssociateIamOidcProvider(command)) => command.run(cloud).await?,
-            Command::Utils(Utility::UpdateKubeProxy(command)) => command.update(cloud, "kube-proxy").await?,
-            Command::Utils(Utility::UpdateCoredns(command)) => command.update(cloud, "coredns").await?,
-            Command::Utils(Utility::UpdateAwsNode(command)) => command.update(cloud, "vpc-cni").await?,
-            Command::Create(command) => command.run(cloud).await?,
-            Command::Get(command) => command.run(cloud).await?,
-            Command::Update(eksctl::Update::Addon(command)) => command.update(cloud).await?,
-            Command::Delete(command) => command.run(cloud).await?,
-            Command::Upgrade(command) => command.run(cloud).await?,
-            Command::Scale(command) => command.run(cloud).await?,
-            Command::Drain(command) => command.run(cloud).await?,
+            Command::Eksctl(verb) => verb.run(cloud).await?,
             Command::Operator(command) => command.run(cloud).await?,
             Command::Sandbox(command) => eksact_sandbox::run(command).await?,
             Command::Token(command) => command.run(cloud).await?,

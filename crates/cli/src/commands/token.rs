@@ -17,6 +17,9 @@ pub struct Token {
     /// The cluster's name
     #[arg(short, long, value_name = "NAME", aliases = ["name", "cluster-name"])]
     cluster: String,
+    /// A role to assume first
+    #[arg(long, value_name = "ARN")]
+    role_arn: Option<String>,
     #[command(flatten)]
     _always_json: Output,
 }
@@ -25,7 +28,10 @@ impl Token {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
         let cloud = cloud.open().await?;
         let cluster = cloud.cluster(&self.cluster).await?;
-        let token = interrupt::unless_cancelled(&cloud.cancellation, cloud.client.token(&cluster)).await?;
+        let mut options = cloud.options.clone();
+        options.role = self.role_arn;
+        let client = eksact::Client::new(options);
+        let token = interrupt::unless_cancelled(&cloud.cancellation, client.token(&cluster)).await?;
         let expires = Timestamp::try_from(token.expires).ok().map(|expires| format!("{expires:.0}"));
         streams::json(&json!({
             "apiVersion": requested_version().unwrap_or_else(|| json!(EXEC_API_VERSION)),

@@ -3,7 +3,7 @@
 mod file;
 mod removal;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use eksact::ClusterId;
 use serde::Serialize;
@@ -27,22 +27,33 @@ pub struct Written {
     pub kubectl: String,
 }
 
+/// Where and how a context is written.
+#[derive(Debug)]
+pub struct Destination {
+    pub path: PathBuf,
+    /// Whether it becomes the current context.
+    pub switches: bool,
+    /// The ARN of a role to assume for the token.
+    pub role: Option<String>,
+}
+
 /// The file to write: the one asked for, the sandbox's own, or the first that kubectl reads.
-pub fn choose(cloud: &Cloud, asked_for: Option<PathBuf>) -> Result<PathBuf, Failure> {
+pub fn choose(cloud: &Cloud, asked_for: Option<PathBuf>) -> Result<Destination, Failure> {
     let path =
         asked_for.or_else(|| cloud.sandbox.as_ref().map(|sandbox| sandbox.kubeconfig())).or_else(kubectl_default);
     let path =
         path.ok_or_else(|| Failure::new("there is no home folder for a kubeconfig").remedy("pass --kubeconfig"))?;
     // A file that cannot be merged into is better found before a cluster is made than after.
-    Kubeconfig::read(&path).map(|_| path)
+    Kubeconfig::read(&path).map(|_| Destination { path, switches: true, role: None })
 }
 
 /// The names are eksctl's, so that scripts that switch context go on working.
-pub async fn write(cloud: &Cloud, cluster: &ClusterId, path: &Path, switch: bool) -> Result<Written, Failure> {
+pub async fn write(cloud: &Cloud, cluster: &ClusterId, destination: &Destination) -> Result<Written, Failure> {
+    let (path, switch) = (destination.path.as_path(), destination.switches);
     let connection = cloud.wait("reading the cluster's endpoint", cloud.client.connection(cluster)).await?;
     let name = format!("{}.{}.eksctl.io", cluster.name, cluster.region);
     let context = format!("{}@{name}", user_name(&connection.caller));
-    let exec = token_command(cloud, cluster)?;
+    let exec = token_command(cloud, cluster, destination.role.as_deref())?;
     Kubeconfig::edit(path, |kubeconfig| {
         // The user's own settings in these two, such as a namespace or a proxy, stay.
         if let Some(entry) = kubeconfig.entry("cluster", &name) {
@@ -62,7 +73,8 @@ pub async fn write(cloud: &Cloud, cluster: &ClusterId, path: &Path, switch: bool
     })?;
 
     let path_text = path.display().to_string();
-    let mut kubectl = "kubectl".to_owned();
+    let cached = cloud.sandbox.as_ref().and_then(|_| eksact_sandbox::kubectl_off_path());
+    let mut kubectl = cached.map_or_else(|| "kubectl".to_owned(), |path| quoted(&path.to_string_lossy()).to_string());
     if kubectl_default().as_deref() != Some(path) {
         kubectl += &format!(" --kubeconfig {}", quoted(&path_text));
     }
@@ -91,8 +103,9 @@ fn kubectl_files() -> Vec<PathBuf> {
 }
 
 /// How kubectl gets a token. It names all that it needs, so that it works in a shell with nothing set.
-fn token_command(cloud: &Cloud, cluster: &ClusterId) -> Result<Value, Failure> {
+fn token_command(cloud: &Cloud, cluster: &ClusterId, role: Option<&str>) -> Result<Value, Failure> {
     let mut args = vec!["token", "--cluster", &cluster.name, "--region", &cluster.region];
+    args.extend(role.into_iter().flat_map(|role| ["--role-arn", role]));
     let mut env = Vec::new();
     let inherited = std::env::var("AWS_PROFILE").ok().filter(|profile| !profile.is_empty());
     match (&cloud.sandbox, &cloud.profile, inherited) {

@@ -3,6 +3,7 @@
 mod live;
 mod plain;
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use console::Term;
@@ -50,16 +51,46 @@ trait Display: Send {
     fn tick(&mut self, round: &Round);
 }
 
+/// The most that progress may show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Hidden,
+    Lines,
+    Redrawn,
+}
+
+static STYLE: OnceLock<Style> = OnceLock::new();
+
+pub fn choose(style: Style) {
+    STYLE.get_or_init(|| style);
+}
+
 fn can_redraw() -> bool {
-    // Logs would tear a display that is redrawn.
-    let is_set = |name| std::env::var_os(name).is_some();
-    Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb") && !is_set("EKSACT_LOG")
+    Term::stderr().is_term()
+        && std::env::var("TERM").is_ok_and(|term| term != "dumb")
+        && STYLE.get() == Some(&Style::Redrawn)
+}
+
+/// Shows only what is said beside the steps.
+struct Hidden;
+
+impl Display for Hidden {
+    fn ended(&mut self, _: &Running, _: StepEnd, _: &Round) {}
+
+    fn say(&mut self, line: &str) {
+        crate::streams::log(line);
+    }
+
+    fn tick(&mut self, _: &Round) {}
 }
 
 /// Shows events until their sender is dropped.
 pub async fn show(mut events: UnboundedReceiver<Event>, cancellation: Cancellation) {
-    let mut display: Box<dyn Display> =
-        if can_redraw() { Box::new(live::Live::new()) } else { Box::new(plain::Plain::new()) };
+    let mut display: Box<dyn Display> = match STYLE.get() {
+        Some(Style::Hidden) => Box::new(Hidden),
+        _ if can_redraw() => Box::new(live::Live::new()),
+        _ => Box::new(plain::Plain::new()),
+    };
     let (mut round, mut is_stopping) = (Round::default(), false);
     let mut ticks = tokio::time::interval(TICK);
     loop {

@@ -7,7 +7,7 @@ use super::words::{count, printable, roughly};
 
 const ACTIONS: [Action; 5] = [Action::Create, Action::Update, Action::Roll, Action::Replace, Action::Delete];
 /// Every plan has these, whatever it changes.
-const ROUTINE_NOTES: [&str; 2] = ["max-pods", "address-space"];
+pub const ROUTINE_NOTES: [&str; 2] = ["max-pods", "address-space"];
 const UNLISTED: &str = "Live, but not in the file";
 
 /// Which command a plan is of, which decides the words around it.

@@ -1,6 +1,8 @@
 //! Access entries, by the rules of eks:CreateAccessEntry and eks:AssociateAccessPolicy.
 
-use eksact_model::spec::{AccessEntry, AccessEntryType, AccessScopeType, AuthenticationMode, ClusterConfig};
+use eksact_model::spec::{
+    AccessEntry, AccessEntryType, AccessPolicy, AccessScopeType, AuthenticationMode, ClusterConfig,
+};
 use eksact_model::{Arn, Code, FieldPath, Finding};
 
 use super::{Checks, count, items};
@@ -30,7 +32,7 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
             None | Some(AccessEntryType::Standard) => groups(entry, &path, checks),
             Some(node_type) => node_entry(entry, node_type, &path, checks),
         }
-        policies(entry, &path, checks);
+        policies(&entry.access_policies, &path, checks);
     }
 }
 
@@ -67,8 +69,8 @@ fn node_entry(entry: &AccessEntry, node_type: AccessEntryType, path: &FieldPath,
     }
 }
 
-fn policies(entry: &AccessEntry, path: &FieldPath, checks: &mut Checks) {
-    let policies = || items(&entry.access_policies, &path.key("accessPolicies"));
+pub(super) fn policies(list: &Option<Vec<AccessPolicy>>, path: &FieldPath, checks: &mut Checks) {
+    let policies = || items(list, &path.key("accessPolicies"));
     checks.unique("access policy", policies().map(|(policy, path)| (&policy.policy_arn, path.key("policyARN"))));
     for (policy, path) in policies() {
         let (message, remedy) = match (policy.access_scope.scope_type, count(&policy.access_scope.namespaces)) {

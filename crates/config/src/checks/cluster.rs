@@ -26,13 +26,6 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
             Finding::error(Code::InvalidValue, "EKS needs at least two availability zones").at(zones).remedy(remedy),
         );
     }
-    if let Some(iam) = &spec.iam {
-        let fields = [
-            ("serviceRoleARN", iam.service_role_arn.is_some()),
-            ("serviceRolePermissionsBoundary", iam.service_role_permissions_boundary.is_some()),
-        ];
-        checks.exclusive(&FieldPath::of("iam"), &fields, "a boundary is only for a role that eksact creates");
-    }
     if let Some(vpc) = &spec.vpc {
         endpoints(vpc, checks);
         control_plane_interfaces(vpc, checks);

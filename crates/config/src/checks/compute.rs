@@ -14,16 +14,6 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
 
 /// Limits are those of eks:CreateFargateProfile.
 fn fargate(spec: &ClusterConfig, checks: &mut Checks) {
-    if let Some(iam) = &spec.iam {
-        let fields = [
-            ("fargatePodExecutionRoleARN", iam.fargate_pod_execution_role_arn.is_some()),
-            (
-                "fargatePodExecutionRolePermissionsBoundary",
-                iam.fargate_pod_execution_role_permissions_boundary.is_some(),
-            ),
-        ];
-        checks.exclusive(&FieldPath::of("iam"), &fields, "a boundary is only for a role that eksact creates");
-    }
     let profiles = || items(&spec.fargate_profiles, &FieldPath::of("fargateProfiles"));
     checks.unique("Fargate profile", profiles().map(|(profile, path)| (&profile.name, path.key("name"))));
     for (profile, path) in profiles() {

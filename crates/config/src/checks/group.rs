@@ -174,8 +174,12 @@ fn image(spec: &ClusterConfig, group: &NodeGroup, path: &FieldPath, checks: &mut
 }
 
 fn network(group: &NodeGroup, path: &FieldPath, checks: &mut Checks) {
-    let fields = [("subnets", count(&group.subnets) > 0), ("availabilityZones", count(&group.availability_zones) > 0)];
-    checks.exclusive(path, &fields, "a subnet is in one zone already");
+    let fields = [
+        ("subnets", count(&group.subnets) > 0),
+        ("availabilityZones", count(&group.availability_zones) > 0),
+        ("localZones", count(&group.local_zones) > 0),
+    ];
+    checks.exclusive(path, &fields, "each says where the nodes go");
     checks.unique("subnet", items(&group.subnets, &path.key("subnets")));
     checks.unique("zone", items(&group.availability_zones, &path.key("availabilityZones")));
     checks.unique("target group", items(&group.target_group_arns, &path.key("targetGroupARNs")));

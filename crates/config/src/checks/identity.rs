@@ -83,13 +83,7 @@ fn service_account(spec: &ClusterConfig, account: &ServiceAccount, path: &FieldP
         ("attachPolicy", account.attach_policy.is_some()),
         ("wellKnownPolicies", any(&account.well_known_policies)),
     ];
-    let settings = [
-        ("permissionsBoundary", account.permissions_boundary.is_some()),
-        ("roleName", account.role_name.is_some()),
-        ("roleOnly", account.role_only == Some(true)),
-        ("subjectPattern", account.subject_pattern.is_some()),
-        ("tags", account.tags.as_ref().is_some_and(|tags| !tags.is_empty())),
-    ];
+    let settings = [("roleOnly", account.role_only == Some(true))];
     role(("attachRoleARN", account.attach_role_arn.is_some()), &grants, &settings, path, checks);
     checks.unique("policy", items(&account.attach_policy_arns, &path.key("attachPolicyARNs")));
     checks.tags(spec, &account.tags, &path.key("tags"));
@@ -151,8 +145,6 @@ fn addon(spec: &ClusterConfig, addon: &Addon, path: &FieldPath, checks: &mut Che
         ("useDefaultPodIdentityAssociations", addon.use_default_pod_identity_associations == Some(true)),
     ];
     checks.exclusive(path, &ways, "each gives the add-on its role");
-    let fields = [ways[0], ("permissionsBoundary", addon.permissions_boundary.is_some())];
-    checks.exclusive(path, &fields, EXISTING_ROLE);
     associations(spec, &addon.pod_identity_associations, &path.key("podIdentityAssociations"), checks);
 }
 

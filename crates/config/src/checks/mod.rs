@@ -3,15 +3,19 @@
 //! What depends on derived settings, such as CNI modes, kubelet flags and operating systems, is the planner's to check.
 
 mod access;
+mod capabilities;
 mod cluster;
 mod compute;
 mod group;
+mod hybrid;
 mod identity;
 mod network;
+mod no_effect;
 mod pod_network;
 mod policies;
 mod rollout;
 mod software;
+mod traffic;
 mod volume;
 
 use std::collections::BTreeMap;
@@ -29,10 +33,14 @@ pub(crate) fn run(spec: &mut ClusterConfig) -> Vec<Finding> {
         group.instance_type.take_if(|name| name == "mixed");
     }
     let mut checks = Checks::default();
+    no_effect::take_out(spec, &mut checks);
     cluster::check(spec, &mut checks);
     access::check(spec, &mut checks);
     pod_network::check(spec, &mut checks);
     network::check(spec, &mut checks);
+    traffic::check(spec, &mut checks);
+    hybrid::check(spec, &mut checks);
+    capabilities::check(spec, &mut checks);
     software::check(spec, &mut checks);
     identity::check(spec, &mut checks);
     compute::check(spec, &mut checks);
@@ -99,6 +107,17 @@ impl Checks {
                         .remedy("rename or remove one of the two"),
                 ),
                 None => drop(seen.insert(value, path)),
+            }
+        }
+    }
+
+    /// Reports each range that overlaps an earlier one.
+    fn apart(&mut self, ranges: &[(ipnet::Ipv4Net, FieldPath)]) {
+        for (position, (range, path)) in ranges.iter().enumerate() {
+            let mut earlier = ranges.iter().take(position);
+            if let Some((other, place)) = earlier.find(|(other, _)| other.contains(range) || range.contains(other)) {
+                let finding = Finding::error(Code::ConflictingFields, format!("{range} overlaps {other}"));
+                self.add(finding.at(path.clone()).at(place.clone()).remedy("change one of the two"));
             }
         }
     }

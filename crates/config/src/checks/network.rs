@@ -1,7 +1,8 @@
-//! IPv6, fully private clusters and the user's own security groups.
+//! Subnets, Local Zones, IPv6, fully private clusters and the user's own security groups.
 
 use eksact_model::spec::{ClusterConfig, IpFamily, PrivateCluster, Vpc};
 use eksact_model::{Code, FieldPath, Finding};
+use ipnet::Ipv4Net;
 
 use super::{Checks, count, items};
 
@@ -19,8 +20,58 @@ pub(super) fn check(spec: &ClusterConfig, checks: &mut Checks) {
         checks.add(finding.remedy("set `sharedNodeSecurityGroup`"));
     }
     ipv6(spec, &vpc, checks);
+    subnets(spec, checks);
+    local_zones(spec, checks);
     if let Some(private) = &spec.private_cluster {
         private_cluster(private, &vpc, checks);
+    }
+}
+
+fn subnets(spec: &ClusterConfig, checks: &mut Checks) {
+    let is_borrowed = spec.borrows_vpc();
+    let mut blocks: Vec<(Ipv4Net, FieldPath)> = Vec::new();
+    for entry in spec.subnets() {
+        let (subnet, path) = (entry.subnet, &entry.path);
+        let is_marked = subnet.create == Some(true);
+        checks.exclusive(path, &[("id", subnet.id.is_some()), ("create", is_marked)], "a subnet with an ID exists");
+        checks.tags(spec, &subnet.tags, &path.key("tags"));
+        if is_borrowed && !is_marked {
+            let fields = [("id", subnet.id.is_some()), ("tags", subnet.tags.is_some())];
+            checks.exclusive(path, &fields, "eksact does not edit an existing subnet");
+            continue;
+        }
+        let lacks_zone = entry.zone(&spec.metadata.region).is_none().then_some("az");
+        for field in lacks_zone.into_iter().chain((is_marked && subnet.cidr.is_none()).then_some("cidr")) {
+            let finding =
+                Finding::error(Code::MissingField, format!("a subnet that eksact creates needs its `{field}`"));
+            checks.add(finding.at(path.clone()).remedy("add it; for an existing subnet, give its `id` or `vpc.id`"));
+        }
+        blocks.extend(subnet.cidr.map(|cidr| (cidr, path.key("cidr"))));
+    }
+    let vpc = spec.vpc.clone().unwrap_or_default();
+    let of_pods = items(&vpc.extra_pod_cidrs, &FieldPath::of("vpc.extraPodCIDRs"));
+    blocks.extend(of_pods.map(|(cidr, path)| (*cidr, path)));
+    checks.apart(&blocks);
+    let secondary = items(&vpc.secondary_cidrs, &FieldPath::of("vpc.secondaryCIDRs"));
+    checks.apart(&secondary.map(|(cidr, path)| (*cidr, path)).collect::<Vec<_>>());
+}
+
+/// The limits are eksctl's (pkg/apis/eksctl.io/v1alpha5/validation.go).
+fn local_zones(spec: &ClusterConfig, checks: &mut Checks) {
+    checks.unique("zone", items(&spec.local_zones, &FieldPath::of("localZones")));
+    let family = spec.kubernetes_network_config.as_ref().and_then(|network| network.ip_family);
+    let is_private = spec.private_cluster.as_ref().is_some_and(|private| private.enabled == Some(true));
+    let obstacles = [
+        ("vpc", spec.borrows_vpc(), "only a VPC that eksact creates gets subnets there; name your own by their IDs"),
+        ("kubernetesNetworkConfig.ipFamily", family == Some(IpFamily::Ipv6), "Local Zones are for IPv4 clusters"),
+        ("privateCluster", is_private, "Local Zones have no VPC endpoints"),
+    ];
+    for (field, is_given, why) in obstacles {
+        checks.exclusive(
+            &FieldPath::default(),
+            &[("localZones", count(&spec.local_zones) > 0), (field, is_given)],
+            why,
+        );
     }
 }
 
@@ -57,15 +108,9 @@ fn private_cluster(private: &PrivateCluster, vpc: &Vpc, checks: &mut Checks) {
         &[("skipEndpointCreation", skips), ("additionalEndpointServices", adds)],
         "one creates endpoints, and the other none",
     );
-    if private.enabled != Some(true) {
-        if skips || adds {
-            checks.add(
-                Finding::error(Code::ConflictingFields, "endpoints are only for a private cluster")
-                    .at(path.key("enabled"))
-                    .remedy("set `enabled: true`"),
-            );
-        }
-    } else if vpc.cluster_endpoints.as_ref().is_some_and(|endpoints| endpoints.private_access == Some(false)) {
+    if private.enabled == Some(true)
+        && vpc.cluster_endpoints.as_ref().is_some_and(|endpoints| endpoints.private_access == Some(false))
+    {
         let finding = Finding::error(Code::ConflictingFields, "a private cluster's nodes need the private endpoint");
         checks.add(
             finding

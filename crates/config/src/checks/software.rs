@@ -2,7 +2,7 @@
 
 use eksact_model::resources::software::Chart;
 use eksact_model::spec::{ClusterConfig, Helm, Karpenter};
-use eksact_model::{Code, FieldPath, Finding, Version};
+use eksact_model::{Code, FieldPath, Finding};
 use serde_json::Value;
 
 use super::{Checks, items};
@@ -105,12 +105,8 @@ fn karpenter(section: &Karpenter, checks: &mut Checks) {
             let finding = Finding::error(Code::MissingField, "`karpenter` needs a `version`");
             checks.add(finding.at(path.clone()).remedy("add one, such as `version: 1.14.1`"));
         }
-        Some(version) if !is_exact(version) || !Version::of_release(version).is_at_least(&[1, 0, 0]) => {
-            checks.add(invalid(
-                "eksact installs Karpenter 1.0.0 and later",
-                path.key("version"),
-                "give a whole version, such as 1.14.1",
-            ));
+        Some(version) if !is_exact(version) => {
+            checks.add(invalid("this is not a whole version", path.key("version"), "write it as in 1.14.1"));
         }
         _ => {}
     }

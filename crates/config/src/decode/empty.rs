@@ -53,6 +53,7 @@ fn when_omitted(field: &Field, siblings: &[Entry]) -> Option<&'static str> {
         "vpc.controlPlaneSubnetIDs" | "vpc.controlPlaneOnPrivateSubnets" => "a new control plane is in every subnet",
         "vpcCni.customNetworking.securityGroups" => "pods get their node's security groups",
         "vpcCni.enableNetworkPolicy" => "NetworkPolicies are not enforced",
+        "capabilities[].configuration.argocd.networkAccess.vpceIds" => "Argo CD's server is open to the internet",
         "fargateProfiles[].subnets" => "a new profile has every private subnet",
 
         "addons[].owners" | "addons[].publishers" | "addons[].types" => "any add-on of this name is taken",
@@ -61,7 +62,7 @@ fn when_omitted(field: &Field, siblings: &[Entry]) -> Option<&'static str> {
         "identityProviders[].requiredClaims" => "any token of the issuer for this client is taken",
         "identityProviders[].groupsPrefix" => "the issuer's groups can have the names of the cluster's own",
 
-        "group.availabilityZones" | "group.subnets" => "a new group is in every zone",
+        "group.availabilityZones" | "group.localZones" | "group.subnets" => "a new group is in every zone",
         "group.privateNetworking" => "a new group is in the public subnets",
         "group.disablePodIMDS" => "pods can get the node's credentials",
         "group.iam.attachPolicyARNs" => "the role gets the default policies",

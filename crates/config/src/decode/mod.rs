@@ -194,7 +194,11 @@ impl Decoder<'_> {
         }
         let site = parent.key(entry);
         match section.refused.iter().find(|refusal| refusal.name() == &*entry.key) {
-            Some(refusal) if entry.value.is_blank() || (refusal.is_fine_when_off() && is_off(&entry.value)) => {}
+            Some(refusal) if entry.value.is_blank() || (refusal.is_tolerated && is_off(&entry.value)) => {}
+            Some(refusal) if refusal.is_tolerated => {
+                let message = format!("{} has no effect: {}", site.name(), refusal.reason);
+                self.report(Finding::note(Code::NoEffect, message), &site);
+            }
             Some(refusal) => {
                 let refused = Finding::error(
                     Code::UnsupportedField,

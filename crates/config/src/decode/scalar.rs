@@ -55,6 +55,14 @@ impl Decoder<'_> {
                 .filter(|block| block.trunc() == *block)
                 .map(|_| text.into())
                 .ok_or_else(wrong),
+            // eksctl's words for no version.
+            Shape::Version if ["auto", "default", "latest"].contains(&text) => {
+                let message = format!(
+                    "`{text}` is read as no version: a new cluster gets EKS's default, and a live one keeps its own"
+                );
+                self.report(Finding::note(Code::NoEffect, message), site);
+                return None;
+            }
             Shape::Version => version(text, wrong),
             Shape::Timeout => text.parse::<Timeout>().map(|_| text.into()).map_err(|_| wrong()),
             Shape::Section(_) | Shape::List(_) | Shape::Map(_) | Shape::Document => Err(wrong()),

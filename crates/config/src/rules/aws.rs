@@ -63,7 +63,7 @@ pub(super) fn zone(text: &str, region: Option<&str>) -> Verdict {
 
 /// eks:CreateCluster
 pub(super) fn cluster_name(text: &str) -> Verdict {
-    Fault::error("EKS does not take as a cluster's name")
+    Fault::error("EKS does not take as a name")
         .remedy("use up to 100 letters, digits, `-` and `_`, starting with a letter or digit")
         .unless(is_made_of(text, "-_", 100) && !text.starts_with(['-', '_']))
 }
@@ -129,6 +129,25 @@ pub(super) fn id(text: &str, prefix: &str) -> Verdict {
     };
     let looks_real = matches!(digits.len(), 8 | 17) && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
     Fault::warning("looks like a placeholder").remedy(format!("real IDs are like {example}")).unless(looks_real)
+}
+
+/// An ID with any of these prefixes.
+pub(super) fn one_of_ids(text: &str, prefixes: &[&str]) -> Verdict {
+    let prefix = text.split('-').next().filter(|prefix| prefixes.contains(prefix));
+    let fault =
+        Fault::error("is not an ID of the right kind").remedy(format!("it must start with {}-", prefixes.join("-, ")));
+    prefix.map_or(Err(fault), |prefix| id(text, prefix))
+}
+
+pub(super) fn local_zone(text: &str) -> Verdict {
+    let fault = Fault::error("is not the name of a Local Zone").remedy("write it as in `us-west-2-lax-1a`");
+    fault.unless(is_lower_word(text, "-") && text.split('-').count() >= 5)
+}
+
+pub(super) fn bucket(text: &str) -> Verdict {
+    let is_sound = Arn::parse(text).is_some_and(|arn| arn.service == "s3" && !arn.resource.is_empty());
+    let fault = Fault::error("is not the ARN of an S3 bucket").remedy("write it as `arn:aws:s3:::BUCKET/FOLDER`");
+    fault.unless(is_sound && !text.contains(' '))
 }
 
 pub(super) fn image_id(text: &str) -> Verdict {

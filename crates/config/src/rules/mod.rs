@@ -48,12 +48,26 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
             Zone
         }
         "kubernetesNetworkConfig.serviceIPv4CIDR" => Text(aws::service_range),
-        "cloudWatch.clusterLogging.logRetentionInDays" => Number(aws::log_retention),
+        "localZones" | "group.localZones" => Text(aws::local_zone),
+        "cloudWatch.clusterLogging.logRetentionInDays" | "vpc.flowLogs.logRetentionInDays" => {
+            Number(aws::log_retention)
+        }
 
         "vpc.id" => Id("vpc"),
         "vpc.cidr" | "vpc.subnets.public.*.cidr" | "vpc.subnets.private.*.cidr" | "vpcCni.customNetworking.cidr" => {
             Prefix(16, 28)
         }
+        "vpc.secondaryCIDRs" | "vpc.extraPodCIDRs" => Prefix(16, 28),
+        "vpc.routes[].target" => Text(|text| aws::one_of_ids(text, &["tgw", "vgw", "pcx", "nat", "eni"])),
+        "remoteNetworkConfig.vpcGatewayID" => Text(|text| aws::one_of_ids(text, &["tgw", "vgw"])),
+        "vpc.securityGroupRules[].fromPort" | "vpc.securityGroupRules[].toPort" => Between(0, 65_535),
+        "vpc.securityGroupRules[].securityGroupID" => Id("sg"),
+        "vpc.securityGroupRules[].prefixListID" => Id("pl"),
+        "vpc.flowLogs.bucketARN" => Text(aws::bucket),
+        "capabilities[].name" => Text(aws::cluster_name),
+        "capabilities[].roleArn" => Arn("iam", &["role/"]),
+        "capabilities[].configuration.argocd.networkAccess.vpceIds" => Id("vpce"),
+        "gitops.flux.gitProvider" => Text(kubernetes::namespace),
         "vpc.controlPlaneSubnetIDs"
         | "vpc.subnets.public.*.id"
         | "vpc.subnets.private.*.id"
@@ -69,8 +83,8 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         "group.iam.instanceProfileARN" => NameOrArn(&["instance-profile/"]),
 
         "accessConfig.accessEntries[].principalARN" => Arn("iam", &["role/", "user/", "root"]),
-        "accessConfig.accessEntries[].accessPolicies[].policyARN" => Arn("eks", &["cluster-access-policy/"]),
-        "accessConfig.accessEntries[].accessPolicies[].accessScope.namespaces" => Text(kubernetes::namespace_pattern),
+        path if path.ends_with(".accessPolicies[].policyARN") => Arn("eks", &["cluster-access-policy/"]),
+        path if path.ends_with(".accessScope.namespaces") => Text(kubernetes::namespace_pattern),
         "accessConfig.accessEntries[].kubernetesUsername" => Text(aws::access_username),
 
         "addons[].name" => Text(aws::addon_name),
@@ -123,7 +137,7 @@ pub(crate) fn for_path(path: &str) -> Option<Rule> {
         | "group.nodeRepairConfig.nodeRepairConfigOverrides[].minRepairWaitTimeMins" => AtLeast(1),
 
         "vpc.securityGroup" | "vpc.sharedNodeSecurityGroup" => Id("sg"),
-        "privateCluster.additionalEndpointServices" => Text(aws::service_name),
+        "privateCluster.additionalEndpointServices" | "vpc.endpoints" => Text(aws::service_name),
         "secretsEncryption.keyARN" => Arn("kms", &["key/", "alias/"]),
         "metadata.rollbackConfig.timeoutMinutes" => Between(120, 10_080),
         "kubeAPIServerConfig.serviceNodePortRange.minPort" | "kubeAPIServerConfig.serviceNodePortRange.maxPort" => {

@@ -43,6 +43,8 @@ pub enum Status {
     Section,
     /// With the reason. This covers everything below the path.
     Refused(&'static str),
+    /// The same, for a field that has no effect in eksctl either. It gets a note.
+    WithoutEffect(&'static str),
 }
 
 /// One path of the support table.
@@ -57,7 +59,10 @@ static TABLE: LazyLock<Vec<SupportRow>> = LazyLock::new(|| {
     let known = FORMAT.descendants().into_iter().filter_map(|field| Some((&field.path, status(field)?)));
     let is_covered = |path: &str| refused::all().any(|above| above.path != path && is_within(path, &above.path));
     let refused = refused::all().filter(|refusal| !is_covered(&refusal.path));
-    let refused = refused.map(|refusal| (&refusal.path, Status::Refused(refusal.reason)));
+    let refused = refused.map(|refusal| {
+        let status = if refusal.is_tolerated { Status::WithoutEffect } else { Status::Refused };
+        (&refusal.path, status(refusal.reason))
+    });
     known.chain(refused).map(|(path, status)| SupportRow { path: path.clone(), status }).collect()
 });
 
@@ -69,7 +74,8 @@ pub fn support_table() -> &'static [SupportRow] {
 /// The status of a path that is written as in [`SupportRow::path`]. `None` if the format has no such path.
 pub fn support_of(path: &str) -> Option<Status> {
     let covers = |row: &&SupportRow| {
-        row.path == path || (matches!(row.status, Status::Refused(_)) && is_within(path, &row.path))
+        row.path == path
+            || (matches!(row.status, Status::Refused(_) | Status::WithoutEffect(_)) && is_within(path, &row.path))
     };
     TABLE.iter().find(covers).map(|row| row.status)
 }

@@ -6,23 +6,9 @@ use std::sync::LazyLock;
 type Rows = &'static [(&'static str, &'static [&'static str])];
 
 const REFUSED: Rows = &[
-    ("eksact does not manage EKS Capabilities", &["capabilities"]),
-    ("eksact does not install Flux; run `flux bootstrap` once the cluster is up", &["gitops"]),
-    ("eksact does not place nodes in Local Zones", &["localZones", "nodeGroups[].localZones"]),
     ("eksact does not support AWS Outposts", &["outpost", "group.outpostARN", "group.placement.spreadLevel"]),
-    ("eksact does not manage hybrid nodes", &["remoteNetworkConfig"]),
     ("EKS picks the IPv6 range of Services itself", &["kubernetesNetworkConfig.serviceIPv6CIDR"]),
-    (
-        "EKS takes only a service account and a role for an add-on; use `iam.podIdentityAssociations`",
-        &[
-            "addons[].podIdentityAssociations[].createServiceAccount",
-            "addons[].podIdentityAssociations[].disableSessionTags",
-            "addons[].podIdentityAssociations[].policy",
-            "addons[].podIdentityAssociations[].tags",
-            "addons[].podIdentityAssociations[].targetRoleARN",
-        ],
-    ),
-    ("eksctl prints it, and it is no setting", &["fargateProfiles[].status", "iam.serviceAccounts[].status"]),
+    (ONLY_ACCOUNT_AND_ROLE, &["addons[].podIdentityAssociations[].policy"]),
     (
         "Kubernetes has not run on Docker since 1.24",
         &["nodeGroups[].containerRuntime=docker", "nodeGroups[].containerRuntime=dockerd"],
@@ -44,6 +30,7 @@ const REFUSED: Rows = &[
             "managedNodeGroups[].containerRuntime",
             "managedNodeGroups[].cpuCredits",
             "managedNodeGroups[].enclaveEnabled",
+            "managedNodeGroups[].localZones",
             "managedNodeGroups[].maxInstanceLifetime",
             "managedNodeGroups[].targetGroupARNs",
         ],
@@ -69,10 +56,21 @@ const REFUSED: Rows = &[
     ),
 ];
 
-/// Refused switches that ask for nothing when they are turned off.
-const FINE_WHEN_OFF: &[&str] = &[
-    "addons[].podIdentityAssociations[].createServiceAccount",
-    "addons[].podIdentityAssociations[].disableSessionTags",
+const ONLY_ACCOUNT_AND_ROLE: &str =
+    "EKS takes only a service account and a role for an add-on; use `iam.podIdentityAssociations`";
+
+/// Fields that eksctl reads and does nothing with. They get a note, and the file is read without them.
+const WITHOUT_EFFECT: Rows = &[
+    (
+        ONLY_ACCOUNT_AND_ROLE,
+        &[
+            "addons[].podIdentityAssociations[].createServiceAccount",
+            "addons[].podIdentityAssociations[].disableSessionTags",
+            "addons[].podIdentityAssociations[].tags",
+            "addons[].podIdentityAssociations[].targetRoleARN",
+        ],
+    ),
+    ("eksctl prints it, and it is no setting", &["fargateProfiles[].status", "iam.serviceAccounts[].status", "status"]),
 ];
 
 /// A refused path, or `path=value`, and the reason.
@@ -80,15 +78,13 @@ const FINE_WHEN_OFF: &[&str] = &[
 pub(crate) struct Refusal {
     pub path: String,
     pub reason: &'static str,
+    /// It only gets a note, since it has no effect in eksctl either.
+    pub is_tolerated: bool,
 }
 
 impl Refusal {
     pub fn name(&self) -> &str {
         self.split().1
-    }
-
-    pub fn is_fine_when_off(&self) -> bool {
-        FINE_WHEN_OFF.contains(&self.path.as_str())
     }
 
     fn split(&self) -> (&str, &str) {
@@ -102,8 +98,10 @@ static ALL: LazyLock<Vec<Refusal>> = LazyLock::new(|| {
         None => vec![path.to_owned()],
     };
     let mut all = Vec::new();
-    for &(reason, paths) in REFUSED {
-        all.extend(paths.iter().copied().flat_map(spell_out).map(|path| Refusal { path, reason }));
+    for (rows, is_tolerated) in [(REFUSED, false), (WITHOUT_EFFECT, true)] {
+        for &(reason, paths) in rows {
+            all.extend(paths.iter().copied().flat_map(spell_out).map(|path| Refusal { path, reason, is_tolerated }));
+        }
     }
     all.sort_by_key(|refusal| refusal.path.to_lowercase());
     all

@@ -12,7 +12,6 @@ metadata:
   forceUpdateVersion: false
 accept: [no-route-out:web, drain-skipped]
 allowedAccounts: ["111122223333"]
-availabilityZones: [us-west-2a, us-west-2b]
 deletionProtection: true
 rollout: {order: [[web], [spot, batch]], pause: 10m}
 neverPrune: [node-group/old]
@@ -28,7 +27,6 @@ vpc:
       front: {id: subnet-0123456789abcdef0, az: us-west-2a, cidr: 10.0.0.0/20}
     private:
       back: {id: subnet-0123456789abcdef1, az: us-west-2b, cidr: 10.0.16.0/20}
-  nat: {gateway: Single}
   clusterEndpoints: {publicAccess: true, privateAccess: true}
   publicAccessCIDRs: [203.0.113.0/24]
   controlPlaneSubnetIDs: [subnet-0123456789abcdef0, subnet-0123456789abcdef1]

@@ -90,7 +90,7 @@ fn booleans_and_numbers_may_be_spelled_as_eksctl_allows() {
 
 #[test]
 fn an_empty_section_is_omitted_but_an_empty_list_is_not() {
-    let body = "vpc:\niam: {}\ncloudWatch: {clusterLogging: {}}\naddons:\ncapabilities: []\nkarpenter:";
+    let body = "vpc:\niam: {}\ncloudWatch: {clusterLogging: {}}\naddons:\noutpost: {}\nkarpenter:";
     assert_eq!(accepted(&read_body(body)), accepted(&read(HEAD)));
     assert_eq!(accepted(&read_body("addons: []")).addons, Some(Vec::new()));
     assert_eq!(group("ami: '', ssh: {}, minSize: null"), group(""));

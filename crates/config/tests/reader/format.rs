@@ -40,7 +40,8 @@ fn every_honoured_field_reaches_the_spec() {
     more_sections::specs().iter().for_each(|spec| paths(&json!(spec), "", &mut found));
     let in_either_list = |path: &str| path.replace("managedNodeGroups", "nodeGroups");
     let found: BTreeSet<_> = found.iter().map(|path| in_either_list(path)).collect();
-    let honoured = support_table().iter().filter(|row| !matches!(row.status, Status::Refused(_)));
+    let honoured =
+        support_table().iter().filter(|row| !matches!(row.status, Status::Refused(_) | Status::WithoutEffect(_)));
     let lost: Vec<_> = honoured.map(|row| &row.path).filter(|path| !found.contains(&in_either_list(path))).collect();
     assert_eq!(lost, [""; 0]);
 }
@@ -60,8 +61,8 @@ fn every_field_of_the_spec_has_a_class() {
     assert_eq!(support_of("nodeGroups[].labels"), Some(Status::Honoured(Class::Enforced)));
     assert_eq!(support_of("managedNodeGroups[].amiFamily"), Some(Status::Honoured(Class::Sticky)));
     assert_eq!(support_of("nodeGroups[].desiredCapacity"), Some(Status::Honoured(Class::Initial)));
-    assert!(matches!(support_of("gitops.flux.flags"), Some(Status::Refused(_))));
-    assert_eq!(support_of("gitopsy"), None);
+    assert!(matches!(support_of("outpost.controlPlaneInstanceType"), Some(Status::Refused(_))));
+    assert_eq!(support_of("outposty"), None);
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_wrong_header_is_explained() {
         replace,
         "v1alpha5 -> v1alpha4 => error: line 1…v1alpha4…write `eksctl.io/v1alpha5`
          kind: ClusterConfig -> kind: clusterconfig => error: line 2…did you mean `ClusterConfig`?
-         kind: -> Kind: => error: line 2…did you mean `kind`?
+         kind: -> Kind: => warning: line 2…is read as `kind`
          name: shop -> name: null => error: line 3…`metadata.name` is required, but has no value
          name: shop, ->  x-a: b, => error: line 3…`metadata.name` is required, but is missing
          shop -> my shop => error: line 3…`my shop`
@@ -55,7 +55,7 @@ fn a_wrong_header_is_explained() {
          us-west-2 -> ap-southeast-9 => warning: line 3…not a region that eksact knows
          } -> , version: 1.4} => error: line 3…did you mean `\"1.40\"`?
          } -> , version: v1.34.2} => error: line 3…did you mean `\"1.34\"`?
-         } -> , version: latest} => error: line 3…omit it
+         } -> , version: latest} => note: line 3…read as no version
          } -> , tags: {aws:x: a}} => error…reserved for AWS
          } -> , tags: {eksact.dev/key: a}} => error…reserved for eksact
          } -> , tags: {a: 'b, c'}} => error…holds `,`
@@ -67,7 +67,8 @@ fn a_wrong_header_is_explained() {
 fn unknown_keys_get_a_suggestion() {
     assert_each(
         body,
-        "managedNodegroups: [] => error: line 4…did you mean `managedNodeGroups`?
+        "managedNodegroup: [] => error: line 4…did you mean `managedNodeGroups`?
+         managedNodegroups: [] => warning: line 4…is read as `managedNodeGroups`
          nodeGroups: [{name: a, instance_type: x}] => did you mean `instanceType`?
          nodeGroups: [{name: a, desiredCapcity: 1}] => did you mean `desiredCapacity`?
          nodeGroups: [{name: a, diskSize: 1}] => did you mean `volumeSize`?
@@ -77,7 +78,7 @@ fn unknown_keys_get_a_suggestion() {
          nodeGroups: [{name: a, attachPolicyARNs: []}] => did you mean `nodeGroups[].iam.attachPolicyARNs`?
          region: us-west-2 => did you mean `metadata.region`?
          vpc: {publicAccess: true} => did you mean `vpc.clusterEndpoints.publicAccess`?
-         localZone: [a] => `localZones`, which is not supported
+         outposts: {a: b} => `outpost`, which is not supported
          vpc:↵\u{a0}\u{a0}cidr: 10.0.0.0/16 => error: line 5…non-breaking space
          anchors: {a: b} => start its name with `x-`",
     );
@@ -213,6 +214,6 @@ fn all_errors_come_at_once_and_one_under_an_anchor_comes_once() {
     );
     assert_findings(
         &document,
-        &["line 4…`big`", "line 5…`cidr`", "line 6…Karpenter", "lines 8, 8…minSize", "lines 9, 8…duplicate"],
+        &["line 4…`big`", "line 5…`cidr`", "line 6…whole version", "lines 8, 8…minSize", "lines 9, 8…duplicate"],
     );
 }

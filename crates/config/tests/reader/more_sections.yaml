@@ -75,3 +75,61 @@ addons:
 ---
 autoModeConfig: {enabled: true, permissionsBoundaryARN: &policy "arn:aws:iam::111122223333:policy/a"}
 iam: {fargatePodExecutionRolePermissionsBoundary: *policy}
+---
+localZones: [us-west-2-lax-1a]
+nodeGroups: [{name: edge, localZones: [us-west-2-lax-1a]}]
+gitops: {flux: {gitProvider: github, flags: {owner: shop}}}
+remoteNetworkConfig:
+  remoteNodeNetworks: [{cidrs: [10.80.0.0/24]}]
+  remotePodNetworks: [{cidrs: [10.81.0.0/24]}]
+  vpcGatewayID: tgw-0123456789abcdef0
+  iam:
+    provider: IRA
+    caBundleCert: |
+      -----BEGIN CERTIFICATE-----
+      AAAA
+      -----END CERTIFICATE-----
+capabilities:
+  - name: ack
+    type: ACK
+    deletePropagationPolicy: RETAIN
+    attachPolicyARNs: [arn:aws:iam::aws:policy/ReadOnlyAccess]
+    attachPolicy: {Version: "2012-10-17", Statement: [{Effect: Allow, Action: "s3:*", Resource: "*"}]}
+    permissionsBoundary: arn:aws:iam::111122223333:policy/fence
+    tags: {team: data}
+    accessPolicies:
+      - policyARN: arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy
+        accessScope: {type: namespace, namespaces: [dev]}
+  - name: argo
+    type: ARGOCD
+    roleArn: arn:aws:iam::111122223333:role/argo
+    configuration:
+      argocd:
+        namespace: argocd
+        awsIdc: {idcInstanceArn: "arn:aws:sso:::instance/ssoins-0123456789abcdef", idcRegion: us-west-2}
+        rbacRoleMappings: [{role: ADMIN, identities: [{id: a, type: SSO_GROUP}]}]
+        networkAccess: {vpceIds: [vpce-0123456789abcdef0]}
+---
+remoteNetworkConfig:
+  remoteNodeNetworks: [{cidrs: [10.80.0.0/24]}]
+  iam: {roleARN: "arn:aws:iam::111122223333:role/hybrid"}
+vpc:
+  id: vpc-0123456789abcdef0
+  secondaryCIDRs: [10.1.0.0/16]
+  extraPodCIDRs: [100.64.0.0/16]
+  subnets:
+    public: {front: {az: us-west-2a, cidr: 10.1.0.0/24, create: true, tags: {tier: web}}}
+    private:
+      a: {id: subnet-0123456789abcdef0}
+      b: {id: subnet-0123456789abcdef1}
+      back: {az: us-west-2b, cidr: 10.1.1.0/24, create: true, tags: {tier: data}}
+  routes: [{destination: 10.90.0.0/16, target: tgw-0123456789abcdef0, subnets: all}]
+  endpoints: [s3]
+  securityGroupRules:
+    - {protocol: tcp, fromPort: 80, toPort: 90, cidr: 10.90.0.0/16}
+    - {protocol: all, securityGroupID: sg-0123456789abcdef0}
+    - {protocol: icmp, prefixListID: pl-0123456789abcdef0}
+  flowLogs: {enabled: true, trafficType: REJECT, logRetentionInDays: 30}
+---
+availabilityZones: [us-west-2a, us-west-2b]
+vpc: {nat: {gateway: Single}, flowLogs: {bucketARN: "arn:aws:s3:::flows"}}

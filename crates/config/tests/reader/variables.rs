@@ -15,7 +15,7 @@ fn a_surprising_file_gets_exactly_its_two_errors() {
         "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n\
          metadata: {name: demo, region: \"${REGION}\", version: 1.30}\n\
          x-base: &b {volumeSize: 50}\n\
-         managedNodeGroups: [{<<: *b, name: web, instancetype: m5.large}]\n",
+         managedNodeGroups: [{<<: *b, name: web, instanceTyp: m5.large}]\n",
     );
     let unexpanded = "error: line 3…unexpanded variable `${REGION}`…--expand-env";
     assert_findings(

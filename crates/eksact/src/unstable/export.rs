@@ -19,18 +19,26 @@ pub struct Export {
 
 /// Describes any EKS cluster, whoever made it. It writes nothing.
 pub async fn export(client: &Client, cluster: &ClusterId, aws_only: bool) -> Result<Export, Error> {
+    let export = live_spec(client, cluster, aws_only).await?;
+    Ok(Export { yaml: eksact_config::to_yaml(&export.spec), omitted: export.omitted, unreached: export.unreached })
+}
+
+pub(super) async fn live_spec(
+    client: &Client,
+    cluster: &ClusterId,
+    aws_only: bool,
+) -> Result<eksact_plan::export::Export, Error> {
     let session = client.open(cluster, None).await?;
     let options = eksact_plan::Options { aws_only, ..Default::default() };
     let export = |facts: &_| eksact_plan::export::export(session.scope(), facts, &options, &errors);
-    let export = session.solve(export).await?.1.map_err(|findings| {
+    session.solve(export).await?.1.map_err(|findings| {
         let findings = findings
             .into_iter()
             .filter(|finding| finding.is_error())
             .map(|finding| Finding::unplaced(finding, &cluster.name))
             .collect();
         Error::new(ErrorKind::Refused, format!("cannot export cluster {}", cluster.name)).with(findings)
-    })?;
-    Ok(Export { yaml: eksact_config::to_yaml(&export.spec), omitted: export.omitted, unreached: export.unreached })
+    })
 }
 
 pub(super) fn errors(spec: &ClusterConfig) -> Vec<eksact_plan::export::Complaint> {

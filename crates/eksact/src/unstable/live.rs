@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::{Cluster, ListClusters};
-use eksact_model::{Live, Resource, Status, Tags, kind_of, spec};
+use eksact_model::{Live, Request, Resource, Status, Tags, kind_of, spec};
+pub use eksact_plan::orders::LiveServiceAccount;
 use eksact_plan::{Compute, Generation};
 
 use crate::{Client, ClusterId, Error, ErrorKind, Finding, Manager};
 
 /// A control plane.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct LiveCluster {
     /// Its ARN.
@@ -39,6 +40,10 @@ pub struct LiveCluster {
     pub cluster_security_group: Option<String>,
     /// The IDs of its other security groups.
     pub security_groups: Vec<String>,
+    /// When it was created.
+    pub created: Option<jiff::Timestamp>,
+    /// What can be set on it.
+    pub settings: Cluster,
     /// All of its tags.
     pub tags: BTreeMap<String, String>,
 }
@@ -75,6 +80,10 @@ pub struct LiveGroup {
     pub role: Option<String>,
     /// The name of its Auto Scaling group.
     pub auto_scaling_group: Option<String>,
+    /// The labels that EKS gives a managed group's nodes.
+    pub labels: BTreeMap<String, String>,
+    /// EKS's health issues of a managed group.
+    pub issues: Vec<String>,
 }
 
 /// An EKS add-on.
@@ -93,6 +102,8 @@ pub struct LiveAddon {
     pub role: Option<String>,
     /// Its settings, as JSON.
     pub configuration_values: String,
+    /// Where it is installed, if EKS says.
+    pub namespace: Option<String>,
     /// The entry of a file's `addons` that keeps its settings and tags.
     pub entry: spec::Addon,
 }
@@ -128,16 +139,35 @@ pub fn no_such_cluster(cluster: &ClusterId) -> Error {
 pub async fn node_groups(client: &Client, cluster: &ClusterId) -> Result<Vec<LiveGroup>, Error> {
     let session = client.open(cluster, None).await?;
     let groups = |facts: &_| eksact_plan::orders::list_nodegroups(session.scope(), facts, describe_group);
-    session.solve(groups).await?.1.map_err(|findings| {
-        let findings = findings.into_iter().map(|finding| Finding::unplaced(finding, &cluster.name)).collect();
-        Error::new(ErrorKind::Refused, "cannot list the node groups").with(findings)
-    })
+    session.solve(groups).await?.1.map_err(|findings| unlisted(cluster, "node groups", findings))
+}
+
+/// A cluster's service accounts that have IAM roles through its OIDC provider.
+pub async fn service_accounts(client: &Client, cluster: &ClusterId) -> Result<Vec<LiveServiceAccount>, Error> {
+    let session = client.open(cluster, None).await?;
+    let accounts = |facts: &_| eksact_plan::orders::list_service_accounts(session.scope(), facts);
+    session.solve(accounts).await?.1.map_err(|findings| unlisted(cluster, "service accounts", findings))
+}
+
+fn unlisted(cluster: &ClusterId, what: &str, findings: Vec<eksact_model::Finding>) -> Error {
+    let findings = findings.into_iter().map(|finding| Finding::unplaced(finding, &cluster.name)).collect();
+    Error::new(ErrorKind::Refused, format!("cannot list the {what}")).with(findings)
+}
+
+/// A cluster's resources of one kind. Fails if there is no such cluster.
+pub(super) async fn listing<R: Resource>(client: &Client, cluster: &ClusterId) -> Result<Vec<Live<R>>, Error> {
+    existing_cluster(client, cluster).await?;
+    list(client, cluster, Live::<R>::clone).await
+}
+
+/// Makes one request that only reads.
+pub(super) async fn send<Q: Request>(client: &Client, cluster: &ClusterId, request: Q) -> Result<Q::Reply, Error> {
+    client.open(cluster, None).await?.engine.send(&request).await.map_err(Error::of)
 }
 
 /// A cluster's add-ons. Fails if there is no such cluster.
 pub async fn addons(client: &Client, cluster: &ClusterId) -> Result<Vec<LiveAddon>, Error> {
-    existing_cluster(client, cluster).await?;
-    list(client, cluster, describe_addon).await?.into_iter().collect()
+    listing(client, cluster).await?.iter().map(describe_addon).collect()
 }
 
 async fn list<R: Resource, T>(
@@ -165,12 +195,20 @@ fn describe_cluster(live: &Live<Cluster>) -> LiveCluster {
         subnets: live.spec.subnets.iter().cloned().collect(),
         cluster_security_group: live.observed.security_group.clone(),
         security_groups: live.spec.security_groups.iter().cloned().collect(),
+        created: live.observed.created,
+        settings: live.spec.clone(),
         tags: live.tags.clone(),
     }
 }
 
 fn describe_group(live: &Generation<'_>) -> LiveGroup {
     let scaling = live.scaling();
+    let (auto_scaling_group, labels, issues) = match live.compute {
+        Compute::Managed(it) => {
+            (it.observed.auto_scaling_group.clone(), it.spec.labels.clone(), it.observed.issues.clone())
+        }
+        Compute::SelfManaged(it) => (Some(it.id.clone()), BTreeMap::new(), Vec::new()),
+    };
     LiveGroup {
         name: live.group.clone(),
         generation: live.name.clone(),
@@ -185,10 +223,9 @@ fn describe_group(live: &Generation<'_>) -> LiveGroup {
         image: live.ami_type().map(str::to_owned).or_else(|| live.launch?.image.clone()),
         version: live.version().map(|version| version.to_string()),
         role: live.role().map(str::to_owned),
-        auto_scaling_group: match live.compute {
-            Compute::Managed(group) => group.observed.auto_scaling_group.clone(),
-            Compute::SelfManaged(group) => Some(group.id.clone()),
-        },
+        auto_scaling_group,
+        labels,
+        issues,
     }
 }
 
@@ -202,6 +239,7 @@ fn describe_addon(live: &Live<Addon>) -> Result<LiveAddon, Error> {
         status: status(&live.status, "CREATE_FAILED"),
         role: live.spec.service_account_role.clone(),
         configuration_values: serde_json::Value::from(live.spec.configuration_values.clone()).to_string(),
+        namespace: live.spec.namespace.clone(),
         entry,
     })
 }
@@ -211,7 +249,7 @@ fn manager(tags: &Tags) -> Manager {
 }
 
 /// `failed` is the kind's own word for a creation that failed.
-fn status(status: &Status, failed: &str) -> String {
+pub(super) fn status(status: &Status, failed: &str) -> String {
     match status {
         Status::Pending(word) => word.as_str(),
         Status::Ready => "ACTIVE",

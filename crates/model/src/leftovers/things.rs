@@ -64,7 +64,10 @@ impl Interface {
 
     /// The ID in "Interface for NAT Gateway nat-0123" or "VPC Endpoint Interface vpce-0123".
     pub(super) fn gateway_or_endpoint(&self) -> Option<&str> {
-        self.description.rsplit(' ').next().filter(|id| id.starts_with("nat-") || id.starts_with("vpce-"))
+        self.description
+            .rsplit(' ')
+            .next()
+            .filter(|id| ["nat-", "vpce-", "tgw-attach-"].iter().any(|start| id.starts_with(start)))
     }
 
     /// The cluster whose control plane its description names (EKS User Guide, "Networking requirements").

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::declare::{choices, sections};
 use super::{
-    AccessConfig, Addon, AddonsConfig, AutoModeConfig, ControlPlaneScalingConfig, FargateProfile, IdentityMapping,
-    IdentityProvider, Karpenter, KubeApiServerConfig, KubeControllerManagerConfig, KubeSchedulerConfig,
-    KubernetesVersion, NodeGroup, PodIdentityAssociation, PrivateCluster, RollbackConfig, Rollout, SecretsEncryption,
-    ServiceAccount, Step, Vpc, VpcCni, ZonalShiftConfig,
+    AccessConfig, Addon, AddonsConfig, AutoModeConfig, Capability, ControlPlaneScalingConfig, FargateProfile, GitOps,
+    IdentityMapping, IdentityProvider, Karpenter, KubeApiServerConfig, KubeControllerManagerConfig,
+    KubeSchedulerConfig, KubernetesVersion, NodeGroup, PodIdentityAssociation, PrivateCluster, RemoteNetworkConfig,
+    RollbackConfig, Rollout, SecretsEncryption, ServiceAccount, Step, Vpc, VpcCni, ZonalShiftConfig,
 };
 use crate::{Acceptance, FieldPath};
 
@@ -26,8 +26,10 @@ sections! {
         pub metadata: Metadata,
         /// The IDs of the AWS accounts that the file may be used in. Any other is refused, by `destroy` too.
         pub allowed_accounts: Option<Vec<String>>,
-        /// The zones of a VPC that eksact creates: at least two. Chosen for you if omitted.
+        /// The zones of a VPC that eksact creates: at least two. Chosen for you if omitted. More can be added later.
         pub availability_zones: Option<Vec<String>>,
+        /// Local Zones in which that VPC gets subnets too, for self-managed groups.
+        pub local_zones: Option<Vec<String>>,
         /// Makes EKS, and `destroy`, refuse to delete the cluster.
         pub deletion_protection: Option<bool>,
         /// What happens when the Kubernetes version leaves standard support.
@@ -40,6 +42,8 @@ sections! {
         pub vpc: Option<Vpc>,
         /// A cluster with no route to the internet, which reaches AWS through VPC endpoints.
         pub private_cluster: Option<PrivateCluster>,
+        /// Hybrid nodes: machines of your own, outside AWS, that join the cluster.
+        pub remote_network_config: Option<RemoteNetworkConfig>,
         /// Encrypts Kubernetes Secrets with a key of your own. It cannot be undone.
         pub secrets_encryption: Option<SecretsEncryption>,
         /// Lets Application Recovery Controller move traffic away from a zone.
@@ -83,6 +87,10 @@ sections! {
         pub karpenter: Option<Karpenter>,
         /// Your own steps, run in order once the nodes and the add-ons work. Each waits until the one before is ready.
         pub after_nodes: Option<Vec<Step>>,
+        /// EKS Capabilities: ACK, kro and Argo CD, run by EKS outside the cluster.
+        pub capabilities: Option<Vec<Capability>>,
+        /// Hands the cluster to Flux, as the last step.
+        pub gitops: Option<GitOps>,
         /// Foreseen problems that do not refuse a plan, each as `CODE` or `CODE:SUBJECT`, as `--accept` takes them.
         pub accept: Option<Vec<Acceptance>>,
         /// What `--prune` leaves although the file does not list it, each as `KIND/NAME`.

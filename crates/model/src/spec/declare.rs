@@ -76,10 +76,15 @@ impl<T> Omitted for Option<T> {
 impl<T> Omitted for Vec<T> {}
 impl Omitted for String {}
 impl Omitted for u32 {}
+impl Omitted for ipnet::IpNet {}
 impl Omitted for super::AccessScope {}
 impl Omitted for super::AccessScopeType {}
 impl Omitted for super::ApiVersion {}
+impl Omitted for super::ArgoCdRole {}
+impl Omitted for super::CapabilityType {}
 impl Omitted for super::IdentityProviderType {}
+impl Omitted for super::Protocol {}
+impl Omitted for super::SsoIdentityType {}
 impl Omitted for super::Kind {}
 impl Omitted for super::Metadata {}
 impl Omitted for super::RepairAction {}

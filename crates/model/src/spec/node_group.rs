@@ -133,6 +133,8 @@ sections! {
         pub node_repair_config: Option<NodeRepairConfig>,
 
         // Self-managed groups only.
+        /// Puts the nodes in these of the cluster's `localZones`.
+        pub local_zones: Option<Vec<String>>,
         /// A mix of instance types, and of On-Demand and Spot.
         pub instances_distribution: Option<InstancesDistribution>,
         /// Auto Scaling metrics to send to CloudWatch.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::declare::{choices, sections};
+use super::{AccessEntry, AccessEntryType, AccessPolicy, AccessScope, AccessScopeType};
 use crate::resources::identity::IdentityMapping as Mapped;
 use crate::{Arn, Code, FieldPath, Finding};
 
@@ -60,7 +61,7 @@ impl IdentityMapping {
     /// The refusal of this mapping under the authentication mode `API`, with the access entry to write instead.
     pub fn unread(&self, path: FieldPath) -> Finding {
         let remedy = match (self.access_entry(), self.service_name) {
-            (Some(entry), _) => format!("put this in `accessConfig.accessEntries` instead: {entry}"),
+            (Some(entry), _) => format!("put this in `accessConfig.accessEntries` instead: {}", json!(entry)),
             (None, Some(_)) => "remove it: EMR makes its own access entry when you create a virtual cluster".to_owned(),
             (None, None) => {
                 "give each of the account's roles and users an entry in `accessConfig.accessEntries`".to_owned()
@@ -71,30 +72,32 @@ impl IdentityMapping {
             .remedy(remedy)
     }
 
-    fn access_entry(&self) -> Option<String> {
-        let arn = self.arn.as_ref()?;
+    /// The access entry that comes nearest to it. `None` if it maps no role or user.
+    pub fn access_entry(&self) -> Option<AccessEntry> {
+        let principal_arn = self.arn.clone()?;
         let has = |group: &str| self.groups.iter().flatten().any(|stated| stated == group);
-        let mut fields = vec![format!("principalARN: {}", json!(arn))];
         if has(Mapped::NODES) {
-            let kind = match (has("system:node-proxier"), has("eks:kube-proxy-windows")) {
-                (true, _) => "FARGATE_LINUX",
-                (_, true) => "EC2_WINDOWS",
-                _ => "EC2_LINUX",
+            let entry_type = match (has("system:node-proxier"), has(Mapped::WINDOWS_PROXY)) {
+                (true, _) => AccessEntryType::FargateLinux,
+                (_, true) => AccessEntryType::Ec2Windows,
+                _ => AccessEntryType::Ec2Linux,
             };
-            fields.push(format!("type: {kind}"));
-        } else {
-            fields.extend(self.username.as_ref().map(|name| format!("kubernetesUsername: {}", json!(name))));
-            // An access entry takes no group of Kubernetes's own (eks:CreateAccessEntry).
-            let groups: Vec<_> = self.groups.iter().flatten().filter(|group| !group.starts_with("system:")).collect();
-            fields.extend((!groups.is_empty()).then(|| format!("kubernetesGroups: {}", json!(groups))));
-            if has(Mapped::MASTERS) {
-                let partition = Arn::parse(arn).map_or("aws", |arn| arn.partition);
-                let policy =
-                    json!(format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"));
-                fields.push(format!("accessPolicies: [{{policyARN: {policy}, accessScope: {{type: cluster}}}}]"));
-            }
+            return Some(AccessEntry { principal_arn, entry_type: Some(entry_type), ..AccessEntry::default() });
         }
-        Some(format!("{{{}}}", fields.join(", ")))
+        // An access entry takes no group of Kubernetes's own (eks:CreateAccessEntry).
+        let groups: Vec<_> = self.groups.iter().flatten().filter(|it| !it.starts_with("system:")).cloned().collect();
+        let partition = Arn::parse(&principal_arn).map_or("aws", |arn| arn.partition);
+        let administrator = AccessPolicy {
+            policy_arn: format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"),
+            access_scope: AccessScope { scope_type: AccessScopeType::Cluster, namespaces: None },
+        };
+        Some(AccessEntry {
+            principal_arn,
+            entry_type: None,
+            kubernetes_username: self.username.clone(),
+            kubernetes_groups: (!groups.is_empty()).then_some(groups),
+            access_policies: has(Mapped::MASTERS).then(|| vec![administrator]),
+        })
     }
 }
 

@@ -7,6 +7,8 @@ use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::declare::{choices, sections};
+use super::{ClusterConfig, FlowLogs, SecurityGroupRule, VpcRoute};
+use crate::FieldPath;
 
 sections! {
     /// The network: one that eksact creates, or your own.
@@ -16,8 +18,24 @@ sections! {
         /// The VPC's range, /16 to /28. Default: `192.168.0.0/16`. For an existing VPC it must match.
         #[schemars(with = "Option<CidrText>")]
         pub cidr: Option<Ipv4Net>,
-        /// The subnets, each under its zone or under a name of your choice.
+        /// More ranges to add to the VPC, for subnets that its first range has no room for.
+        #[serde(rename = "secondaryCIDRs")]
+        #[schemars(with = "Option<Vec<CidrText>>")]
+        pub secondary_cidrs: Option<Vec<Ipv4Net>>,
+        /// More ranges for pods, each split into one subnet for each zone. Running nodes use them with no roll.
+        #[serde(rename = "extraPodCIDRs")]
+        #[schemars(with = "Option<Vec<CidrText>>")]
+        pub extra_pod_cidrs: Option<Vec<Ipv4Net>>,
+        /// The subnets, each under its zone or under a name of your choice. With no ID anywhere, eksact creates them.
         pub subnets: Option<Subnets>,
+        /// More routes for the subnets, such as to a transit gateway.
+        pub routes: Option<Vec<VpcRoute>>,
+        /// AWS services to get a VPC endpoint, such as `s3` or `ecr.api`.
+        pub endpoints: Option<Vec<String>>,
+        /// Inbound rules for the cluster's security group, which the nodes and the control plane are in.
+        pub security_group_rules: Option<Vec<SecurityGroupRule>>,
+        /// Records the VPC's traffic.
+        pub flow_logs: Option<FlowLogs>,
         /// How private subnets reach the internet.
         pub nat: Option<Nat>,
         /// Where the Kubernetes API can be reached from.
@@ -89,6 +107,10 @@ sections! {
         /// The subnet's range.
         #[schemars(with = "Option<CidrText>")]
         pub cidr: Option<Ipv4Net>,
+        /// Has eksact create the subnet in a VPC that it did not lay out. It needs a zone and a `cidr`.
+        pub create: Option<bool>,
+        /// AWS tags for a subnet that eksact creates.
+        pub tags: Option<BTreeMap<String, String>>,
     }
 
     /// How private subnets reach the internet.
@@ -121,6 +143,41 @@ choices! {
     pub enum HostnameType {
         IpName = "ip-name",
         ResourceName = "resource-name",
+    }
+}
+
+/// One entry of `vpc.subnets`.
+#[derive(Debug, Clone)]
+pub struct ListedSubnet<'a> {
+    pub key: &'a str,
+    pub subnet: &'a Subnet,
+    pub public: bool,
+    pub path: FieldPath,
+}
+
+impl ListedSubnet<'_> {
+    /// Its `az`, or its key if that is a zone of the region.
+    pub fn zone(&self, region: &str) -> Option<&str> {
+        let is_zone = self.key.strip_prefix(region).is_some_and(|rest| rest.len() == 1);
+        self.subnet.az.as_deref().or(is_zone.then_some(self.key))
+    }
+}
+
+impl ClusterConfig {
+    /// The public subnets, then the private ones.
+    pub fn subnets(&self) -> impl Iterator<Item = ListedSubnet<'_>> {
+        let all = self.vpc.iter().flat_map(|vpc| &vpc.subnets);
+        all.flat_map(|all| [("public", &all.public), ("private", &all.private)]).flat_map(|(tier, entries)| {
+            entries.iter().flatten().map(move |(key, subnet)| {
+                let path = FieldPath::of("vpc.subnets").key(tier).key(key);
+                ListedSubnet { key, subnet, public: tier == "public", path }
+            })
+        })
+    }
+
+    /// Whether it names an existing VPC, by that VPC's ID or by a subnet's.
+    pub fn borrows_vpc(&self) -> bool {
+        self.vpc.as_ref().is_some_and(|vpc| vpc.id.is_some()) || self.subnets().any(|entry| entry.subnet.id.is_some())
     }
 }
 

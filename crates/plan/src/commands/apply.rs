@@ -12,7 +12,8 @@ use crate::commands::{disruption, foreign, health, in_use, managers, named, upgr
 use crate::core::gates;
 use crate::core::outlook::Outlook;
 use crate::features::{
-    addons, control_plane, device_plugins, groups, identity, karpenter, network, pods, steps, windows,
+    addons, capabilities, control_plane, device_plugins, groups, hybrid, identity, karpenter, network, pods, steps,
+    windows,
 };
 use crate::resolved::{bootstrap, trailing};
 use crate::resources::sequence::Sequence;
@@ -47,6 +48,8 @@ pub fn may_want(spec: &ClusterConfig, scope: &Scope) -> Wants {
         groups::may_want,
         identity::may_want,
         karpenter::may_want,
+        hybrid::may_want,
+        capabilities::may_want,
     ];
     let mut wants = Wants::new(scope);
     features.into_iter().for_each(|may_want| may_want(spec, &mut wants));
@@ -140,7 +143,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Re
     control_plane::expand(cx, &network, cni.resource_controller_need())?;
 
     // These do not read each other's results, so each gets to ask its questions.
-    let pods = pods::expand(cx, &network, &groups, &cni);
+    let pods = pods::expand(cx, &network, &groups, &cni).and(hybrid::expand(cx, &network));
     let uses_outputs = steps::uses_outputs(cx)? || karpenter::uses_outputs(cx);
     let outputs = uses_outputs.then(|| outputs::of(cx, &network, &groups, &cni)).transpose()?.unwrap_or_default();
     let steps = steps::read(cx, &outputs)?;
@@ -149,7 +152,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, hop: Option<KubernetesVersion>) -> Re
     let addons = addons::expand(cx, &groups, &cni);
     let windows = windows::expand(cx, &groups);
     let outlooks = groups::expand(cx, &network, &groups, &cni);
-    let identity = identity::expand(cx);
+    let identity = identity::expand(cx).and(capabilities::expand(cx));
     let mut sequence = Sequence::after(vec![gates::working()]);
     let karpenter = karpenter::expand(cx, (&network, &groups, &cni), &outputs, &mut sequence);
     let late = steps.after_nodes(cx, &mut sequence);

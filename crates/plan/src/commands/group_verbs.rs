@@ -5,7 +5,7 @@ use eksact_model::resources::nodes::{
     GetImage, GetPublicParameter, GetTemplateVersion, LaunchTemplate, Scaling, TemplateRef, group_tags,
 };
 use eksact_model::spec::{KubernetesVersion, UpdateConfig};
-use eksact_model::{Code, Facts, FieldPath, Finding, Ref, Scope, tags};
+use eksact_model::{Code, Facts, FieldPath, Finding, Key, Ref, Scope, tags};
 
 use crate::commands::disruption;
 use crate::commands::finish::{Conclusion, finish};
@@ -52,7 +52,7 @@ pub fn upgrade_nodegroup(scope: &Scope, facts: &Facts, options: &Options, reques
 }
 
 /// `verb` returns what becomes of the generations that it changes.
-fn plan(
+pub(super) fn plan(
     scope: &Scope,
     facts: &Facts,
     options: &Options,
@@ -85,7 +85,11 @@ fn plan(
 }
 
 /// The one generation of the group with this name, in the file or in AWS.
-fn find<'g, 'a>(cx: &Observed<'_>, live: &'g [Generation<'a>], name: &str) -> Result<&'g Generation<'a>, Stop> {
+pub(super) fn find<'g, 'a>(
+    cx: &Observed<'_>,
+    live: &'g [Generation<'a>],
+    name: &str,
+) -> Result<&'g Generation<'a>, Stop> {
     let named = live.iter().find(|one| one.group == name).or(live.iter().find(|one| one.name == name));
     let usable: Vec<_> =
         live.iter().filter(|one| one.is_usable() && named.is_some_and(|named| named.group == one.group)).collect();
@@ -144,20 +148,22 @@ fn scale(cx: &mut PlanBuilder<'_>, all: &[Generation<'_>], request: &Scale) -> R
         Wanted::SelfManaged(wanted) => wanted.scaling = scaling,
     }
     let origin = FieldPath::default();
-    let entry = edit::want(cx, &live.group, &live.name, &wanted, &origin);
-    let key = entry.key();
-    if entry.fields().iter().any(|field| field.name == "failedRoll") {
-        let finding = Finding::error(
-            Code::UnfinishedWork,
-            format!("the last roll of {} failed, and left old nodes among the new", live.group),
-        )
-        .about(&live.group);
-        return cx.refuse(finding.remedy("finish it first: apply the cluster's file, or run eksact upgrade nodegroup"));
-    }
+    let key = want_without_roll(cx, live, &wanted)?;
     if size > is.desired_capacity {
         edit::await_nodes(cx, &live.nodes(), size, &[key], &origin);
     }
     Ok(live.outlook_as(&wanted, Fate::Stays, &origin))
+}
+
+/// Refuses where the step would also finish a roll that failed.
+pub(super) fn want_without_roll(cx: &mut PlanBuilder<'_>, live: &Generation<'_>, wanted: &Wanted) -> Result<Key, Stop> {
+    let entry = edit::want(cx, &live.group, &live.name, wanted, &FieldPath::default());
+    if entry.fields().iter().all(|field| field.name != "failedRoll") {
+        return Ok(entry.key());
+    }
+    let message = format!("the last roll of {} failed, and left old nodes among the new", live.group);
+    let finding = Finding::error(Code::UnfinishedWork, message).about(&live.group);
+    cx.refuse(finding.remedy("finish it first: apply the cluster's file, or run eksact upgrade nodegroup"))
 }
 
 fn upgrade(cx: &mut PlanBuilder<'_>, all: &[Generation<'_>], request: &Upgrade) -> Result<Outlook, Stop> {

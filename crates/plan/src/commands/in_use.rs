@@ -15,6 +15,13 @@ use crate::{Observed, PlanBuilder, Stop};
 
 /// The services that eksact's own roles trust, each without its domain.
 const OWN_SERVICES: [&str; 4] = ["ec2", "eks", "eks-fargate-pods", "pods.eks"];
+/// Those that only the roles whose logical names start so trust.
+const SERVICES_OF_ROLES: [(&str, &str); 4] = [
+    ("capability:", "capabilities.eks"),
+    ("flow-logs", "vpc-flow-logs"),
+    ("hybrid-nodes:ira", "rolesanywhere"),
+    ("hybrid-nodes:ssm", "ssm"),
+];
 
 /// Why each resource stays.
 pub(crate) type Reasons = BTreeMap<Used, String>;
@@ -119,7 +126,8 @@ fn doubt_of_role(cx: &Observed<'_>, role: &Live<Role>, users: &Users) -> Option<
     if !cx.made(&role.tags) {
         return None;
     }
-    if let Some(principal) = foreign_principal(&role.spec.trust) {
+    let own = SERVICES_OF_ROLES.iter().find(|(start, _)| role.name().is_some_and(|name| name.starts_with(start)));
+    if let Some(principal) = foreign_principal(&role.spec.trust, own.map(|(_, service)| *service)) {
         return Some(format!("someone has let {principal} assume it"));
     }
     // A name is chosen so that others can refer to it.
@@ -128,7 +136,7 @@ fn doubt_of_role(cx: &Observed<'_>, role: &Live<Role>, users: &Users) -> Option<
 }
 
 /// A principal that the trust policy allows, and that eksact never writes into one.
-fn foreign_principal(trust: &Value) -> Option<&str> {
+fn foreign_principal<'a>(trust: &'a Value, own: Option<&str>) -> Option<&'a str> {
     fn items(value: &Value) -> &[Value] {
         value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
     }
@@ -136,7 +144,7 @@ fn foreign_principal(trust: &Value) -> Option<&str> {
         let service = name.split_once(".amazonaws.com").map(|(service, _)| service);
         let issuer = Arn::parse(name).and_then(|arn| arn.id_as(OidcProvider::RESOURCE_TYPE));
         issuer.is_some_and(|host| host.starts_with("oidc"))
-            || service.is_some_and(|service| OWN_SERVICES.contains(&service))
+            || service.is_some_and(|service| OWN_SERVICES.contains(&service) || Some(service) == own)
     };
     let allowed = items(&trust["Statement"]).iter().filter(|statement| statement["Effect"] == "Allow");
     let principals = allowed.filter_map(|statement| statement["Principal"].as_object()).flat_map(|of| of.values());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use eksact_model::named::{Named, NamedKind};
 use eksact_model::permissions::{Permission, Setting, Wants, When};
 use eksact_model::resources::addons::Addon;
-use eksact_model::resources::cluster::{Cluster, FargateProfile};
+use eksact_model::resources::cluster::{Capability, Cluster, FargateProfile};
 use eksact_model::resources::iam::{Role, name_in_arn};
 use eksact_model::resources::identity::PodIdentityAssociation;
 use eksact_model::spec::ClusterConfig;
@@ -103,6 +103,7 @@ fn distrust(arn: &str, writes: &[&Converge], facts: &Facts) -> Option<Finding> {
             kind if kind == Cluster::KIND.name && is_at("role") => Some("eks.amazonaws.com"),
             kind if kind == FargateProfile::KIND.name && is_at("role") => Some("eks-fargate-pods.amazonaws.com"),
             kind if kind == PodIdentityAssociation::KIND.name && is_at("role") => Some("pods.eks.amazonaws.com"),
+            kind if kind == Capability::KIND.name && is_at("role") => Some(Capability::SERVICE),
             kind if kind == Addon::KIND.name && is_at("serviceAccountRole") => Some(OIDC),
             _ => None,
         }

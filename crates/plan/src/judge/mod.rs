@@ -12,6 +12,7 @@ mod daemon_sets;
 mod dependents;
 mod evictions;
 mod fargate;
+mod hybrid;
 mod inbound;
 mod interim;
 mod jobs;
@@ -86,6 +87,7 @@ pub(crate) fn judge(plan: &mut Plan, outlooks: &[Outlook], facts: &Facts, option
     access::judge(after, outlooks, survey.as_ref(), &mut verdicts);
     if let Some(survey) = &survey {
         inbound::judge(after, outlooks, &mut verdicts);
+        hybrid::judge(after, survey, &mut verdicts);
         let workloads = survey.cluster.with_idle_daemon_sets();
         next_pods::with(survey, &workloads, |next| {
             judge_pods(after, outlooks, survey, (&workloads, next), &mut verdicts);

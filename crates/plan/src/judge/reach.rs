@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use eksact_model::resources::cluster::{Cluster, FargateProfile};
 use eksact_model::resources::network::{
-    Admission, ListEndpointServices, ListRouteTables, ListSubnets, NatGateway, Peer, Route, RouteTable, RouteTarget,
-    SecurityGroup, Subnet, VpcEndpoint,
+    Admission, IngressRule, ListEndpointServices, ListRouteTables, ListSubnets, NatGateway, Peer, Route, RouteTable,
+    RouteTarget, SecurityGroup, Subnet, VpcEndpoint,
 };
 use eksact_model::workloads::Node;
 use eksact_model::{Code, FieldPath, Finding, Live, Ref, Resource, Unanswered, kind_of, link};
@@ -85,6 +85,7 @@ fn weigh(
     let was = after.live_cluster().map(|live| &live.spec);
     let is_narrowed = was.is_some_and(|was| ranges(was).any(|old| !ranges(&is).any(|new| new.contains(&old))));
     let closes = is_narrowed
+        || after.deleted::<IngressRule>().next().is_some()
         || was
             .is_some_and(|was| (was.private_access, &was.security_groups) != (is.private_access, &is.security_groups));
     let reroutes = after.written::<Route>().iter().any(|it| it.live.is_some())
@@ -121,8 +122,10 @@ fn weigh(
             let message = format!(
                 "the nodes of {name} would have no way out: {subnet} would lose its default route, or the VPC an endpoint that they need"
             );
-            let finding = Finding::error(Code::NoRouteOut, message).about(name).at(FieldPath::of("vpc.nat"));
-            verdicts.report(finding.remedy("keep the NAT gateway, or move these nodes to public subnets first"));
+            let finding = Finding::error(Code::NoRouteOut, message).about(name).at(FieldPath::of("vpc"));
+            verdicts.report(finding.remedy(
+                "keep the NAT gateway, the route or the endpoints, or move these nodes to public subnets first",
+            ));
         }
         let before = was.map_or(Ok(Way::Open), |was| network.way_to_api(&site, was, When::Now))?;
         let is_routed = verdicts.accepts(Code::NoRouteOut, name);
@@ -252,7 +255,7 @@ impl<'a> Network<'a> {
     /// User Guide, "Cluster API server endpoint").
     fn way_to_api(&self, site: &Site<'_>, cluster: &Cluster, when: When) -> Result<Way, Unanswered> {
         if cluster.private_access {
-            return self.private_way(site, cluster);
+            return self.private_way(site, cluster, when);
         }
         let mut way = Way::Open;
         for subnet in &site.subnets {
@@ -288,7 +291,7 @@ impl<'a> Network<'a> {
         Ok(way)
     }
 
-    fn private_way(&self, site: &Site<'_>, cluster: &Cluster) -> Result<Way, Unanswered> {
+    fn private_way(&self, site: &Site<'_>, cluster: &Cluster, when: When) -> Result<Way, Unanswered> {
         let (after, own) = (self.after, &site.security_groups);
         let is_let_in = after.written::<Admission>().iter().any(|it| own.contains(&it.wanted.from));
         if is_let_in || has_cluster_group(after, own) {
@@ -310,7 +313,11 @@ impl<'a> Network<'a> {
         let shared = after.live_cluster().and_then(|live| live.observed.security_group.as_ref());
         let groups: Vec<_> = shared.into_iter().chain(&cluster.security_groups).map(|id| (id, rules_of(id))).collect();
         for (group, rules) in groups {
-            let rules = rules?;
+            let mut rules = rules?;
+            if when == When::Afterwards && Some(group) == shared {
+                after.deleted::<IngressRule>().for_each(|(_, gone)| _ = rules.remove(&gone.spec.rule));
+                rules.extend(after.written::<IngressRule>().into_iter().map(|it| it.wanted.rule));
+            }
             let on_port = rules.iter().filter(|rule| rule.ports.is_none_or(|(from, to)| (from..=to).contains(&443)));
             let admits = |peer: &Peer| match peer {
                 Peer::Group(id) => own.contains(id),

@@ -1,5 +1,6 @@
 //! The Pod Identity associations that the cluster will have.
 
+use eksact_model::resources::iam::Role;
 use eksact_model::resources::identity::PodIdentityAssociation;
 use eksact_model::{Key, Live, spec};
 
@@ -26,4 +27,11 @@ pub(crate) fn staying<'a>(cx: &Planner<'a>) -> Vec<&'a Live<PodIdentityAssociati
             && cx.would_prune(&Key::of::<PodIdentityAssociation>(&live.id))
     };
     unlisted(cx).into_iter().filter(|live| !goes(live)).collect()
+}
+
+/// Whether an association will have this role.
+pub(crate) fn acts_as(cx: &Planner<'_>, role: &Live<Role>) -> bool {
+    let arn = &role.observed.arn;
+    stated(cx).into_iter().flatten().any(|entry| entry.role_arn.as_ref() == Some(arn))
+        || staying(cx).iter().any(|live| live.spec.role == *arn)
 }

@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use crate::{Observed, Planner};
 
-pub(crate) fn name_of(live: &Live<FargateProfile>) -> &str {
+pub fn name_of(live: &Live<FargateProfile>) -> &str {
     live.tags.get(FargateProfile::NAME_TAG).unwrap_or(&live.id)
 }
 

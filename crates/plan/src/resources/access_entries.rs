@@ -3,7 +3,7 @@
 //! An entry is bound to its role's hidden ID, so it does not admit a later role of the same ARN (eks:CreateAccessEntry).
 //! EKS leaves the one that it made for a managed group when the group goes (aws/containers-roadmap#2631).
 
-use eksact_model::resources::cluster::{AccessEntry, Cluster};
+use eksact_model::resources::cluster::{AccessEntry, Capability, Cluster};
 use eksact_model::resources::iam::{GetRoleFacts, IamFacts, Role, name_in_arn};
 use eksact_model::{Arn, Code, Fault, FieldPath, Finding, Key, Live, Resource, Status, Tags, tags};
 
@@ -62,8 +62,8 @@ pub(crate) fn replace<'c>(
     entry.unshown().shown_as(Action::Replace, &Key::of::<AccessEntry>(name), fields)
 }
 
-/// Deletes the entry that EKS made for each node role that the plan deletes. It goes first, while the role still shows
-/// whose it is.
+/// Deletes the entry that EKS made for each role of nodes or of a capability that the plan deletes. It goes first, while
+/// the role still shows whose it is.
 pub(crate) fn remove_with_roles(cx: &mut PlanBuilder<'_>) {
     let removals = cx.removals();
     if removals.iter().any(|live| live.typed::<Cluster>().is_some()) {
@@ -75,7 +75,10 @@ pub(crate) fn remove_with_roles(cx: &mut PlanBuilder<'_>) {
         let is_planned = [Key::of::<AccessEntry>(&entry.id), removal_key(AccessEntry::KIND.name, &entry.id)]
             .iter()
             .any(|key| cx.has_entry(key));
-        if is_planned || entry.spec.is_standard() || tags::manager(&entry.tags).is_some() {
+        if is_planned
+            || (entry.spec.is_standard() && !Capability::may_own(&entry.spec))
+            || tags::manager(&entry.tags).is_some()
+        {
             continue;
         }
         let of_role = removal_key(Role::KIND.name, &role.id);

@@ -22,6 +22,11 @@ const DEFAULT_TAG: &str = "eksact.dev/default-permissions";
 pub(crate) const KNOWN: [(&str, &[&str]); 3] =
     [(VPC_CNI, &["aws-node"]), (EBS, &["ebs-csi-controller-sa"]), (EFS, &["efs-csi-controller-sa", "efs-csi-node-sa"])];
 
+/// Whether eksact chose what this role of an add-on may do.
+pub fn has_default_permissions(role: &eksact_model::Live<Role>) -> bool {
+    role.tags.contains_key(DEFAULT_TAG)
+}
+
 fn known_accounts(name: &str) -> Option<&'static [&'static str]> {
     KNOWN.into_iter().find(|(known, _)| *known == name).map(|(_, accounts)| accounts)
 }
@@ -34,10 +39,8 @@ pub fn for_addon(cx: &mut Planner<'_>, name: &str) -> Result<AddonIdentity, Stop
     let identity = subject.choose(cx)?;
     if entry.is_some_and(|entry| entry.permissions_boundary.is_some()) && !subject.has_role_of_ours(cx, &identity) {
         let finding =
-            Finding::error(Code::NoEffect, format!("eksact makes no role for {name} that this boundary could go on"))
-                .about(name);
-        let remedy = "give the add-on attachPolicyARNs, or remove the boundary";
-        return cx.refuse(finding.at(subject.origin.key("permissionsBoundary")).remedy(remedy));
+            Finding::note(Code::NoEffect, format!("eksact makes no role for {name} that this boundary could go on"));
+        cx.report(finding.about(name).at(subject.origin.key("permissionsBoundary")));
     }
     Ok(identity)
 }
@@ -82,6 +85,18 @@ impl Subject<'_> {
         }
         if let Some(associations) = associations.filter(|_| !drops_associations) {
             return self.stated_associations(cx, associations);
+        }
+
+        // EKS writes the role of an add-on that has one, so the service account's role must reach it through EKS.
+        let has_role = self.live.is_some_and(|live| live.service_account_role.is_some()) && !has_associations;
+        if let Some(account) = self.stated_account(cx).filter(|_| has_role) {
+            let own = || pod_roles::link(&Purpose::ServiceAccount.logical(&account.metadata.full_name()));
+            let is_ours = !addons::live(cx, self.name).is_some_and(|live| cx.inherits(&live.tags));
+            if is_ours {
+                return Ok(through_oidc(Some(
+                    account.attach_role_arn.as_ref().map_or_else(own, |arn| pod_roles::named(cx, arn)),
+                )));
+            }
         }
 
         let is_open = !self.has_chosen_role(cx) && !self.is_served_by_iam_section(cx);
@@ -160,6 +175,13 @@ impl Subject<'_> {
             iam().flat_map(|iam| iam.service_accounts.iter().flatten()).filter(|entry| entry.role_only != Some(true));
         let associations = iam().flat_map(|iam| iam.pod_identity_associations.iter().flatten());
         accounts.map(|entry| entry.metadata.full_name()).chain(associations.map(|entry| entry.full_name())).any(is_its)
+    }
+
+    /// The entry of `iam.serviceAccounts` for its first service account.
+    fn stated_account<'a>(&self, cx: &Planner<'a>) -> Option<&'a spec::ServiceAccount> {
+        let name = format!("kube-system/{}", known_accounts(self.name)?.first()?);
+        let mut accounts = cx.spec.iam.as_ref()?.service_accounts.iter().flatten();
+        accounts.find(|entry| entry.role_only != Some(true) && entry.metadata.full_name() == name)
     }
 
     fn usual_permissions(&self, cx: &Planner<'_>) -> Option<Permissions> {

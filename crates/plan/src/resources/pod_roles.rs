@@ -117,6 +117,13 @@ pub(crate) fn trust_pod_identity() -> Value {
     Role::trust_service("pods.eks.amazonaws.com", &ASSUME)
 }
 
+/// For the role of a service account that has moved to Pod Identity. Its running pods still need the trust that it has.
+pub(crate) fn also_trust_pod_identity(trust: &mut Value) {
+    if let Some(statements) = trust["Statement"].as_array_mut() {
+        statements.push(trust_pod_identity()["Statement"][0].take());
+    }
+}
+
 /// Returns the link to its ARN. Other accounts may trust that ARN, so a live role keeps its name.
 pub(crate) fn want(
     cx: &mut Planner<'_>,

@@ -12,7 +12,7 @@ fn site(case: &str) -> Scenario {
 #[test]
 fn zones_and_the_block_are_sticky_and_cannot_change() {
     assert_eq!(Scenario::new("plain", "bare-file").changes(), NO_CHANGES);
-    Scenario::new("plain", "other-zones").assert_refused(&["zones is fixed"]);
+    Scenario::new("plain", "other-zones").assert_refused(&["takes no zone away"]);
     Scenario::new("plain", "other-block").assert_refused(&["never replaced"]);
 }
 
@@ -41,7 +41,7 @@ fn the_budget_refuses_what_cannot_fit_now_and_warns_of_what_cannot_later() {
     assert_says(&site("small-subnets").sound(), Note, roomy);
     assert_says(&site("small-subnets-for-the-maximum").sound(), Warning, "180 addresses during a roll");
     site("small-subnets-for-the-start")
-        .assert_refused(&["has 123 addresses free, and the nodes to start need 130", "kubernetes.io/role/cni"]);
+        .assert_refused(&["has 123 addresses free, and the nodes to start need 130", "vpc.extraPodCIDRs"]);
     assert_eq!(messages(&site("small-subnets-beside-spare-ones").sound(), Warning), "");
 }
 

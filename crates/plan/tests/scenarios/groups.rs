@@ -17,7 +17,7 @@ fn a_group_that_could_not_work_is_refused_at_its_line() {
         ("group-of-two-architectures", "m6g.large is Arm and m5.large is x86"),
         ("group-of-two-accelerators", "needs the NVIDIA image"),
         ("group-whose-selector-fits-nothing", "fits the selector"),
-        ("group-whose-selector-fits-too-much", "a group takes at most 20"),
+        ("group-whose-selector-fits-too-much", "it may select at most 40"),
         ("group-whose-selector-is-malformed", "is not a regular expression"),
         ("group-with-no-fabric-adapter", "m5.large has no Elastic Fabric Adapter"),
         ("group-with-several-adapters", "no public address to a node with several adapters"),

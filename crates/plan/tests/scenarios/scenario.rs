@@ -201,7 +201,10 @@ impl Scenario {
             "plan" | "apply" => eksact_plan::plan(spec.unwrap(), scope, facts, options),
             "adopt" => adoption::plan(spec.unwrap(), scope, facts, options),
             "destroy" => teardown::plan(scope, spec, facts, options),
-            "delete nodegroup" => orders::delete_nodegroups(scope, facts, options, &[group()]),
+            "delete nodegroup" => {
+                let parts = vec![orders::Part::NodeGroup(group())];
+                orders::delete(scope, facts, options, &orders::Deletion { parts, must_exist: false })
+            }
             "upgrade cluster" => {
                 verbs::upgrade_cluster(scope, facts, options, command.value("--version"), command.has("--force"))
             }

@@ -1,6 +1,7 @@
 //! A mirror: a snapshot's cluster, built again in the sandbox under its real IDs, with its nodes and pods where they were.
 
 mod copying;
+mod held;
 mod iam;
 mod network;
 mod nodes;

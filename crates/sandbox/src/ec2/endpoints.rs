@@ -156,11 +156,13 @@ impl Endpoint {
 }
 
 impl State {
-    /// Whether the service's usual name leads to an endpoint from within the VPC.
-    pub fn has_endpoint(&self, vpc_id: &str, service: &str) -> bool {
+    /// Whether the service's usual name leads to an endpoint from this subnet. A gateway endpoint serves only its own
+    /// route tables (Amazon VPC User Guide, "Gateway VPC endpoints").
+    pub fn has_endpoint(&self, subnet_id: &str, service: &str) -> bool {
+        let Some(table) = self.route_table_of(subnet_id) else { return false };
         self.any(|it: &Endpoint| {
-            let leads = !it.route_tables.is_empty() || (it.private_dns && !it.subnets.is_empty());
-            it.vpc_id == vpc_id && it.service == service && it.state == "available" && leads
+            let leads = it.route_tables.contains(&table.id) || (it.private_dns && !it.subnets.is_empty());
+            it.vpc_id == table.vpc_id && it.service == service && it.state == "available" && leads
         })
     }
 }

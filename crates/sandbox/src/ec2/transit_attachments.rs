@@ -80,11 +80,12 @@ fn check_subnets(ec2: &State, vpc_id: &str, kept: &[String], added: &[String]) -
     Ok(())
 }
 
-fn connect(cloud: &mut Cloud, subnets: Vec<String>) -> AwsResult<BTreeMap<String, String>> {
+/// The description is as Cloud Custodian's `get_eni_resource_type` and published listings have it.
+fn connect(cloud: &mut Cloud, id: &str, subnets: Vec<String>) -> AwsResult<BTreeMap<String, String>> {
     let interfaces = subnets.into_iter().map(|subnet_id| {
         let new = NewInterface {
             subnet_id: subnet_id.clone(),
-            description: "Network Interface for Transit Gateway Attachment".to_owned(),
+            description: format!("Network Interface for Transit Gateway Attachment {id}"),
             kind: "transit_gateway".to_owned(),
             requester: Some("amazon-tgw".to_owned()),
             ..NewInterface::default()
@@ -127,11 +128,13 @@ fn create(call: Call) -> AwsResult<Value> {
         refuse!("DuplicateTransitGatewayAttachment", "{gateway_id} has non-deleted attachments with the same VPC ID.");
     }
     check_subnets(cloud.ec2, &vpc_id, &[], &subnets)?;
-    let (interfaces, created_at) = (connect(cloud, subnets)?, cloud.now);
+    let (interfaces, created_at) = (BTreeMap::new(), cloud.now);
     let tags = tags.into_values().next().unwrap_or_default();
     // What a mirror copies was finished long ago.
     let state = if cloud.eks.mirroring.is_loading() { "available" } else { "pending" };
     let id = add(cloud, tags, |_| TransitAttachment { gateway_id, vpc_id, state, interfaces, created_at });
+    let connected = connect(cloud, &id, subnets).inspect_err(|_| drop(cloud.ec2.transit_attachments.remove(&id)))?;
+    cloud.ec2.transit_attachments.entry(id.clone()).and_modify(|made| made.interfaces = connected);
     settle(cloud, "ec2:CreateTransitGatewayVpcAttachment", id, "available", Vec::new())
 }
 
@@ -145,7 +148,7 @@ fn modify(call: Call) -> AwsResult<Value> {
         refuse!("InvalidParameterValue", "A subnet to remove is not one of {id}.");
     };
     check_subnets(cloud.ec2, &next.vpc_id, &Vec::from_iter(next.interfaces.keys().cloned()), &added)?;
-    next.interfaces.extend(connect(cloud, added)?);
+    next.interfaces.extend(connect(cloud, &id, added)?);
     cloud.ec2.transit_attachments.insert(id.clone(), TransitAttachment { state: "modifying", ..next });
     settle(cloud, "ec2:ModifyTransitGatewayVpcAttachment", id, "available", freed)
 }

@@ -130,6 +130,12 @@ pub fn helm() -> Result<PathBuf, BinariesError> {
     }
 }
 
+/// The `kubectl` that came with a control plane in the sandbox's cache, unless `PATH` has one.
+pub fn kubectl_off_path() -> Option<PathBuf> {
+    let cached = || PACKAGED.rev().find_map(|minor| locate("kubectl", &installed(&format!("1.{minor}"))?));
+    locate("kubectl", &search_path()).is_none().then(cached).flatten()
+}
+
 /// The kubelet of 1.`minor`, or the last that is packaged, with its version. It comes with the servers of that version.
 pub(super) fn cached_kubelet(minor: u32) -> Option<(PathBuf, u32)> {
     let servers = cached(minor.min(*PACKAGED.end()))?;

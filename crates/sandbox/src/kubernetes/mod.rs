@@ -13,7 +13,7 @@ mod webhook;
 
 pub(crate) use api::{Api, ApiError, path_of};
 pub(crate) use binaries::{Binaries, binaries};
-pub use binaries::{BinariesError, ensure_binaries, helm};
+pub use binaries::{BinariesError, ensure_binaries, helm, kubectl_off_path};
 pub(crate) use control_plane::{ControlPlane, Settings, Tuning};
 pub(crate) use gate::Gate;
 pub use json::workload_of;

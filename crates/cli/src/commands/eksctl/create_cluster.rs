@@ -4,19 +4,22 @@ use std::path::PathBuf;
 
 use clap::Args;
 use eksact::Config;
-use eksact::unstable::eksctl::{Target, cluster, flags};
-use eksact::unstable::spec::{ClusterConfig, ClusterIam, Metadata, Nat, Vpc};
+use eksact::unstable::eksctl::{Target, catalogue, cluster, flags};
+use eksact::unstable::spec::{
+    AutoModeConfig, ClusterConfig, ClusterIam, Metadata, Nat, NodeGroup, Subnet, Subnets, UpgradePolicy, Vpc,
+};
 use eksact::unstable::spec_of;
 use serde_json::json;
 
-use super::group_flags::GroupFlags;
-use super::values::{list, map, pair, section};
-use super::{Name, RunArgs, TargetArgs};
-use crate::cloud::CloudArgs;
+use super::group_flags::{GroupFlags, PluginFlags};
+use super::kubeconfig_flags::KubeconfigFlags;
+use super::values::{generated_name, list, map, pair, section};
+use super::{Name, RunArgs, TargetArgs, note};
+use crate::cloud::{Cloud, CloudArgs};
 use crate::commands::after_apply::AfterApply;
 use crate::commands::apply;
 use crate::failure::Failure;
-use crate::{kubeconfig, streams};
+use crate::streams;
 
 /// The flags of `create cluster`.
 #[derive(Debug, Args)]
@@ -34,15 +37,13 @@ pub struct Cluster {
     /// Let the file's commands run on this machine
     #[arg(long)]
     allow_commands: bool,
-    /// The kubeconfig to add the cluster to [default: the first in KUBECONFIG, or ~/.kube/config]
-    #[arg(long, value_name = "PATH")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    kubeconfig: KubeconfigFlags,
+    #[command(flatten)]
+    plugins: PluginFlags,
     /// With =false, write no kubeconfig
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     write_kubeconfig: Option<bool>,
-    /// With =false, leave the current context as it is
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    set_kubeconfig_context: Option<bool>,
     #[command(flatten)]
     pub run_args: RunArgs,
     #[command(flatten)]
@@ -52,7 +53,7 @@ pub struct Cluster {
 /// What `create cluster` takes in place of a file.
 #[derive(Debug, Args)]
 struct ClusterFlags {
-    /// The Kubernetes version
+    /// The Kubernetes version, or latest
     #[arg(long, conflicts_with = "config_file")]
     version: Option<String>,
     /// The VPC's zones
@@ -71,6 +72,21 @@ struct ClusterFlags {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     #[arg(conflicts_with = "config_file")]
     with_oidc: Option<bool>,
+    /// Existing private subnets
+    #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "config_file")]
+    vpc_private_subnets: Vec<String>,
+    /// Existing public subnets
+    #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "config_file")]
+    vpc_public_subnets: Vec<String>,
+    /// STANDARD or EXTENDED
+    #[arg(long, value_name = "TYPE", conflicts_with = "config_file")]
+    support_type: Option<String>,
+    /// Run the namespaces default and kube-system on Fargate, with no node group unless --managed is given
+    #[arg(long, conflicts_with = "config_file")]
+    fargate: bool,
+    /// Use Auto Mode, with no node group
+    #[arg(long, conflicts_with_all = ["config_file", "GroupFlags", "nodegroup_name", "fargate"])]
+    enable_auto_mode: bool,
     /// The node group's name [default: ng-1]
     #[arg(long, value_name = "NAME", conflicts_with = "config_file")]
     nodegroup_name: Option<String>,
@@ -81,8 +97,14 @@ struct ClusterFlags {
 
 impl Cluster {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
-        let (cloud, target) = TargetArgs::required(&self.name, self.config_file)?.open(cloud).await?;
-        let config = self.contents.config(&target, self.group).map_err(|it| it.with_cluster(&target.cluster))?;
+        let name = self.name.given().or_else(|| self.config_file.is_empty().then(|| generated_name("cluster")));
+        if let Some(name) = name.as_ref().filter(|_| self.name.given().is_none()) {
+            note(&format!("the cluster is named {name}"));
+        }
+        let (cloud, target) = TargetArgs { cluster: name, config_file: self.config_file }.open(cloud).await?;
+        let config =
+            self.contents.config(&cloud, &target, self.group).await.map_err(|it| it.with_cluster(&target.cluster))?;
+        let config = self.plugins.on(&target, config)?;
         let goal = apply::goal(&config)?;
         if self.dry_run {
             return match self.run_args.output.is_json() {
@@ -91,7 +113,7 @@ impl Cluster {
             };
         }
         let wants_kubeconfig = self.write_kubeconfig != Some(false);
-        let kubeconfig = wants_kubeconfig.then(|| kubeconfig::choose(&cloud, self.kubeconfig)).transpose()?;
+        let kubeconfig = wants_kubeconfig.then(|| self.kubeconfig.choose(&cloud, &target.cluster)).transpose()?;
         cloud.read(cluster::require_absent(&cloud.client, &target.cluster)).await?;
 
         let plan = self.run_args.plan(&cloud, goal).await?;
@@ -100,32 +122,51 @@ impl Cluster {
         execution.show().await?;
         let mut finished = execution.run().await;
         if let Some(failure) = &mut finished.failure {
-            failure.remedy = Some("to resume, add --dry-run and pipe that to `eksact apply -f -`".to_owned());
+            failure.remedy =
+                Some(format!("to resume {}, add --dry-run and pipe that to `eksact apply -f -`", target.cluster.name));
         }
-        let switch_context = self.set_kubeconfig_context != Some(false);
-        let after = AfterApply { config: Some(config), kubeconfig, switch_context, aws_only: self.run_args.aws_only };
+        let after = AfterApply { config: Some(config), kubeconfig, aws_only: self.run_args.aws_only };
         after.conclude(&execution, finished).await
     }
 }
 
 impl ClusterFlags {
-    fn config(self, target: &Target, group: GroupFlags) -> Result<Config, Failure> {
+    async fn config(self, cloud: &Cloud, target: &Target, group: GroupFlags) -> Result<Config, Failure> {
         match &target.file {
             Some(_) if self.without_nodegroup => return Ok(cluster::without_node_groups(target)?),
             Some(file) => return Ok(file.clone()),
             None => {}
         }
-        let version = self.version.as_deref().map(flags::version).transpose()?;
-        let cidr = self.vpc_cidr.as_deref().map(flags::vpc_cidr).transpose()?;
-        let gateway = self.vpc_nat_mode.as_deref().map(flags::nat_mode).transpose()?;
+        let version = match self.version.as_deref() {
+            Some("latest") => cloud.read(catalogue::latest_version(&cloud.client, &target.cluster.region)).await?,
+            stated => flags::field("metadata.version", stated.filter(|it| !["auto", "default"].contains(it)))?,
+        };
+        let cidr = flags::field("vpc.cidr", self.vpc_cidr.as_deref())?;
+        let gateway = flags::field("vpc.nat.gateway", self.vpc_nat_mode.as_deref())?;
+        let support_type = flags::field("upgradePolicy.supportType", self.support_type.as_deref())?;
+        let by_id = |ids: Vec<String>| {
+            Some(list(ids)?.into_iter().map(|id| (id.clone(), Subnet { id: Some(id), ..Subnet::default() })).collect())
+        };
+        let subnets =
+            section(Subnets { private: by_id(self.vpc_private_subnets), public: by_id(self.vpc_public_subnets) });
+        let has_group = !(self.without_nodegroup || self.enable_auto_mode || self.fargate && !group.states_kind());
         let sections = ClusterConfig {
+            upgrade_policy: section(UpgradePolicy { support_type }),
+            fargate_profiles: self.fargate.then(|| vec![cluster::default_fargate_profile()]),
+            auto_mode_config: self
+                .enable_auto_mode
+                .then(|| AutoModeConfig { enabled: Some(true), ..Default::default() }),
             metadata: Metadata { version, tags: map(self.tags), ..Metadata::default() },
             availability_zones: list(self.zones),
-            vpc: section(Vpc { cidr, nat: section(Nat { gateway }), ..Vpc::default() }),
+            vpc: section(Vpc { cidr, subnets, nat: section(Nat { gateway }), ..Vpc::default() }),
             iam: section(ClusterIam { with_oidc: self.with_oidc, ..ClusterIam::default() }),
             ..ClusterConfig::default()
         };
-        let group = (!self.without_nodegroup).then(|| group.entry(self.nodegroup_name)).transpose()?;
-        Ok(cluster::create(target, sections, group)?)
+        let (kind, group) = group.entry(self.nodegroup_name)?;
+        if !has_group && group != NodeGroup::default() {
+            return Err(Failure::new("with --fargate there is no node group for these flags")
+                .remedy("add --managed to have one"));
+        }
+        Ok(cluster::create(target, sections, has_group.then_some((kind, group)))?)
     }
 }

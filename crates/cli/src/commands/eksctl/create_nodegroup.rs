@@ -5,7 +5,7 @@ use eksact::unstable::eksctl::node_groups;
 use eksact::unstable::spec::NodeGroup;
 
 use super::filter::FilterArgs;
-use super::group_flags::GroupFlags;
+use super::group_flags::{GroupFlags, PluginFlags};
 use super::values::{list, map, pair};
 use super::{Name, RunArgs, TargetArgs, name_with_file, note};
 use crate::cloud::CloudArgs;
@@ -28,6 +28,11 @@ pub struct Nodegroup {
     /// The IDs of the nodes' subnets
     #[arg(long, value_name = "IDS", value_delimiter = ',', conflicts_with = "config_file")]
     subnet_ids: Vec<String>,
+    /// The cluster's version, which new nodes always have
+    #[arg(long, conflicts_with = "config_file")]
+    version: Option<String>,
+    #[command(flatten)]
+    plugins: PluginFlags,
     /// Print the ClusterConfig, and make nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,14 +45,15 @@ pub struct Nodegroup {
 impl Nodegroup {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
         let (cloud, target) = self.target.open(cloud).await?;
+        if let Some(version) = &self.version {
+            cloud.read(node_groups::require_version(&cloud.client, &target, version)).await?;
+        }
         let config = match (&target.file, self.name.given()) {
             (Some(_), Some(_)) => return Err(name_with_file()),
             (Some(_), None) => {
                 let filter = self.filter.into();
                 let partial = cloud.read(node_groups::create_of_file(&cloud.client, &target, &filter)).await?;
-                for name in &partial.existing {
-                    note(&format!("the node group {name} exists and is left as it is; `eksact apply` changes it"));
-                }
+                partial.notes.iter().for_each(|message| note(message));
                 partial.config
             }
             (None, name) => {
@@ -56,6 +62,7 @@ impl Nodegroup {
                 cloud.read(node_groups::create(&cloud.client, &target, kind, group)).await?
             }
         };
+        let config = self.plugins.on(&target, config)?;
         if self.dry_run {
             apply::goal(&config)?;
             return streams::data(config.text());

@@ -7,7 +7,7 @@ use eksact::unstable::eksctl::Filter;
 #[derive(Debug, Args)]
 pub struct FilterArgs {
     /// With -f, only the names that match, such as 'web-*,batch'
-    #[arg(long, value_name = "GLOBS", value_delimiter = ',', value_parser = glob, conflicts_with = "cluster")]
+    #[arg(long, alias = "only", value_name = "GLOBS", value_delimiter = ',', value_parser = glob, conflicts_with = "cluster")]
     include: Vec<String>,
     /// With -f, not the names that match
     #[arg(long, value_name = "GLOBS", value_delimiter = ',', value_parser = glob, conflicts_with = "cluster")]

@@ -1,26 +1,43 @@
-//! `eksact create iamserviceaccount`, `create iamidentitymapping` and `utils associate-iam-oidc-provider`.
+//! `eksact create` and `update iamserviceaccount`, `create iamidentitymapping` and `utils associate-iam-oidc-provider`.
 
 use clap::Args;
-use eksact::unstable::eksctl::identities;
+use eksact::unstable::eksctl::{flags, identities};
 use eksact::unstable::spec::{self, IdentityMapping, ServiceAccountMetadata};
 
 use super::filter::FilterArgs;
 use super::values::{list, map, pair};
-use super::{RunArgs, TargetArgs, missing};
+use super::{Approval, RunArgs, TargetArgs, missing, or_name, required};
 use crate::cloud::CloudArgs;
 use crate::failure::Failure;
 
-/// The flags of `create iamserviceaccount`.
+/// The flags that name a service account.
 #[derive(Debug, Args)]
-pub struct ServiceAccount {
-    #[command(flatten)]
-    target: TargetArgs,
+pub struct Account {
     /// The service account's name
     #[arg(long, conflicts_with = "config_file")]
     name: Option<String>,
     /// Its namespace [default: default]
     #[arg(long, conflicts_with = "config_file")]
     namespace: Option<String>,
+}
+
+impl Account {
+    pub fn required(self) -> Result<ServiceAccountMetadata, Failure> {
+        Ok(ServiceAccountMetadata {
+            name: required("--name", self.name)?,
+            namespace: self.namespace,
+            ..Default::default()
+        })
+    }
+}
+
+/// The flags of `create iamserviceaccount`.
+#[derive(Debug, Args)]
+pub struct ServiceAccount {
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    account: Account,
     /// Policies for its role
     #[arg(long, value_name = "ARN", value_delimiter = ',', conflicts_with = "config_file")]
     attach_policy_arn: Vec<String>,
@@ -33,6 +50,9 @@ pub struct ServiceAccount {
     /// Make the role, and leave the ServiceAccount to something else
     #[arg(long, conflicts_with = "config_file")]
     role_only: bool,
+    /// The names of the service accounts that may assume the role, with * and ?
+    #[arg(long, value_name = "PATTERN", conflicts_with = "config_file")]
+    subject_pattern: Option<String>,
     /// AWS tags for the role
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = pair, conflicts_with = "config_file")]
     tags: Vec<(String, String)>,
@@ -41,42 +61,78 @@ pub struct ServiceAccount {
     override_existing_serviceaccounts: bool,
     #[command(flatten)]
     filter: FilterArgs,
-    /// Make the change. Without this it is only shown
-    #[arg(long)]
-    approve: bool,
+    #[command(flatten)]
+    approval: Approval,
     #[command(flatten)]
     pub run_args: RunArgs,
 }
 
 impl ServiceAccount {
-    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+    pub async fn create(self, cloud: CloudArgs) -> Result<(), Failure> {
         let (cloud, target) = self.target.open(cloud).await?;
-        let config = if target.file.is_some() {
-            identities::create_service_accounts_of_file(&target, &self.filter.into())?
+        let accounts = if target.file.is_some() {
+            identities::service_accounts_of_file(&target, &self.filter.into())?
         } else {
-            let name = self.name.ok_or_else(|| missing("--name"))?;
-            let account = spec::ServiceAccount {
-                metadata: ServiceAccountMetadata { name, namespace: self.namespace, ..Default::default() },
+            vec![spec::ServiceAccount {
+                metadata: self.account.required()?,
                 attach_policy_arns: list(self.attach_policy_arn),
                 attach_role_arn: self.attach_role_arn,
                 role_name: self.role_name,
                 role_only: self.role_only.then_some(true),
+                subject_pattern: self.subject_pattern,
                 tags: map(self.tags),
                 ..Default::default()
-            };
-            identities::create_service_account(&target, account)?
+            }]
         };
-        self.run_args.apply_partial(&cloud, &config, self.approve).await
+        self.run_args
+            .apply_partial(&cloud, &identities::create_service_accounts(&target, accounts)?, self.approval.approve)
+            .await
+    }
+}
+
+/// The flags of `update iamserviceaccount`.
+#[derive(Debug, Args)]
+pub struct Policies {
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    account: Account,
+    /// The policies that its role has from now on
+    #[arg(long, value_name = "ARN", value_delimiter = ',', conflicts_with = "config_file")]
+    attach_policy_arn: Vec<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    approval: Approval,
+    #[command(flatten)]
+    run_args: RunArgs,
+}
+
+impl Policies {
+    pub async fn update(self, cloud: CloudArgs) -> Result<(), Failure> {
+        let (cloud, target) = self.target.open(cloud).await?;
+        let accounts = if target.file.is_some() {
+            identities::service_accounts_of_file(&target, &self.filter.into())?
+        } else {
+            let (name, policies) = (self.account.required()?.full_name(), list(self.attach_policy_arn));
+            let attach_policy_arns = Some(required("--attach-policy-arn", policies)?);
+            let live = cloud.read(identities::service_account(&cloud.client, &target, &name)).await?;
+            vec![spec::ServiceAccount { attach_policy_arns, ..live }]
+        };
+        self.run_args
+            .apply_partial(&cloud, &identities::create_service_accounts(&target, accounts)?, self.approval.approve)
+            .await
     }
 }
 
 /// The flags of `create iamidentitymapping`.
 #[derive(Debug, Args)]
+#[command(mut_arg("cluster", or_name))]
 pub struct Mapping {
     #[command(flatten)]
     target: TargetArgs,
     /// The IAM role or user
-    #[arg(long, conflicts_with = "config_file")]
+    #[arg(long, alias = "role", conflicts_with = "config_file")]
     arn: Option<String>,
     /// Its Kubernetes groups
     #[arg(long, value_delimiter = ',', conflicts_with = "config_file")]
@@ -87,6 +143,12 @@ pub struct Mapping {
     /// An account whose users are all mapped
     #[arg(long, value_name = "ID", conflicts_with = "config_file")]
     account: Option<String>,
+    /// An AWS service to let in: emr-containers
+    #[arg(long, value_name = "NAME", conflicts_with = "config_file")]
+    service_name: Option<String>,
+    /// The namespace that the service may use
+    #[arg(long, conflicts_with = "config_file")]
+    namespace: Option<String>,
     /// Always so: an ARN has one entry, and this command replaces it
     #[arg(long, conflicts_with = "config_file")]
     no_duplicate_arns: bool,
@@ -99,8 +161,8 @@ impl Mapping {
         let (cloud, target) = self.target.open(cloud).await?;
         let config = if target.file.is_some() {
             identities::create_mappings_of_file(&target)?
-        } else if self.arn.is_none() && self.account.is_none() {
-            return Err(missing("--arn or --account"));
+        } else if self.arn.is_none() && self.account.is_none() && self.service_name.is_none() {
+            return Err(missing("--arn, --account or --service-name"));
         } else {
             let mapping = IdentityMapping {
                 arn: self.arn,
@@ -108,7 +170,8 @@ impl Mapping {
                 username: self.username,
                 account: self.account,
                 no_duplicate_arns: self.no_duplicate_arns.then_some(true),
-                ..Default::default()
+                service_name: flags::field("iamIdentityMappings.serviceName", self.service_name.as_deref())?,
+                namespace: self.namespace,
             };
             identities::create_mapping(&target, mapping)?
         };
@@ -118,12 +181,12 @@ impl Mapping {
 
 /// The flags of `utils associate-iam-oidc-provider`.
 #[derive(Debug, Args)]
+#[command(mut_arg("cluster", or_name))]
 pub struct OidcProvider {
     #[command(flatten)]
     target: TargetArgs,
-    /// Make the change. Without this it is only shown
-    #[arg(long)]
-    approve: bool,
+    #[command(flatten)]
+    approval: Approval,
     #[command(flatten)]
     pub run_args: RunArgs,
 }
@@ -131,6 +194,6 @@ pub struct OidcProvider {
 impl OidcProvider {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
         let (cloud, target) = self.target.open(cloud).await?;
-        self.run_args.apply_partial(&cloud, &identities::associate_oidc_provider(&target)?, self.approve).await
+        self.run_args.apply_partial(&cloud, &identities::associate_oidc_provider(&target)?, self.approval.approve).await
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use clap::Args;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use eksact::unstable::eksctl::Partial;
 use eksact::unstable::live;
 use eksact::{Config, Goal, Plan, PlanOptions};
 
@@ -27,8 +28,9 @@ pub struct RunArgs {
     /// Skip what needs the Kubernetes API
     #[arg(long)]
     pub aws_only: bool,
-    #[arg(short, long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    wait: Option<bool>,
+    /// Set by the verbs that run the user's own programs.
+    #[arg(skip)]
+    pub runs_commands: bool,
     #[command(flatten)]
     detail: Detail,
     #[command(flatten)]
@@ -36,8 +38,13 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
+    /// The `-o` that was given, if the command has these flags.
+    pub fn output_of(command: &Command, matches: &ArgMatches) -> Option<Output> {
+        command.get_groups().find(|group| Some(group.get_id()) == Self::group_id().as_ref())?;
+        Output::from_arg_matches(matches).ok()
+    }
+
     pub async fn plan(&self, cloud: &Cloud, goal: Goal) -> Result<Plan, Failure> {
-        refuse_not_waiting(self.wait)?;
         interrupt::after(self.timeout, &cloud.cancellation);
         let mut options = PlanOptions::default();
         options.aws_only = self.aws_only;
@@ -45,14 +52,9 @@ impl RunArgs {
     }
 
     pub fn execution<'a>(&self, cloud: &'a Cloud, plan: &'a Plan) -> Execution<'a> {
-        Execution {
-            cloud,
-            plan,
-            plan_kind: PlanKind::Change,
-            detail: self.detail,
-            output: self.output,
-            options: self.safeguards.options(),
-        }
+        let mut options = self.safeguards.options();
+        options.allow_commands = self.runs_commands;
+        Execution { cloud, plan, plan_kind: PlanKind::Change, detail: self.detail, output: self.output, options }
     }
 
     /// Plans, and runs the plan if it is approved.
@@ -62,19 +64,33 @@ impl RunArgs {
 
     /// Applies a partial file. The cluster must exist, since a mistyped name would otherwise create one.
     pub async fn apply_partial(&self, cloud: &Cloud, config: &Config, is_approved: bool) -> Result<(), Failure> {
+        self.run_or_preview(cloud, &self.plan_partial(cloud, config).await?, is_approved).await
+    }
+
+    async fn plan_partial(&self, cloud: &Cloud, config: &Config) -> Result<Plan, Failure> {
         let goal = apply::goal(config)?;
         cloud.read(live::existing_cluster(&cloud.client, goal.cluster())).await?;
         let mut plan = self.plan(cloud, goal).await?;
         // A partial file leaves most of the cluster unlisted, and these commands have no --prune, so that list is not
         // shown.
         plan.unlisted.clear();
-        self.run_or_preview(cloud, &plan, is_approved).await
+        Ok(plan)
+    }
+
+    /// [`Self::run_first`], for a partial file.
+    pub async fn apply_first(&self, cloud: &Cloud, config: &Config) -> Result<(), Failure> {
+        self.run_first(cloud, &self.plan_partial(cloud, config).await?).await
+    }
+
+    /// The same, after saying what it leaves as it is.
+    pub async fn apply_noting(&self, cloud: &Cloud, partial: &Partial, is_approved: bool) -> Result<(), Failure> {
+        partial.notes.iter().for_each(|message| super::note(message));
+        self.apply_partial(cloud, &partial.config, is_approved).await
     }
 
     /// Runs the first of a command's two goals. It prints a report only if it fails, since the second prints one.
-    pub async fn run_first(&self, cloud: &Cloud, goal: Goal) -> Result<(), Failure> {
-        let plan = self.plan(cloud, goal).await?;
-        let mut execution = self.execution(cloud, &plan);
+    pub async fn run_first(&self, cloud: &Cloud, plan: &Plan) -> Result<(), Failure> {
+        let mut execution = self.execution(cloud, plan);
         execution.show().await?;
         let finished = execution.run().await;
         if finished.failure.is_some() { execution.conclude(finished, []) } else { Ok(()) }
@@ -98,7 +114,10 @@ impl RunArgs {
     }
 }
 
-pub fn refuse_not_waiting(wait: Option<bool>) -> Result<(), Failure> {
-    let refusal = Failure::new("--wait=false is not supported: eksact always sees a change through");
-    if wait == Some(false) { Err(refusal.remedy("drop the flag")) } else { Ok(()) }
+/// The flag of a verb that otherwise only shows its plan.
+#[derive(Debug, Args)]
+pub struct Approval {
+    /// Make the change. Without this it is only shown
+    #[arg(long)]
+    pub approve: bool,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use eksact::unstable::eksctl::{cluster, node_groups};
 
-use super::{Name, RunArgs, TargetArgs, missing};
+use super::{Approval, Name, RunArgs, TargetArgs, missing};
 use crate::cloud::CloudArgs;
 use crate::failure::Failure;
 
@@ -33,9 +33,8 @@ pub struct Cluster {
     /// Go on even if EKS's upgrade insights object
     #[arg(long)]
     force: bool,
-    /// Make the change. Without this it is only shown
-    #[arg(long)]
-    approve: bool,
+    #[command(flatten)]
+    approval: Approval,
     #[command(flatten)]
     pub run_args: RunArgs,
 }
@@ -74,10 +73,10 @@ impl Upgrade {
 }
 
 impl Cluster {
-    async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
+    pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
         let (cloud, target) = TargetArgs::required(&self.name, self.config_file)?.open(cloud).await?;
         let goal = cluster::upgrade(&target, self.version.as_deref(), self.force)?;
-        self.run_args.plan_and_run(&cloud, goal, self.approve).await
+        self.run_args.plan_and_run(&cloud, goal, self.approval.approve).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! `create addon`, `update addon`, `get addon` and `utils update-*`.
 
-use eksact_model::spec::{Addon, ClusterConfig, ResolveConflicts};
+use eksact_model::spec::{Addon, AddonsConfig, ClusterConfig, ResolveConflicts};
 
 use super::{Partial, Target};
 use crate::unstable::live::{self, LiveAddon};
@@ -12,16 +12,7 @@ pub enum Addons {
     /// Those of the target's file, as it states them.
     OfFile,
     /// One add-on. If it is installed, it keeps its settings and tags.
-    Named {
-        /// Such as `coredns`.
-        name: String,
-        /// A full version, its beginning, or `latest`.
-        version: Option<String>,
-        /// The ARN of an existing role for its service account.
-        service_account_role_arn: Option<String>,
-        /// Policies for a role that eksact makes for it.
-        attach_policy_arns: Option<Vec<String>>,
-    },
+    Named(Box<Addon>),
 }
 
 /// Installs the add-ons that are not installed yet. `force` overwrites fields that someone else has edited.
@@ -29,7 +20,10 @@ pub async fn create(client: &Client, target: &Target, addons: Addons, force: boo
     let installed = installed(client, &target.cluster).await?;
     let (old, new): (Vec<_>, Vec<_>) =
         entries(target, addons, &installed)?.into_iter().partition(|entry| find(&installed, &entry.name).is_some());
-    Ok(Partial { config: config(target, new, force)?, existing: old.into_iter().map(|entry| entry.name).collect() })
+    let note = |entry: &Addon| {
+        format!("the add-on {} exists and is left as it is; `eksact update addon` changes it", entry.name)
+    };
+    Ok(Partial { config: config(target, new, force)?, notes: old.iter().map(note).collect() })
 }
 
 /// Changes add-ons, each of which must be installed. `force` is as for [`create`].
@@ -70,9 +64,9 @@ fn find<'a>(addons: &'a [LiveAddon], name: &str) -> Option<&'a LiveAddon> {
 fn entries(target: &Target, addons: Addons, installed: &[LiveAddon]) -> Result<Vec<Addon>, Error> {
     Ok(match addons {
         Addons::OfFile => target.spec()?.and_then(|spec| spec.addons.clone()).unwrap_or_default(),
-        Addons::Named { name, version, service_account_role_arn, attach_policy_arns } => {
-            let live = find(installed, &name).map(|live| live.entry.clone()).unwrap_or_default();
-            vec![Addon { name, version, service_account_role_arn, attach_policy_arns, ..live }]
+        Addons::Named(stated) => {
+            let live = find(installed, &stated.name).map(|live| live.entry.clone()).unwrap_or_default();
+            vec![Addon { configuration_values: live.configuration_values, tags: live.tags, ..*stated }]
         }
     })
 }
@@ -81,7 +75,10 @@ fn config(target: &Target, mut entries: Vec<Addon>, force: bool) -> Result<Confi
     if force {
         entries.iter_mut().for_each(|entry| entry.resolve_conflicts = Some(ResolveConflicts::Overwrite));
     }
-    target.config(ClusterConfig { addons: Some(entries), ..ClusterConfig::default() })
+    let for_all = target.spec()?.and_then(|spec| spec.addons_config.as_ref()?.auto_apply_pod_identity_associations);
+    let addons_config =
+        for_all.map(|on| AddonsConfig { auto_apply_pod_identity_associations: Some(on), ..AddonsConfig::default() });
+    target.config(ClusterConfig { addons: Some(entries), addons_config, ..ClusterConfig::default() })
 }
 
 fn not_installed(cluster: &ClusterId, name: &str) -> Error {

@@ -1,6 +1,6 @@
 //! `create cluster` and `upgrade cluster`.
 
-use eksact_model::spec::{ClusterConfig, NodeGroup};
+use eksact_model::spec::{ClusterConfig, FargateProfile, FargateSelector, NodeGroup};
 
 use super::node_groups::{GroupKind, default_name};
 use super::{Target, flags};
@@ -21,6 +21,16 @@ pub fn create(
         *kind.list_in(&mut sections) = Some(vec![group]);
     }
     target.config(sections)
+}
+
+/// The profile of `--fargate`.
+pub fn default_fargate_profile() -> FargateProfile {
+    let selector = |namespace: &str| FargateSelector { namespace: namespace.to_owned(), labels: None };
+    FargateProfile {
+        name: "fp-default".to_owned(),
+        selectors: ["default", "kube-system"].map(selector).into(),
+        ..Default::default()
+    }
 }
 
 /// The target's file, less its node groups.

@@ -12,7 +12,8 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn matches(&self, name: &str) -> bool {
+    /// Whether it chooses the entry of this name.
+    pub fn matches(&self, name: &str) -> bool {
         let any = |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name));
         (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
     }

@@ -1,27 +1,48 @@
 //! Flags whose fields are not plain text. A value is read as it would be in a file, with the same spellings and errors.
 
 use eksact_model::FieldPath;
-use eksact_model::spec::{AmiFamily, KubernetesVersion, NatMode, VolumeType};
-use ipnet::Ipv4Net;
+use eksact_model::spec::{AmiFamily, KubernetesVersion, VolumeType, WellKnownPolicies};
+use ipnet::IpNet;
 use serde::de::DeserializeOwned;
 
 use super::node_groups::GroupKind;
 use super::target::FLAGS;
 use crate::{Error, ErrorKind, Finding};
 
-/// Reads `metadata.version`.
-pub fn version(text: &str) -> Result<KubernetesVersion, Error> {
-    read(&FieldPath::of("metadata.version"), text)
+/// Reads the field at this path, such as `vpc.nat.gateway`. A path into a list has no index.
+pub fn field<T: DeserializeOwned>(path: &str, text: Option<&str>) -> Result<Option<T>, Error> {
+    text.map(|text| read(&FieldPath::of(path), text)).transpose()
 }
 
-/// Reads `vpc.cidr`.
-pub fn vpc_cidr(text: &str) -> Result<Ipv4Net, Error> {
-    read(&FieldPath::of("vpc.cidr"), text)
+/// Reads blocks of IPv4 or IPv6 addresses. `None` if there are none.
+pub fn cidrs(texts: &[String]) -> Result<Option<Vec<IpNet>>, Error> {
+    let parse = |text: &String| {
+        let wrong =
+            || Error::new(ErrorKind::InvalidInput, format!("{text:?} is not a CIDR block such as 192.0.2.0/24"));
+        text.trim().parse().map_err(|_| wrong())
+    };
+    (!texts.is_empty()).then(|| texts.iter().map(parse).collect()).transpose()
 }
 
-/// Reads `vpc.nat.gateway`.
-pub fn nat_mode(text: &str) -> Result<NatMode, Error> {
-    read(&FieldPath::of("vpc.nat.gateway"), text)
+/// Turns on the policies of these names, in any case. `None` if there are none.
+pub fn well_known_policies(names: &[String]) -> Result<Option<WellKnownPolicies>, Error> {
+    let mut policies = WellKnownPolicies::default();
+    for name in names {
+        *match name.to_lowercase().as_str() {
+            "autoscaler" => &mut policies.auto_scaler,
+            "awsloadbalancercontroller" => &mut policies.aws_load_balancer_controller,
+            "certmanager" => &mut policies.cert_manager,
+            "ebscsicontroller" => &mut policies.ebs_csi_controller,
+            "efscsicontroller" => &mut policies.efs_csi_controller,
+            "externaldns" => &mut policies.external_dns,
+            "imagebuilder" => &mut policies.image_builder,
+            _ => {
+                let error = Error::new(ErrorKind::InvalidInput, format!("there is no well-known policy {name:?}"));
+                return Err(error.remedied_by("use a key of `wellKnownPolicies`, such as autoScaler or externalDNS"));
+            }
+        } = Some(true);
+    }
+    Ok(policies.any().then_some(policies))
 }
 
 /// Reads a node group's `amiFamily`.

@@ -5,12 +5,18 @@
 //! them writes.
 
 pub mod addons;
+pub mod catalogue;
 pub mod cluster;
+pub mod entries;
 mod filter;
 pub mod flags;
 pub mod identities;
+pub mod listings;
+pub mod migration;
 pub mod node_groups;
+pub mod secrets;
 mod target;
 
+pub use eksact_plan::orders::Part;
 pub use filter::Filter;
 pub use target::{Partial, Target};

@@ -1,10 +1,11 @@
 //! The cluster that a verb is about, and the partial file that it makes for it.
 
 use eksact_config::Document;
-use eksact_model::spec::ClusterConfig;
+use eksact_model::spec::{ClusterConfig, Vpc};
+use eksact_plan::orders::{Deletion, Part};
 
 use crate::orders::Order;
-use crate::{ClusterId, Config, Error, Goal};
+use crate::{ClusterId, Config, Error, ErrorKind, Goal};
 
 /// The name, in messages, of a file that was made from flags.
 pub(super) const FLAGS: &str = "<flags>";
@@ -23,19 +24,19 @@ pub struct Target {
 pub struct Partial {
     /// The file. What is wrong with the verb's input is in its findings.
     pub config: Config,
-    /// The names of the entries that were left out, because they exist already.
-    pub existing: Vec<String>,
+    /// What it leaves as it is, each as a sentence for the user.
+    pub notes: Vec<String>,
 }
 
 impl Target {
     /// What its file says, if it has one.
-    pub(super) fn spec(&self) -> Result<Option<&ClusterConfig>, Error> {
+    pub fn spec(&self) -> Result<Option<&ClusterConfig>, Error> {
         self.file.as_ref().map(Config::spec).transpose()
     }
 
     /// A file of this cluster with these sections. Its folder, `accept` and `allowedAccounts` are those of the
     /// target's file.
-    pub(super) fn config(&self, mut sections: ClusterConfig) -> Result<Config, Error> {
+    pub fn config(&self, mut sections: ClusterConfig) -> Result<Config, Error> {
         sections.metadata.name.clone_from(&self.cluster.name);
         sections.metadata.region.clone_from(&self.cluster.region);
         if let Some(spec) = self.spec()? {
@@ -45,6 +46,38 @@ impl Target {
         let name = self.file.as_ref().map_or(FLAGS.to_owned(), |file| format!("<part of {}>", file.name()));
         let folder = self.file.as_ref().and_then(Config::folder).unwrap_or(".".as_ref());
         Ok(Config::checked(Document::from_spec(&name, &sections), Some(folder.to_owned())))
+    }
+
+    /// The entries of one list of its file, or `None` if it has no file. Fails if the list is missing or empty.
+    pub fn entries<T>(
+        &self,
+        field: &str,
+        list: impl FnOnce(ClusterConfig) -> Option<Vec<T>>,
+    ) -> Result<Option<Vec<T>>, Error> {
+        self.section(field, |spec| list(spec).filter(|entries| !entries.is_empty()))
+    }
+
+    /// One section of its file, or `None` if it has no file. Fails if the section is missing.
+    pub fn section<T>(
+        &self,
+        field: &str,
+        section: impl FnOnce(ClusterConfig) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(file) = &self.file else { return Ok(None) };
+        let missing = || Error::new(ErrorKind::InvalidInput, format!("{} has no {field}", file.name()));
+        section(file.spec()?.clone()).map(Some).ok_or_else(missing)
+    }
+
+    /// Of its file's `vpc`, the subnets that a group or a profile may name.
+    pub(super) fn subnets(&self) -> Result<Option<Vpc>, Error> {
+        let vpc = self.spec()?.and_then(|spec| spec.vpc.clone());
+        let vpc = vpc.map(|Vpc { id, subnets, .. }| Vpc { id, subnets, ..Vpc::default() });
+        Ok(vpc.filter(|vpc| *vpc != Vpc::default()))
+    }
+
+    /// These parts are gone, with what only they used. With `must_exist`, one that is not there is an error.
+    pub fn delete(&self, parts: Vec<Part>, must_exist: bool) -> Goal {
+        self.goal(Order::Delete(Deletion { parts, must_exist }))
     }
 
     /// The goal of an order, which honours the `accept` of the target's file.

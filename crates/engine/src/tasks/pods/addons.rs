@@ -1,7 +1,7 @@
 //! Waiting for add-ons, and having EKS apply one again.
 
 use async_trait::async_trait;
-use eksact_model::resources::addons::{Addon, AwaitAddons, FollowAddonUpdate, ReapplyAddon};
+use eksact_model::resources::addons::{Addon, AwaitAddons, FollowAddonUpdate, ReapplyAddon, ReleaseAddon};
 use eksact_model::{Progress, Started, Status};
 
 use crate::timeouts::BUSY;
@@ -50,5 +50,17 @@ impl Run for ReapplyAddon {
                 }
             }
         }
+    }
+}
+
+#[async_trait]
+impl Run for ReleaseAddon {
+    async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        cx.send(self).await?;
+        let poll = cx.poll(BUSY);
+        while cx.get::<Addon>(&self.name).await?.is_some() {
+            poll.wait("DELETING").await?;
+        }
+        Ok(())
     }
 }

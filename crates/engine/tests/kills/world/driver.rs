@@ -88,7 +88,9 @@ pub(super) fn register(wiring: &mut Wiring) {
         network::EgressOnlyGateway, network::VpcEndpoint, cluster::LogGroup, cluster::FargateProfile,
         nodes::KeyPair, nodes::PlacementGroup, software::KubernetesObject, software::HelmRelease, karpenter::Queue, karpenter::EventRule,
         karpenter::ServiceLinkedRole, karpenter::ResourceTag, identity::OidcProvider,
-        identity::PodIdentityAssociation, identity::IdentityProviderConfig, identity::IdentityMapping
+        identity::PodIdentityAssociation, identity::IdentityProviderConfig, identity::IdentityMapping,
+        identity::TrustAnchor, identity::AnywhereProfile, cluster::Capability, cluster::AccessGrant, network::IngressRule,
+        network::TransitAttachment, network::VpnAttachment, network::FlowLog
     }
 }
 

@@ -6,7 +6,7 @@ mod tasks;
 
 pub use addon::{Addon, AddonEdit, AddonFacts};
 pub use catalogue::{AddonListing, AddonOffer, AddonSchema, GetAddonSchema, ListAddonVersions};
-pub use tasks::{AwaitAddons, FollowAddonUpdate, ReapplyAddon};
+pub use tasks::{AwaitAddons, FollowAddonUpdate, ReapplyAddon, ReleaseAddon};
 
 use crate::{AnyKind, kind_of};
 

@@ -57,3 +57,23 @@ pub struct FollowAddonUpdate {
 impl Request for FollowAddonUpdate {
     type Reply = Progress;
 }
+
+/// Has EKS forget an add-on, and leave its objects running. It is both the task and its one call.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReleaseAddon {
+    pub name: String,
+}
+
+impl Task for ReleaseAddon {
+    const NAME: &'static str = "release-addon";
+    const KUBERNETES: bool = false;
+    const PERMISSIONS: &'static [Permission] = &[Permission::to(When::Run, &["eks:DeleteAddon"])];
+
+    fn summary(&self) -> String {
+        format!("delete addon {}, and keep its objects", self.name)
+    }
+}
+
+impl Request for ReleaseAddon {
+    type Reply = ();
+}

@@ -7,7 +7,7 @@ use crate::adoption::{Adoption, Proof, Taggable};
 use crate::named::{Named, NamedKind};
 use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::resources::iam::name_in_arn;
-use crate::spec::ClusterConfig;
+use crate::spec::{AccessPolicy, AccessScope, AccessScopeType, ClusterConfig};
 use crate::{Arn, Changes, Claim, Disturbs, Kind, Live, Resource, TagEdit, Tags};
 
 /// Its ID is its principal. EKS makes some itself, for the creator and for managed groups, so they can be adopted.
@@ -40,6 +40,10 @@ impl AccessEntry {
         self.entry_type == "STANDARD"
     }
 
+    pub fn is_for_hybrid_nodes(&self) -> bool {
+        self.entry_type == "HYBRID_LINUX"
+    }
+
     /// What EKS gives a standard entry that states none (EKS User Guide, "Create access entries").
     fn default_username(&self) -> Option<String> {
         self.is_standard().then(|| match Arn::parse(&self.principal).filter(|arn| arn.id_as("role").is_some()) {
@@ -61,6 +65,12 @@ impl AccessEntry {
         self.username.as_ref().filter(|_| self.is_standard() && self.username != self.default_username())
     }
 
+    /// Its policies, as a file states them.
+    pub fn stated_policies(&self) -> Vec<AccessPolicy> {
+        let policies = self.policies.iter().flatten();
+        policies.map(|(arn, scope)| AccessPolicy { policy_arn: arn.clone(), access_scope: scope.into() }).collect()
+    }
+
     pub fn is_administrator(&self) -> bool {
         let mut policies = self.policies.iter().flatten();
         policies.any(|(arn, scope)| arn.ends_with("/AmazonEKSClusterAdminPolicy") && *scope == PolicyScope::Cluster)
@@ -74,8 +84,28 @@ pub enum PolicyScope {
     Namespaces(BTreeSet<String>),
 }
 
+impl From<&AccessScope> for PolicyScope {
+    fn from(scope: &AccessScope) -> Self {
+        match scope.scope_type {
+            AccessScopeType::Cluster => Self::Cluster,
+            AccessScopeType::Namespace => Self::Namespaces(scope.namespaces.iter().flatten().cloned().collect()),
+        }
+    }
+}
+
+impl From<&PolicyScope> for AccessScope {
+    fn from(scope: &PolicyScope) -> Self {
+        match scope {
+            PolicyScope::Cluster => Self { scope_type: AccessScopeType::Cluster, namespaces: None },
+            PolicyScope::Namespaces(names) => {
+                Self { scope_type: AccessScopeType::Namespace, namespaces: Some(names.iter().cloned().collect()) }
+            }
+        }
+    }
+}
+
 impl PolicyScope {
-    fn covers(&self, other: &Self) -> bool {
+    pub(super) fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Cluster, _) => true,
             (Self::Namespaces(_), Self::Cluster) => false,

@@ -4,14 +4,14 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use super::{FeatureEdit, Features};
+use super::{Capability, FeatureEdit, Features};
 use crate::adoption::{Adoption, Proof, Taggable};
 use crate::named::{Named, NamedKind};
 use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
-use crate::resources::network::{SecurityGroup, Subnet};
+use crate::resources::network::{IngressRule, SecurityGroup, Subnet};
 use crate::spec::KubernetesVersion;
 use crate::users::Used;
-use crate::{Changes, Disturbs, Kind, Live, Output, Query, Ref, Request, Resource, Scope, TagEdit, Tags};
+use crate::{Changes, Disturbs, Kind, Live, Output, Query, Ref, Request, Resource, Scope, TagEdit, Tags, kind_of};
 
 /// In the one direction that EKS moves through them.
 pub const AUTHENTICATION_MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
@@ -117,6 +117,7 @@ impl Resource for Cluster {
         create_seconds: 522,
         delete_seconds: 101,
         ends_with_cluster: true,
+        outlives: &[kind_of::<Capability>(), kind_of::<IngressRule>()],
         adoption: Some(Adoption { proof: Proof::Named, tagged_as: Taggable::Eks }),
         permissions: &[
             Permission::to(When::List, &["eks:DescribeCluster", "eks:ListUpdates", "eks:DescribeUpdate"]),

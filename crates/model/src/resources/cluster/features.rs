@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ipnet::Ipv4Net;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,21 @@ pub struct Features {
     pub autoscaler_sync_period: Option<String>,
     pub scoring_strategy: Option<String>,
     pub scoring_weights: Option<BTreeMap<String, i32>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote_networks: Option<RemoteNetworks>,
+}
+
+/// Where hybrid nodes and their pods are.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct RemoteNetworks {
+    pub nodes: BTreeSet<Ipv4Net>,
+    pub pods: BTreeSet<Ipv4Net>,
+}
+
+impl RemoteNetworks {
+    pub fn all(&self) -> impl Iterator<Item = Ipv4Net> + '_ {
+        self.nodes.iter().chain(&self.pods).copied()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +59,7 @@ pub enum FeatureEdit {
     ApiServer,
     ControllerManager,
     Scheduler,
+    RemoteNetworks,
 }
 
 impl Features {
@@ -60,6 +77,7 @@ impl Features {
             autoscaler_sync_period,
             scoring_strategy,
             scoring_weights,
+            remote_networks,
         } = self;
         let edit = ClusterEdit::Feature;
         // EKS reports the key, even if it was given an alias (kubernetes-sigs/cluster-api-provider-aws#3096).
@@ -76,6 +94,15 @@ impl Features {
         }
         if let Some(wanted) = auto_mode {
             wanted.diff(&is.auto_mode.clone().unwrap_or_default(), changes);
+        }
+        if let Some(RemoteNetworks { nodes, pods }) = remote_networks {
+            let is = is.remote_networks.clone().unwrap_or_default();
+            for (name, wanted, live) in
+                [("remoteNodeNetworks", nodes, &is.nodes), ("remotePodNetworks", pods, &is.pods)]
+            {
+                let disturbs = Disturbs::Network.when_reduced(wanted, live);
+                changes.field(name, wanted, live).takes(451).edit(disturbs, edit(FeatureEdit::RemoteNetworks));
+            }
         }
         changes.if_set("zonalShift", zonal_shift, &is.zonal_shift).takes(42).edit(Disturbs::Nothing, edit(ZonalShift));
         changes.if_set("tier", tier, &is.tier).takes(451).edit(Disturbs::Nothing, edit(Tier));

@@ -1,6 +1,7 @@
 //! The control plane, who may use it, and where it logs.
 
 mod access_entry;
+mod capability;
 mod control_plane;
 mod fargate_profile;
 mod features;
@@ -8,15 +9,22 @@ mod log_group;
 mod versions;
 
 pub use access_entry::{AccessEntry, AccessEntryEdit, AccessEntryFacts, PolicyScope};
+pub use capability::{AccessGrant, ArgoCdSettings, Capability, CapabilityEdit, CapabilityFacts, ListCapabilities};
 pub use control_plane::{
     AUTHENTICATION_MODES, CanRollBack, Cluster, ClusterEdit, ClusterFacts, LOG_TYPES, ListClusters, ListSomeClusters,
 };
 pub use fargate_profile::{FargateProfile, FargateSelector, RescheduleOnFargate};
-pub use features::{AutoMode, FeatureEdit, Features};
+pub use features::{AutoMode, FeatureEdit, Features, RemoteNetworks};
 pub use log_group::{LogGroup, LogGroupEdit};
 pub use versions::{Insight, ListUpgradeInsights, ListVersions, Support, VersionOffer};
 
 use crate::{AnyKind, kind_of};
 
-pub const KINDS: &[&dyn AnyKind] =
-    &[kind_of::<Cluster>(), kind_of::<AccessEntry>(), kind_of::<LogGroup>(), kind_of::<FargateProfile>()];
+pub const KINDS: &[&dyn AnyKind] = &[
+    kind_of::<Cluster>(),
+    kind_of::<AccessEntry>(),
+    kind_of::<LogGroup>(),
+    kind_of::<FargateProfile>(),
+    kind_of::<Capability>(),
+    kind_of::<AccessGrant>(),
+];

@@ -9,8 +9,9 @@ use crate::adoption::{Adoption, Proof, Taggable};
 use crate::named::{Named, NamedKind};
 use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::resources::cluster::Cluster;
-use crate::resources::identity::OidcProvider;
+use crate::resources::identity::{AnywhereProfile, OidcProvider, TrustAnchor};
 use crate::resources::karpenter::Queue;
+use crate::resources::network::FlowLog;
 use crate::{Arn, Changes, Disturbs, Kind, Live, Output, Resource, Scope, TagEdit, Tags, kind_of};
 
 /// Its ID is its name.
@@ -119,7 +120,14 @@ pub enum RoleEdit {
 impl Resource for Role {
     const KIND: Kind = Kind {
         shared_names: true,
-        outlives: &[kind_of::<Cluster>(), kind_of::<InstanceProfile>(), kind_of::<Queue>()],
+        outlives: &[
+            kind_of::<Cluster>(),
+            kind_of::<InstanceProfile>(),
+            kind_of::<Queue>(),
+            kind_of::<TrustAnchor>(),
+            kind_of::<AnywhereProfile>(),
+            kind_of::<FlowLog>(),
+        ],
         create_seconds: 4,
         shareable: true,
         adoption: Some(Adoption { proof: Proof::SoleUse, tagged_as: Taggable::Role }),

@@ -4,12 +4,14 @@ mod association;
 mod identity_provider;
 mod mapping;
 mod oidc_provider;
+mod roles_anywhere;
 mod withdrawal;
 
 pub use association::{AssociationEdit, AssociationFacts, PodIdentityAssociation};
 pub use identity_provider::{IdentityProviderConfig, OidcSettings};
 pub use mapping::{IdentityMapping, ListMappings};
 pub use oidc_provider::{OidcProvider, OidcProviderEdit};
+pub use roles_anywhere::{AnywhereEdit, AnywhereProfile, TrustAnchor};
 pub use withdrawal::AwaitWithdrawal;
 
 use crate::{AnyKind, kind_of};
@@ -19,4 +21,6 @@ pub const KINDS: &[&dyn AnyKind] = &[
     kind_of::<IdentityProviderConfig>(),
     kind_of::<OidcProvider>(),
     kind_of::<IdentityMapping>(),
+    kind_of::<TrustAnchor>(),
+    kind_of::<AnywhereProfile>(),
 ];

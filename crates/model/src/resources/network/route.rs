@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{EgressOnlyGateway, InternetGateway, NatGateway, Subnet, Vpc, VpcEndpoint};
 use crate::adoption::{Adoption, Proof, Taggable};
-use crate::permissions::{ActionTarget, Permission, Resources, When};
+use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::users::Used;
 use crate::{Changes, Claim, Disturbs, Kind, Live, Query, Request, Resource, TagEdit, Tags, kind_of};
 
@@ -35,18 +35,19 @@ pub enum RouteTarget {
     InternetGateway(String),
     NatGateway(String),
     EgressOnlyGateway(String),
-    /// One that we never create, such as a transit gateway, an appliance or `local`.
+    /// One that we never create, such as a transit gateway, an appliance or `local`, by its ID.
     Other(String),
 }
 
 impl Resource for RouteTable {
     const KIND: Kind = Kind {
-        outlives: &[kind_of::<Subnet>(), kind_of::<VpcEndpoint>()],
+        outlives: &[kind_of::<Subnet>(), kind_of::<VpcEndpoint>(), kind_of::<Route>()],
         adoption: Some(Adoption { proof: Proof::SoleUse, tagged_as: Taggable::Ec2 }),
         permissions: &[
             Permission::to(When::List, &["ec2:DescribeRouteTables"]),
             Permission::to(When::Create, &["ec2:CreateRouteTable", "ec2:CreateTags"]),
             Permission::to(When::Destroy, &["ec2:DeleteRouteTable"]),
+            Permission::to(When::Prune, &["ec2:DeleteRouteTable"]).perhaps().with(Subnet::IN_LOCAL_ZONES),
         ],
         targets: &[ActionTarget { actions: &["ec2:CreateRouteTable"], resources: Resources::New("route-table") }],
         ..Kind::named("route-table", Disturbs::Network)
@@ -73,6 +74,9 @@ pub struct Route {
 }
 
 impl Route {
+    /// The file has routes of its own.
+    pub const STATED: Setting = Setting("routes");
+
     /// The destination of a default route.
     pub const ANYWHERE: &str = "0.0.0.0/0";
     pub const ANYWHERE_IPV6: &str = "::/0";
@@ -86,6 +90,7 @@ impl Resource for Route {
             Permission::to(When::Create, &["ec2:CreateRoute"]),
             Permission::to(When::Edit, &["ec2:ReplaceRoute"]).for_field("target"),
             Permission::to(When::Prune, &["ec2:DeleteRoute"]),
+            Permission::to(When::Destroy, &["ec2:DeleteRoute"]).perhaps().with(Self::STATED),
         ],
         ..Kind::named("route", Disturbs::Network)
     };

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Vpc, VpcEndpoint};
 use crate::adoption::{Adoption, Proof, Taggable};
+use crate::named::{Named, NamedKind};
 use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::users::Used;
 use crate::{Changes, Claim, Disturbs, Kind, Listed, Live, Resource, TagEdit, Tags, kind_of};
@@ -38,6 +39,33 @@ pub enum Peer {
     PrefixList(String),
     /// Members of this same group.
     Itself,
+}
+
+impl TrafficRule {
+    /// Such as `tcp 22`, or `all traffic`.
+    pub fn traffic(&self) -> String {
+        match (self.protocol.as_str(), self.ports) {
+            ("-1", _) => "all traffic".to_owned(),
+            (protocol, None | Some((-1, -1))) => protocol.to_owned(),
+            (protocol, Some((first, last))) if first == last => format!("{protocol} {first}"),
+            (protocol, Some((first, last))) => format!("{protocol} {first}-{last}"),
+        }
+    }
+
+    /// The same as one word.
+    pub fn traffic_label(&self) -> String {
+        if self.protocol == "-1" { "all".to_owned() } else { self.traffic().replace(' ', ":") }
+    }
+}
+
+impl Peer {
+    /// Its range or its ID, in a rule of the group `own_id`.
+    pub fn name<'a>(&'a self, own_id: &'a str) -> &'a str {
+        match self {
+            Self::Cidr(name) | Self::Group(name) | Self::PrefixList(name) => name,
+            Self::Itself => own_id,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -162,5 +190,49 @@ impl Resource for Admission {
 
     fn natural_id(&self) -> Option<String> {
         Some(format!("{} {}", self.group, self.from))
+    }
+}
+
+/// An inbound rule of the file's, on the security group that EKS made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct IngressRule {
+    pub group: String,
+    #[serde(flatten)]
+    pub rule: TrafficRule,
+}
+
+impl IngressRule {
+    /// Reads back what [`Resource::natural_id`] wrote.
+    pub fn with_id(id: &str) -> Option<Self> {
+        let [group, protocol, from, to, peer] = id.split(' ').collect::<Vec<_>>()[..] else { return None };
+        let peer = match peer.split_once('-') {
+            Some(("sg", _)) if peer == group => Peer::Itself,
+            Some(("sg", _)) => Peer::Group(peer.to_owned()),
+            Some(("pl", _)) => Peer::PrefixList(peer.to_owned()),
+            _ => Peer::Cidr(peer.to_owned()),
+        };
+        let ports = Some((from.parse().ok()?, to.parse().ok()?)).filter(|_| protocol != "-1");
+        Some(Self { group: group.to_owned(), rule: TrafficRule { protocol: protocol.to_owned(), ports, peer } })
+    }
+}
+
+impl Resource for IngressRule {
+    const KIND: Kind = Kind { name: "ingress-rule", ..Admission::KIND };
+    type Edit = Infallible;
+    type Observed = ();
+
+    /// Every field is in the ID.
+    fn diff(&self, _live: &Live<Self>, _changes: &mut Changes<Infallible>) {}
+
+    fn natural_id(&self) -> Option<String> {
+        let (Self { group, rule }, (from, to)) = (self, self.rule.ports.unwrap_or((-1, -1)));
+        Some(format!("{group} {} {from} {to} {}", rule.protocol, rule.peer.name(group)))
+    }
+
+    fn requires(&self) -> Vec<Named> {
+        match &self.rule.peer {
+            Peer::Group(id) => NamedKind::SecurityGroup.each([id]).collect(),
+            Peer::Cidr(_) | Peer::PrefixList(_) | Peer::Itself => Vec::new(),
+        }
     }
 }

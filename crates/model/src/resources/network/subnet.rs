@@ -1,9 +1,9 @@
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use super::{NatGateway, RouteTable, Vpc, VpcEndpoint};
+use super::{NatGateway, RouteTable, TransitAttachment, Vpc, VpcEndpoint};
 use crate::adoption::{Adoption, Proof, Taggable};
-use crate::permissions::{ActionTarget, Permission, Resources, When};
+use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::resources::cluster::Cluster;
 use crate::users::Used;
 use crate::{Changes, Claim, Disturbs, Kind, Listed, Live, Query, Request, Resource, TagEdit, Tags, kind_of};
@@ -35,9 +35,19 @@ pub enum SubnetEdit {
     Tags(TagEdit),
 }
 
+impl Subnet {
+    /// The file has `localZones`.
+    pub const IN_LOCAL_ZONES: Setting = Setting("localZones");
+}
+
 impl Resource for Subnet {
     const KIND: Kind = Kind {
-        outlives: &[kind_of::<Cluster>(), kind_of::<NatGateway>(), kind_of::<VpcEndpoint>()],
+        outlives: &[
+            kind_of::<Cluster>(),
+            kind_of::<NatGateway>(),
+            kind_of::<VpcEndpoint>(),
+            kind_of::<TransitAttachment>(),
+        ],
         create_seconds: 2,
         shareable: true,
         adoption: Some(Adoption { proof: Proof::SoleUse, tagged_as: Taggable::Ec2 }),

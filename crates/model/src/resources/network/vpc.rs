@@ -1,7 +1,7 @@
 use ipnet::{Ipv4Net, Ipv6Net};
 use serde::{Deserialize, Serialize};
 
-use super::{EgressOnlyGateway, InternetGateway, RouteTable, SecurityGroup, Subnet};
+use super::{EgressOnlyGateway, FlowLog, InternetGateway, RouteTable, SecurityGroup, Subnet, VpnAttachment};
 use crate::adoption::{Adoption, Proof, Taggable};
 use crate::permissions::{ActionTarget, Permission, Resources, Setting, When};
 use crate::{Changes, Disturbs, Kind, Link, Live, Ref, Resource, TagEdit, Tags, kind_of};
@@ -60,6 +60,8 @@ impl Resource for Vpc {
             kind_of::<InternetGateway>(),
             kind_of::<EgressOnlyGateway>(),
             kind_of::<SecurityGroup>(),
+            kind_of::<VpnAttachment>(),
+            kind_of::<FlowLog>(),
         ],
         create_seconds: 2,
         adoption: Some(Adoption { proof: Proof::SoleUse, tagged_as: Taggable::Ec2 }),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use eksact_model::disruption::HandOver;
-use eksact_model::resources::cluster::{Cluster, FargateProfile};
-use eksact_model::resources::network::{ElasticIp, NatGateway, Subnet, VpcEndpoint};
+use eksact_model::resources::cluster::{Capability, Cluster, FargateProfile};
+use eksact_model::resources::network::{ElasticIp, NatGateway, Subnet, TransitAttachment, VpcEndpoint};
 use eksact_model::resources::nodes::{GetTemplateVersion, LaunchData, LaunchTemplate, Scaling, TemplateRef};
 use eksact_model::{AnyLive, Key, Live, Resource, Task, link};
 use serde::Deserialize;
@@ -34,6 +34,8 @@ impl Side {
             erased(cx.owned::<NatGateway>()),
             erased(cx.owned::<ElasticIp>()),
             erased(cx.owned::<VpcEndpoint>()),
+            erased(cx.owned::<TransitAttachment>()),
+            erased(cx.listed::<Capability>()),
         ];
         let specs = all.into_iter().flatten().map(|live| ((live.kind.info().name, live.id), live.spec));
         Ok(Self { specs: specs.collect(), linked: BTreeMap::new() })

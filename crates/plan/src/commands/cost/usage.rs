@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use eksact_model::Tags;
 use eksact_model::prices::Rate;
-use eksact_model::resources::cluster::{Cluster, FargateProfile, ListVersions, Support};
+use eksact_model::resources::cluster::{Capability, Cluster, FargateProfile, ListVersions, Support};
 use eksact_model::resources::karpenter::POOL;
-use eksact_model::resources::network::{ElasticIp, NatGateway, VpcEndpoint};
+use eksact_model::resources::network::{ElasticIp, NatGateway, TransitAttachment, VpcEndpoint};
 use eksact_model::resources::nodes::{
     AutoScalingGroup, Disk, LaunchData, ListMachines, NodeGroup, Scaling, group_tags,
 };
@@ -64,9 +64,14 @@ pub(super) fn of(cx: &Observed<'_>, side: &Side) -> Result<Usage, Stop> {
         Rate::InterfaceEndpoint,
         side.all::<VpcEndpoint>().iter().map(|it| it.subnets.len()).sum(),
     );
-    if !side.all::<FargateProfile>().is_empty() {
-        usage.not_priced.insert("pods on Fargate".to_owned());
-    }
+    let has_hybrid_nodes = |it: &Cluster| it.features.remote_networks.as_ref().is_some_and(|it| !it.nodes.is_empty());
+    let others = [
+        ("pods on Fargate", !side.all::<FargateProfile>().is_empty()),
+        ("capabilities", !side.all::<Capability>().is_empty()),
+        ("attachments to transit gateways", !side.all::<TransitAttachment>().is_empty()),
+        ("hybrid nodes", side.all::<Cluster>().iter().any(has_hybrid_nodes)),
+    ];
+    usage.not_priced.extend(others.into_iter().filter(|(_, is_there)| *is_there).map(|(what, _)| what.to_owned()));
     for group in side.all::<NodeGroup>() {
         let NodeGroup { name, tags, subnets, scaling, .. } = &group;
         if group.capacity_type == "CAPACITY_BLOCK" {

@@ -5,16 +5,16 @@ use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::{Cluster, LogGroup};
 use eksact_model::resources::iam::Role;
 use eksact_model::resources::karpenter::CONTROLLER;
-use eksact_model::resources::network::{ListRouteTables, Route, SecurityGroup};
+use eksact_model::resources::network::{ListRouteTables, Route, SecurityGroup, Subnet};
 use serde_json::{Value, json};
 
+use super::addon_entry::addon_entry;
 use super::{Draft, own_tags};
-use crate::commands::orders;
 use crate::features::control_plane::security_groups;
 use crate::features::{network, pods};
 use crate::resolved::addons::defaults::DEFAULTS;
 use crate::resolved::addons::{self, VPC_CNI};
-use crate::resolved::network::{Network, PlacedSubnet};
+use crate::resolved::network::{Network, PlacedSubnet, remote};
 use crate::resolved::{self, cluster};
 use crate::{Observed, Planner, Stop};
 
@@ -70,6 +70,7 @@ pub(super) fn describe(cx: &mut Planner<'_>, live: &Live<Cluster>, draft: &mut D
         })),
     });
     let network = describe_network(cx, live, draft);
+    let network = network.and_then(|network| super::vpc::describe(cx, &network, draft).map(|()| network));
     logs.and(network)
 }
 
@@ -89,8 +90,10 @@ fn describe_network(cx: &mut Planner<'_>, live: &Live<Cluster>, draft: &mut Draf
     vpc["sharedNodeSecurityGroup"] = json!(network.shared_node_group);
     vpc["manageSharedNodeSecurityGroupRules"] = json!(network.shared_node_group.as_ref().map(|_| false));
     let ours = cx.owned::<SecurityGroup>().into_iter().filter(|group| made.contains(&&group.id));
-    let (v6, v4): (Vec<_>, Vec<_>) =
-        ours.flat_map(|group| security_groups::ranges_of(&group.spec)).partition(|range| range.contains(':'));
+    let remote = remote::live(cx);
+    let ranges = ours.flat_map(|group| security_groups::ranges_of(&group.spec));
+    let ranges = ranges.filter(|range| remote.all().all(|other| other.to_string() != *range));
+    let (v6, v4): (Vec<_>, Vec<_>) = ranges.partition(|range| range.contains(':'));
     (vpc["extraCIDRs"], vpc["extraIPv6CIDRs"]) = (json!(v4), json!(v6));
     if network.owned {
         let id = cx.required(network.live_vpc.clone(), "the VPC")?;
@@ -107,7 +110,8 @@ fn describe_network(cx: &mut Planner<'_>, live: &Live<Cluster>, draft: &mut Draf
         return Ok(network);
     }
     vpc["id"] = json!(network.vpc);
-    for subnet in &network.subnets {
+    let is_added = |id: &String| cx.owned::<Subnet>().iter().any(|it| it.id == *id && cx.made(&it.tags));
+    for subnet in network.subnets.iter().filter(|subnet| !is_added(&subnet.id)) {
         let beside =
             network.subnets.iter().filter(|other| (other.public, &other.zone) == (subnet.public, &subnet.zone));
         let name = if beside.count() == 1 { &subnet.zone } else { &subnet.id };
@@ -116,7 +120,7 @@ fn describe_network(cx: &mut Planner<'_>, live: &Live<Cluster>, draft: &mut Draf
     let listed: std::collections::BTreeSet<_> = network.subnets.iter().map(|subnet| subnet.id.clone()).collect();
     vpc["controlPlaneSubnetIDs"] = json!(unless(&live.spec.subnets, &listed));
     draft.omitted.push(format!(
-        "the routes, gateways and security group rules of {}: the file only names what it uses",
+        "the routes, gateways and security group rules that others made in {}: the file only names what it uses",
         network.vpc
     ));
     Ok(network)
@@ -128,7 +132,7 @@ pub(super) fn addons(cx: &mut Planner<'_>, draft: &mut Draft) -> Result<(), Stop
     let defaults_off =
         !cx.is_inherited() && DEFAULTS.iter().any(|name| addons::live(cx, name).is_none()) && !cluster::auto_mode(cx);
     let entry = |live: &Live<Addon>| {
-        let values = orders::addon_entry(live)["configurationValues"].take();
+        let values = addon_entry(live)["configurationValues"].take();
         let associations = live.spec.pod_identity_associations.iter().flatten();
         let associations: Vec<_> =
             associations.map(|(account, role)| json!({"serviceAccountName": account, "roleARN": role})).collect();
@@ -155,7 +159,9 @@ pub(super) fn addons(cx: &mut Planner<'_>, draft: &mut Draft) -> Result<(), Stop
         draft.omitted.push(format!("the CNI's settings that were made by hand: {edits}"));
     }
     if cx.recorded().manifest_kinds.is_some() || !cx.recorded().commands.is_empty() {
-        draft.omitted.push("beforeNodes and afterNodes, whose manifests, charts and commands are not kept".to_owned());
+        draft
+            .omitted
+            .push("beforeNodes, afterNodes and gitops, whose manifests, charts and commands are not kept".to_owned());
     }
     if cx.live::<Role>(CONTROLLER).is_some() {
         draft.omitted.push("karpenter, which stays as it is under a file without that section".to_owned());

@@ -99,6 +99,13 @@ fn place(network: &Network, live: &Generation<'_>, entry: &mut NodeGroup) {
             .collect()
     };
     let ids = live.subnets();
+    let local: Vec<_> =
+        network.local_subnets.iter().filter(|it| it.live_id.as_ref().is_some_and(|id| ids.contains(id))).collect();
+    if let Some(first) = local.first().filter(|_| local.len() == ids.len()) {
+        entry.private_networking = (!first.public).then_some(true);
+        entry.local_zones = Some(local.iter().map(|subnet| subnet.zone.clone()).collect());
+        return;
+    }
     entry.private_networking = ids.is_subset(&tier(false)).then_some(true);
     if *ids != tier(false) && *ids != tier(true) {
         entry.subnets = Some(ids.iter().cloned().collect());

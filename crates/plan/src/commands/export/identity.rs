@@ -1,7 +1,7 @@
 //! Who may use the cluster, and who its pods are. Roles are named by their ARNs, and not described.
 
 use eksact_model::kubernetes::ListObjects;
-use eksact_model::resources::cluster::{AccessEntry, Cluster, PolicyScope};
+use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::identity::{
     IdentityMapping, IdentityProviderConfig, OidcProvider, PodIdentityAssociation,
 };
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::cluster::is_of_our_making;
 use super::{Draft, own_tags};
-use crate::commands::foreign::principals::{NodeRoles, is_of_a_service};
+use crate::commands::foreign::principals::{NodeRoles, is_of_a_section, is_of_a_service};
 use crate::features::identity::ROLE_ANNOTATION;
 use crate::resources::aws_auth;
 use crate::{PlanBuilder, Stop};
@@ -29,7 +29,9 @@ pub(super) fn describe(cx: &PlanBuilder<'_>, live: &Live<Cluster>, draft: &mut D
         "podIdentityAssociations": associations,
     });
     // Groups and profiles bring the access of their nodes, and EKS that of its own role.
-    let is_needed = |live: &&Live<AccessEntry>| !nodes.explain_entry(&live.spec) && !is_of_a_service(&live.spec);
+    let is_needed = |live: &&Live<AccessEntry>| {
+        !nodes.explain_entry(&live.spec) && !is_of_a_service(&live.spec) && !is_of_a_section(cx, live)
+    };
     let entries: Vec<_> = cx.listed().into_iter().filter(is_needed).map(|live| access_entry(&live.spec)).collect();
     let mode = Some(&live.spec.authentication_mode).filter(|mode| *mode != "API_AND_CONFIG_MAP");
     draft.file["accessConfig"] = json!({"authenticationMode": mode, "accessEntries": entries});
@@ -53,7 +55,7 @@ fn names_a_role(value: &Value) -> bool {
 }
 
 /// `None` for one with no role, or with an add-on's.
-fn service_account(object: &Value) -> Option<Value> {
+pub(crate) fn service_account(object: &Value) -> Option<Value> {
     let (metadata, live) = (&object["metadata"], KubernetesObject::live(object.clone())?);
     let role = live.tags.get(ROLE_ANNOTATION).filter(|_| live.observed.writers.iter().all(|writer| writer != "eks"))?;
     let stated = |map: &str| {
@@ -81,18 +83,12 @@ fn association(cx: &PlanBuilder<'_>, live: &Live<PodIdentityAssociation>) -> Val
 }
 
 fn access_entry(is: &AccessEntry) -> Value {
-    let policy = |(arn, scope): (&String, &PolicyScope)| match scope {
-        PolicyScope::Cluster => json!({"policyARN": arn, "accessScope": {"type": "cluster"}}),
-        PolicyScope::Namespaces(names) => {
-            json!({"policyARN": arn, "accessScope": {"type": "namespace", "namespaces": names}})
-        }
-    };
     json!({
         "principalARN": is.principal,
         "type": (!is.is_standard()).then_some(&is.entry_type),
         "kubernetesUsername": is.chosen_username(),
         "kubernetesGroups": is.groups.as_ref().filter(|_| is.is_standard()),
-        "accessPolicies": is.policies.iter().flatten().map(policy).collect::<Vec<_>>(),
+        "accessPolicies": is.stated_policies(),
     })
 }
 

@@ -3,10 +3,13 @@
 //! The draft is planned like any other file. An entry that would change something is taken out and listed, so the file
 //! never claims more than it can say. What `--prune` would then delete goes under `neverPrune`.
 
+pub(super) mod addon_entry;
 mod cluster;
 mod compute;
-mod identity;
+pub(super) mod identity;
 mod node_role;
+mod sections;
+mod vpc;
 
 use eksact_model::kubernetes::GetObject;
 use eksact_model::resources::all_kinds;
@@ -99,8 +102,10 @@ fn draft(cx: &mut Planner<'_>) -> Result<Draft, Stop> {
         cx.tags = shared_tags(cx, &live.tags, &mut draft);
     }
     let subnets = cluster::describe(cx, live, &mut draft);
+    sections::hybrid_nodes(cx, &mut draft);
+    let capabilities = sections::capabilities(cx, &mut draft);
     let (addons, identities) = (cluster::addons(cx, &mut draft), identity::describe(cx, live, &mut draft));
-    compute::describe(cx, &subnets?, &mut draft).and(addons).and(identities)?;
+    compute::describe(cx, &subnets?, &mut draft).and(addons).and(identities).and(capabilities)?;
     Ok(draft)
 }
 
@@ -159,7 +164,8 @@ impl Draft {
         let Some((index, entries)) = index.zip(entries).filter(|(index, entries)| *index < entries.len()) else {
             return false;
         };
-        let names = ["/name", "/metadata/name", "/serviceAccountName", "/principalARN", "/arn", "/account"];
+        let names =
+            ["", "/destination", "/name", "/metadata/name", "/serviceAccountName", "/principalARN", "/arn", "/account"];
         let name =
             names.into_iter().find_map(|name| entries[index].pointer(name)?.as_str()).unwrap_or_default().to_owned();
         let reserve = self.reserves.get_mut(&name).filter(|_| ["managedNodeGroups", "nodeGroups"].contains(&list));
@@ -197,7 +203,7 @@ fn pruned(value: &Value) -> Value {
 }
 
 /// The tags that the resource's own entry must state: the user's, less those that it has from the cluster.
-fn own_tags(cx: &PlanBuilder<'_>, live: &Tags) -> Tags {
+pub(super) fn own_tags(cx: &PlanBuilder<'_>, live: &Tags) -> Tags {
     let mut own = if cx.made(live) { tags::managed(live) } else { tags::of_users(live) };
     own.retain(|key, value| cx.tags.get(key) != Some(value) && !key.starts_with(tags::PREFIX));
     own

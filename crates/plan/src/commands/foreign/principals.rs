@@ -1,6 +1,6 @@
 //! Access entries and aws-auth mappings.
 
-use eksact_model::resources::cluster::{AccessEntry, FargateProfile, PolicyScope};
+use eksact_model::resources::cluster::{AccessEntry, Capability, FargateProfile, PolicyScope};
 use eksact_model::resources::iam::{Role, name_in_arn, principal};
 use eksact_model::resources::identity::{IdentityMapping, ListMappings};
 use eksact_model::spec::AuthenticationMode;
@@ -67,12 +67,20 @@ pub(super) fn list(cx: &mut Planner<'_>) -> Result<(), Stop> {
     let stated = cx.spec.access_config.iter().flat_map(|access| access.access_entries.iter().flatten());
     let stated: Vec<_> = stated.map(|entry| &entry.principal_arn).collect();
     for live in cx.listed::<AccessEntry>() {
-        let is_known = stated.contains(&&live.id) || was_in_the_file(cx, live) || is_of_a_service(&live.spec);
+        let is_of_a_section = is_of_a_section(cx, live);
+        let is_known =
+            stated.contains(&&live.id) || is_of_a_section || was_in_the_file(cx, live) || is_of_a_service(&live.spec);
         if !(is_known || nodes.explain_entry(&live.spec) || is_the_creators(cx, live)) {
             super::report(cx, &Key::of::<AccessEntry>(&live.id), grants_of_entry(&live.spec));
         }
     }
     list_mappings(cx, &nodes)
+}
+
+/// Whether it is the entry of a capability or of hybrid nodes that eksact manages.
+pub(crate) fn is_of_a_section(cx: &Observed<'_>, live: &Live<AccessEntry>) -> bool {
+    cx.owned::<Capability>().iter().any(|capability| capability.spec.role == live.id)
+        || (live.spec.is_for_hybrid_nodes() && cx.owns(&live.tags) && !was_in_the_file(cx, live))
 }
 
 /// Such a one is listed with what `--prune` deletes. Those of node groups are named after their group.

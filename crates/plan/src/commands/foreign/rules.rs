@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use eksact_model::resources::network::{Admission, Peer, Route, SecurityGroup, TrafficRule, Vpc};
+use eksact_model::resources::network::{Admission, IngressRule, Peer, Route, SecurityGroup, TrafficRule, Vpc};
 use eksact_model::{Key, Live, Resource};
 
 use crate::core::planner::removal_key;
 use crate::features::control_plane::security_groups;
 use crate::features::network;
 use crate::resolved::generations;
+use crate::resolved::network::remote;
+use crate::resources::recorded;
 use crate::{Observed, Planner, Stop};
 
 /// kubernetes-sigs/aws-load-balancer-controller, `tgbNetworkingIPPermissionLabelKey` and its value.
@@ -46,7 +48,11 @@ pub(super) fn list(cx: &mut Planner<'_>) -> Result<(), Stop> {
     for group in all {
         let is_wired = |rule: &TrafficRule| matches!(&rule.peer, Peer::Group(id) if wired.contains(id));
         for rule in group.spec.egress.iter().filter(|rule| !is_default_egress(rule) && !is_wired(rule)) {
-            super::report(cx, &key(group, "egress", rule), format!("{} to {}", traffic(rule), peer(group, rule)));
+            super::report(
+                cx,
+                &key(group, "egress", rule),
+                format!("{} to {}", rule.traffic(), rule.peer.name(&group.id)),
+            );
         }
         for rule in group.spec.ingress.iter().filter(|rule| !is_within(rule) && !is_wired(rule)) {
             complete = complete.and(list_ingress(cx, group, rule));
@@ -74,7 +80,10 @@ fn list_ingress(cx: &mut Planner<'_>, group: &Live<SecurityGroup>, rule: &Traffi
     let is_of_shared_group = Some(&group.id) == cluster_group(cx)
         && network::shared_node_group(cx)
             .is_some_and(|from| Admission { group: group.id.clone(), from }.rule() == *rule);
-    if is_compared || is_of_shared_group || is_a_controllers(cx, group, rule)? {
+    let stated = IngressRule { group: group.id.clone(), rule: rule.clone() };
+    let is_stated = stated.natural_id().is_some_and(|id| recorded::has::<IngressRule>(cx, &id))
+        || cx.wanted_so_far::<IngressRule>().iter().any(|(_, wanted)| cx.filled(wanted) == stated);
+    if is_compared || is_of_shared_group || is_stated || is_a_controllers(cx, group, rule)? {
         return Ok(());
     }
     // eksact writes such rules, so this one may come from a part of the file that is left out.
@@ -84,12 +93,13 @@ fn list_ingress(cx: &mut Planner<'_>, group: &Live<SecurityGroup>, rule: &Traffi
         let ranges = blocks
             .into_iter()
             .flat_map(|it| it.cidrs.iter().map(ToString::to_string).chain(it.ipv6.map(|it| it.to_string())));
-        // A new cluster in the user's VPC admits that VPC by default.
+        // A new cluster in the user's VPC admits that VPC by default, and any cluster its hybrid nodes.
+        let ranges = ranges.chain(remote::live(cx).all().map(|range| range.to_string()).collect::<Vec<_>>());
         if !ranges.map(Peer::Cidr).any(|own| own == rule.peer) {
             cx.unlisted(&key, Some("the file does not state this group's rules"));
         }
     } else {
-        super::report(cx, &key, format!("{} from {}", traffic(rule), peer(group, rule)));
+        super::report(cx, &key, format!("{} from {}", rule.traffic(), rule.peer.name(&group.id)));
     }
     Ok(())
 }
@@ -125,22 +135,5 @@ fn is_anywhere(peer: &Peer) -> bool {
 
 /// Such as `sg-0123/ingress/tcp:22/203.0.113.0/24`. It has no space, so that `--accept` takes it unquoted.
 fn key(group: &Live<SecurityGroup>, direction: &str, rule: &TrafficRule) -> Key {
-    let traffic = if rule.protocol == "-1" { "all".to_owned() } else { traffic(rule).replace(' ', ":") };
-    Key::of::<Admission>(format!("{}/{direction}/{traffic}/{}", group.id, peer(group, rule)))
-}
-
-fn traffic(rule: &TrafficRule) -> String {
-    match (rule.protocol.as_str(), rule.ports) {
-        ("-1", _) => "all traffic".to_owned(),
-        (protocol, None | Some((-1, -1))) => protocol.to_owned(),
-        (protocol, Some((first, last))) if first == last => format!("{protocol} {first}"),
-        (protocol, Some((first, last))) => format!("{protocol} {first}-{last}"),
-    }
-}
-
-fn peer<'a>(group: &'a Live<SecurityGroup>, rule: &'a TrafficRule) -> &'a str {
-    match &rule.peer {
-        Peer::Cidr(name) | Peer::Group(name) | Peer::PrefixList(name) => name,
-        Peer::Itself => &group.id,
-    }
+    Key::of::<Admission>(format!("{}/{direction}/{}/{}", group.id, rule.traffic_label(), rule.peer.name(&group.id)))
 }

@@ -47,7 +47,7 @@ pub(crate) fn split(
     for &wave in early {
         let mut part = Part::of(spec, |name| of_group(name) <= wave);
         // Its steps may need any group's nodes.
-        part.spec.after_nodes = None;
+        (part.spec.after_nodes, part.spec.gitops) = (None, None);
         let waiting = spec.groups().map(|it| it.spec.name.clone()).filter(|name| of_group(name) > wave).collect();
         let options = Options {
             prune: false,

@@ -5,13 +5,16 @@ mod stated;
 
 use std::collections::BTreeSet;
 
+use eksact_model::account::ListLocalZones;
 use eksact_model::adoption::{ListSelfManagedGroups, ListVpcContents};
 use eksact_model::kubernetes::ListObjects;
-use eksact_model::resources::cluster::{AccessEntry, Cluster, LogGroup};
+use eksact_model::resources::cluster::{AccessEntry, Cluster, ListCapabilities, LogGroup};
 use eksact_model::resources::iam::{GetPolicyStatements, InstanceProfile, Role, name_in_arn};
 use eksact_model::resources::identity::ListMappings;
 use eksact_model::resources::karpenter::ServiceLinkedRole;
-use eksact_model::resources::network::{ListEndpointServices, Subnet, Vpc};
+use eksact_model::resources::network::{
+    FlowLog, ListEndpointServices, ListTransitGateways, Subnet, Vpc, VpnAttachment,
+};
 use eksact_model::resources::nodes::{
     AutoScalingGroup, GetImage, GetTemplateVersion, LaunchTemplate, ListMachines, NodeGroup, TemplateRef,
 };
@@ -19,7 +22,7 @@ use eksact_model::resources::pods::ListTakenRanges;
 use eksact_model::resources::software::{HelmRelease, ListReleases};
 use eksact_model::resources::{all_kinds, kind_named};
 use eksact_model::users::{FindUsers, Used};
-use eksact_model::{AnyLive, Arn, Facts, Scope, kind_of, tags};
+use eksact_model::{AnyLive, Arn, Facts, Resource, Scope, kind_of, tags};
 pub use stated::{Stated, user_data_hints};
 
 use crate::features::karpenter::SPOT_ROLE;
@@ -34,7 +37,18 @@ pub fn ask(scope: &Scope, facts: &Facts, options: &Options) {
     let Some(cluster) = lives.iter().find_map(AnyLive::typed::<Cluster>).cloned() else { return };
 
     let mut named = vec![Used::of::<LogGroup>(LogGroup::name_for(scope)), Used::of::<ServiceLinkedRole>(SPOT_ROLE)];
+    named.push(Used::of::<LogGroup>(FlowLog::log_group(scope)));
+    named.extend(
+        cx.recorded()
+            .added
+            .iter()
+            .filter(|key| key.kind() == VpnAttachment::KIND.name)
+            .map(|key| Used::of::<VpnAttachment>(key.name())),
+    );
+    cx.ask_early(ListLocalZones);
+    cx.ask_early(ListCapabilities);
     if let Some(vpc) = &cluster.observed.vpc {
+        cx.ask_early(ListTransitGateways { vpc: vpc.clone() });
         named.push(Used::of::<Vpc>(vpc));
         cx.ask_early(ListEndpointServices { vpc: vpc.clone() });
         lives.extend(facts.ask(ListVpcContents { vpc: vpc.clone() }).into_iter().flat_map(|it| it.parts.clone()));

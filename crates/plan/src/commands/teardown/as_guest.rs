@@ -75,6 +75,7 @@ fn leave(probe: &Observed<'_>) -> Plan {
         identity_providers: Some(Vec::new()),
         access_config: Some(AccessConfig { access_entries: Some(Vec::new()), ..AccessConfig::default() }),
         after_nodes: Some(Vec::new()),
+        capabilities: Some(Vec::new()),
         karpenter: probe.live::<Role>(CONTROLLER).map(|_| Karpenter { enabled: Some(false), ..Karpenter::default() }),
         ..ClusterConfig::default()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eksact_model::resources::cluster::FargateProfile;
+use eksact_model::resources::cluster::{AccessEntry, Capability, FargateProfile, ListCapabilities};
 use eksact_model::resources::nodes::group_tags;
 use eksact_model::spec::ClusterConfig;
 use eksact_model::{Code, FieldPath, Finding, tags};
@@ -15,7 +15,21 @@ pub(super) fn check(cx: &Observed<'_>, file: Option<&ClusterConfig>) -> Result<(
         .into_iter()
         .flatten()
         .collect();
-    cx.refuse_all(refusals)
+    cx.refuse_all(refusals)?;
+    if cx.is_guest() { Ok(()) } else { capabilities_of_others(cx) }
+}
+
+/// EKS deletes no cluster that has a capability, and would say so only once the nodes were gone.
+fn capabilities_of_others(cx: &Observed<'_>) -> Result<(), Stop> {
+    let mut all = cx.listed::<Capability>();
+    if all.is_empty() && cx.listed::<AccessEntry>().iter().any(|entry| Capability::may_own(&entry.spec)) {
+        all.extend(cx.try_ask(ListCapabilities)?.into_iter().flatten());
+    }
+    cx.refuse_all(all.into_iter().filter(|live| !cx.owns(&live.tags)).map(|live| {
+        let message =
+            format!("eksact did not make the capability {}, and EKS deletes no cluster that has one", live.id);
+        Finding::error(Code::DeletionBlocked, message).about(&live.id).remedy("delete it with whatever made it")
+    }))
 }
 
 fn foreign(cx: &Observed<'_>) -> Option<Finding> {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use eksact_model::kubernetes::ListObjects;
 use eksact_model::leftovers::ListVolumes;
 use eksact_model::resources::cluster::LogGroup;
+use eksact_model::resources::iam::Role;
+use eksact_model::resources::network::FlowLog;
 use eksact_model::{Code, Fault, Finding, Key, Resource};
 use serde_json::Value;
 
@@ -73,7 +75,12 @@ fn ebs_volume(spec: &Value) -> Option<String> {
 }
 
 fn log_groups(cx: &Observed<'_>) -> Result<Kept, Stop> {
-    let group = cx.try_get::<LogGroup>(&LogGroup::name_for(cx.scope))?;
-    Ok(group
-        .map(|group| group.iter().map(|it| (it.id.clone(), "it holds the control plane's logs".to_owned())).collect()))
+    let mut names = vec![(LogGroup::name_for(cx.scope), "it holds the control plane's logs")];
+    if cx.live::<Role>(FlowLog::ROLE).is_some() {
+        names.push((FlowLog::log_group(cx.scope), "it holds the VPC's flow logs"));
+    }
+    let readings: Vec<_> = names.iter().map(|(name, _)| cx.try_get::<LogGroup>(name)).collect();
+    let readings = readings.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().zip(names);
+    let kept = readings.map(|(group, (_, why))| Ok(group?.map(|it| (it.id.clone(), why.to_owned()))));
+    Ok(kept.filter_map(Result::transpose).collect())
 }

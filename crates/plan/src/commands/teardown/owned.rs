@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use eksact_model::resources::all_kinds;
-use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::cluster::{Capability, Cluster};
 use eksact_model::resources::iam::PolicyAttachment;
-use eksact_model::resources::network::{ListSubnets, RouteTable, Vpc};
+use eksact_model::resources::network::{ListSubnets, Route, RouteTable, Vpc};
 use eksact_model::resources::pods::VpcBlock;
-use eksact_model::{AnyLive, Claim, Key, Kind, Resource};
+use eksact_model::{AnyKind, AnyLive, Claim, Key, Kind, Live, Resource};
 
 use super::{compute_gone, nodes_gone, prepared};
 use crate::core::planner::removal_key;
@@ -41,7 +41,7 @@ pub(super) fn additions(cx: &mut PlanBuilder<'_>) -> Result<Vec<AnyLive>, Stop> 
     let readings: Vec<_> = added
         .into_iter()
         .filter_map(|key| Some((all_kinds().find(|kind| kind.info().name == key.kind())?, key)))
-        .filter(|(kind, _)| !kind.info().kubernetes)
+        .filter(|(kind, key)| !kind.info().kubernetes && !goes_anyway(cx, *kind, key))
         .map(|(kind, key)| cx.facts.get(kind, key.name()))
         .collect();
     let mut undone = Vec::new();
@@ -53,6 +53,16 @@ pub(super) fn additions(cx: &mut PlanBuilder<'_>) -> Result<Vec<AnyLive>, Stop> 
         }
     }
     Ok(undone)
+}
+
+/// Whether it is among the [`resources`], or is a route in one of them.
+fn goes_anyway(cx: &Observed<'_>, kind: &'static dyn AnyKind, key: &Key) -> bool {
+    let is_in_our_table =
+        |route: &Live<Route>| cx.owned::<RouteTable>().iter().any(|table| table.id == route.spec.table);
+    let mut listed = cx.listing(kind).iter().filter(|live| live.id == key.name());
+    listed.any(|live| {
+        live.typed().is_some_and(is_in_our_table) || (live.typed::<Capability>().is_some() && cx.owns(&live.tags))
+    })
 }
 
 /// Why taking the addition back could harm someone else, if it could.

@@ -6,7 +6,8 @@ use eksact_model::leftovers::{Survey, some_of};
 use eksact_model::resources::iam::InstanceProfile;
 use eksact_model::resources::identity::OidcProvider;
 use eksact_model::resources::karpenter::KarpenterLeftovers;
-use eksact_model::resources::network::VpcEndpoint;
+use eksact_model::resources::network::{Route, Subnet, VpcEndpoint};
+use eksact_model::resources::pods::VpcBlock;
 use eksact_model::users::{User, UserKind};
 use eksact_model::{AnyLive, Disturbs, Key};
 
@@ -49,13 +50,24 @@ pub(super) fn keep(
         );
     }
 
-    // An endpoint serves its whole VPC, by DNS or by route.
+    // An endpoint serves its whole VPC, by DNS or by route. A route serves whoever shares its table.
     let (own_network, tenants) = (owned::has_network(cx), survey.map(Survey::tenants).unwrap_or_default());
     if !own_network && !tenants.is_empty() {
-        let endpoints = candidates.iter().filter(|live| live.typed::<VpcEndpoint>().is_some());
-        reasons.extend(endpoints.map(|live| (name_of(live), format!("it also serves {}", some_of(&tenants)))));
+        let endpoints =
+            candidates.iter().filter(|live| live.typed::<VpcEndpoint>().is_some() || live.typed::<Route>().is_some());
+        reasons.extend(endpoints.map(|live| (name_of(live), format!("it may also serve {}", some_of(&tenants)))));
     }
     in_use::keep_what_they_name(&mut reasons, &candidates);
+    let kept = candidates.iter().filter(|live| reasons.contains_key(&name_of(live)));
+    let subnets: Vec<_> = kept.filter_map(AnyLive::typed::<Subnet>).collect();
+    for live in &candidates {
+        let block = live.typed::<VpcBlock>();
+        if let Some(subnet) =
+            subnets.iter().find(|it| block.is_some_and(|block| block.spec.cidr.contains(&it.spec.cidr)))
+        {
+            reasons.insert(name_of(live), format!("subnet {}, which stays, lies in it", subnet.id));
+        }
+    }
 
     let mut uses_of_network = Vec::new();
     to_delete.retain(|live| {

@@ -6,7 +6,7 @@ use eksact_model::leftovers::{
     Audit, CheckVacancy, Footprint, Found, Instance, Interface, Obstacle, Standing, Survey, Sweep, Unblock, some_of,
 };
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::network::{Admission, InternetGateway, SecurityGroup, Subnet, Vpc};
+use eksact_model::resources::network::{Admission, IngressRule, InternetGateway, SecurityGroup, Subnet, Vpc};
 use eksact_model::{AnyLive, Code, Disturbs, Finding, Key, Resource};
 
 use super::kept::warn_unchecked;
@@ -37,7 +37,7 @@ pub(super) fn add(
     let nodes_gone = nodes_gone(cx);
     let first = cx.task("nodes", Sweep { footprint: footprint.clone(), last: false }).after_if_planned(&nodes_gone);
     // A sweep would take our rule in the user's security group for someone else's.
-    for rule in to_delete.iter().filter(|live| live.typed::<Admission>().is_some()) {
+    for rule in to_delete.iter().filter(|live| is_rule(live)) {
         first.after(&removal(rule));
     }
     let first = first.key();
@@ -56,11 +56,12 @@ pub(super) fn add(
         warn_of_strangers(cx, survey, &in_use);
         cx.task(&footprint.vpc, CheckVacancy { footprint: footprint.clone(), in_use }).after(&first).key()
     });
-    let parts_of_vpc = outlived_by(&Vpc::KIND);
+    let parts_of_vpc = &outlived_by(&Vpc::KIND) - &outlived_by(&Cluster::KIND);
     for live in to_delete {
         let kind = live.kind.info();
         let Some(entry) = cx.entry(&removal(live)) else { continue };
-        let is_network = parts_of_vpc.contains(kind.name) && kind.name != Cluster::KIND.name && !kind.compute;
+        let is_network =
+            parts_of_vpc.contains(kind.name) && kind.name != Cluster::KIND.name && !kind.compute && !is_rule(live);
         if let Some(vacancy) = vacancy.as_ref().filter(|_| is_network) {
             entry.after(vacancy);
         }
@@ -69,6 +70,10 @@ pub(super) fn add(
             entry.unblock_with(&Unblock { footprint: footprint.clone(), obstacle });
         }
     }
+}
+
+fn is_rule(live: &AnyLive) -> bool {
+    live.typed::<Admission>().is_some() || live.typed::<IngressRule>().is_some()
 }
 
 /// What would be swept now. The nodes' instances and interfaces go with their groups, unless they leak.

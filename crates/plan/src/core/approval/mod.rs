@@ -200,6 +200,15 @@ impl Plan {
             |step: &Step| matches!(&step.operation, Operation::Converge(it) if it.live.is_none() && was_kept(it));
         self.later.is_empty() && self.steps.iter().filter(|step| step.change.is_some()).all(restores)
     }
+
+    /// Whether it only deletes what `earlier` kept, and its run has set free. That is for the next `--prune` to show.
+    pub fn only_prunes_what_was_kept(&self, earlier: &Self) -> bool {
+        let was_kept =
+            |change: &Change| earlier.unlisted.iter().any(|it| (&it.kind, &it.name) == (&change.kind, &change.name));
+        self.later.is_empty()
+            && self.changes().all(|change| change.action == Action::Delete)
+            && self.changes().any(was_kept)
+    }
 }
 
 impl Change {

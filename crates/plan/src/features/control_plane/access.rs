@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use eksact_model::resources::cluster::{AccessEntry, Cluster, PolicyScope};
+use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::iam::principal;
 use eksact_model::resources::identity::IdentityMapping;
-use eksact_model::spec::{self, AccessEntryType, AccessScopeType, AuthenticationMode, ClusterConfig};
+use eksact_model::spec::{self, AccessEntryType, AuthenticationMode, ClusterConfig};
 use eksact_model::{Arn, Code, FieldPath, Finding, Key, Tags, tags};
 
 use crate::core::gates;
@@ -99,15 +99,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<(), Stop> {
 
 fn translate(entry: &spec::AccessEntry, tags: &Tags) -> AccessEntry {
     let entry_type = entry.entry_type.unwrap_or(AccessEntryType::Standard);
-    let policies = entry.access_policies.iter().flatten().map(|policy| {
-        let scope = match policy.access_scope.scope_type {
-            AccessScopeType::Cluster => PolicyScope::Cluster,
-            AccessScopeType::Namespace => {
-                PolicyScope::Namespaces(policy.access_scope.namespaces.iter().flatten().cloned().collect())
-            }
-        };
-        (policy.policy_arn.clone(), scope)
-    });
+    let policies = entry.access_policies.iter().flatten().map(|it| (it.policy_arn.clone(), (&it.access_scope).into()));
     let standard = entry_type == AccessEntryType::Standard;
     AccessEntry {
         principal: entry.principal_arn.clone(),

@@ -145,7 +145,7 @@ pub(crate) fn expand(
     }
     security_groups::admit_shared_group(cx, network);
     let (access, fargate) = (access::expand(cx), fargate::expand(cx, network));
-    access.and(fargate)
+    security_groups::stated_rules(cx).and(access).and(fargate)
 }
 
 /// The subnets of the control plane's interfaces. Unless the file chooses them, a live cluster keeps its own.
@@ -200,7 +200,7 @@ fn check_room(cx: &Observed<'_>, subnets: &[PlacedSubnet], needed: u32, purpose:
             Finding::error(Code::AddressSpace, format!("there are too few addresses {purpose}: {}", short.join("; ")));
         cx.report(finding.at(FieldPath::of("metadata.version")).remedy(
             "free addresses by deleting leaked interfaces or lowering the CNI's warm targets, move pods to subnets of their own \
-             (vpcCni.customNetworking, or subnets tagged kubernetes.io/role/cni), or set vpc.controlPlaneSubnetIDs",
+             (vpcCni.customNetworking), or set vpc.controlPlaneSubnetIDs",
         ));
     }
 }

@@ -1,17 +1,18 @@
 //! The cluster role: ours, or the user's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use eksact_model::resources::cluster::{AccessEntry, Cluster};
 use eksact_model::resources::iam::{PolicyAttachment, Role, name_in_arn};
 use eksact_model::spec::AuthenticationMode;
-use eksact_model::{Arn, Code, FieldPath, Finding, Key, Live, Ref, Status, Tags};
+use eksact_model::{Arn, Code, FieldPath, Finding, Key, Live, Status, Tags};
 use serde_json::Value;
 
 use crate::core::gates;
 use crate::resolved::cluster;
-use crate::resources::role_settings::{self, UsualPath};
-use crate::resources::{access_entries, restrictions};
+use crate::resources::pod_roles::Permissions;
+use crate::resources::role_settings::UsualPath;
+use crate::resources::{access_entries, service_roles};
 use crate::{Action, Observed, PlanBuilder, Planner, Stop};
 
 const NAME: &str = "cluster";
@@ -176,22 +177,7 @@ pub(super) fn want(
     boundary: Option<String>,
     origin: &FieldPath,
 ) -> String {
-    let boundary = boundary.or_else(|| role_settings::stated_boundary(cx.spec));
-    // Sticky: a partial file must not lift a boundary.
-    let permissions_boundary = boundary.or_else(|| cx.live::<Role>(name)?.spec.permissions_boundary.clone());
-    let role = Role {
-        name: cx.scope.iam_name(name),
-        path: None,
-        trust,
-        policies,
-        inline_policies: BTreeMap::new(),
-        permissions_boundary,
-        detach: BTreeMap::new(),
-        tags: cx.tags.clone(),
-    };
     // The others are for the nodes of Fargate and of Auto Mode.
-    let role = role_settings::apply(cx, name, role, if name == NAME { UsualPath::OfCluster } else { UsualPath::None });
-    let role = restrictions::on_role(cx, cx.live(name), role, origin);
-    cx.want(name, &role, origin);
-    Ref::<Role>::new(name).get(Role::ARN)
+    let usual = if name == NAME { UsualPath::OfCluster } else { UsualPath::None };
+    service_roles::want(cx, (name, usual), trust, Permissions { policies, boundary, ..Permissions::default() }, origin)
 }

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::network::{Admission, Peer, SecurityGroup, TrafficRule, Vpc};
-use eksact_model::spec::ClusterConfig;
+use eksact_model::resources::network::{Admission, IngressRule, Peer, SecurityGroup, TrafficRule, Vpc};
+use eksact_model::spec::{ClusterConfig, Protocol, SecurityGroupRule};
 use eksact_model::{Code, FieldPath, Finding, Live, Ref, kind_of};
 
 use crate::core::gates;
 use crate::resolved::cluster::is_ipv6;
-use crate::resolved::network::{Network, borrowed, https_group};
-use crate::{Defaults, Planner};
+use crate::resolved::network::{Network, https_group, remote};
+use crate::resources::recorded;
+use crate::{Defaults, Planner, Stop};
 
 const CONTROL_PLANE: &str = "control-plane";
 
@@ -18,10 +19,7 @@ const CONTROL_PLANE: &str = "control-plane";
 fn is_private_by_default(spec: &ClusterConfig) -> bool {
     let endpoints = spec.vpc.as_ref().and_then(|vpc| vpc.cluster_endpoints.clone()).unwrap_or_default();
     let is_private = spec.private_cluster.as_ref().is_some_and(|private| private.enabled == Some(true));
-    borrowed::borrows_vpc(spec)
-        && endpoints.private_access.is_none()
-        && endpoints.public_access != Some(false)
-        && !is_private
+    spec.borrows_vpc() && endpoints.private_access.is_none() && endpoints.public_access != Some(false) && !is_private
 }
 
 /// Whether a new cluster's private endpoint admits its whole VPC. With that endpoint on, all requests from the VPC go to
@@ -68,7 +66,13 @@ pub(crate) fn control_plane_groups(cx: &mut Planner<'_>, network: &Network) -> B
 
     let unstated = default_ranges(cx, network, ours.map(|ours| &ours.spec));
     let (v6, v4): (Vec<_>, Vec<_>) = unstated.into_iter().partition(|cidr| cidr.contains(':'));
-    let v4 = vpc.extra_cidrs.map_or(v4, |cidrs| cidrs.iter().map(ToString::to_string).collect());
+    let (was_remote, remote) = (remote::live(cx), remote::planned(cx));
+    let v4 = v4.into_iter().filter(|cidr| was_remote.all().all(|range| range.to_string() != *cidr)).collect();
+    let mut v4: Vec<_> = vpc.extra_cidrs.map_or(v4, |cidrs| cidrs.iter().map(ToString::to_string).collect());
+    // Hybrid nodes and their pods call the API from their own ranges. Someone else may have seen to those already.
+    let is_ours = |cidr: &String| ours.is_some_and(|ours| ranges_of(&ours.spec).contains(cidr));
+    let is_stated = cx.spec.remote_network_config.is_some();
+    v4.extend(remote.all().map(|range| range.to_string()).filter(|cidr| is_stated || is_ours(cidr)));
     let v6 = vpc.extra_ipv6_cidrs.map_or(v6, |cidrs| cidrs.iter().map(ToString::to_string).collect());
     // Another tool puts these rules in a group that the cluster has already.
     let is_admitted = |cidr: &String| {
@@ -115,4 +119,35 @@ pub(crate) fn admit_shared_group(cx: &mut Planner<'_>, network: &Network) {
     cx.want("cluster-to-shared", &Admission { group: shared, from: cluster }, &origin)
         .borrowed()
         .before(&gates::configured());
+}
+
+/// `vpc.securityGroupRules`. They go on EKS's own group, which the nodes are in already, so no node is rolled for one.
+pub(super) fn stated_rules(cx: &mut Planner<'_>) -> Result<(), Stop> {
+    let Some(stated) = cx.spec.vpc.as_ref().and_then(|vpc| vpc.security_group_rules.as_ref()) else { return Ok(()) };
+    let (path, group) = (FieldPath::of("vpc.securityGroupRules"), Cluster::of(cx.scope).get(Cluster::SECURITY_GROUP));
+    let (own_id, mut steps) = (cx.filled(&group), Vec::new());
+    for (index, entry) in stated.iter().enumerate() {
+        let Some(rule) = translate(entry, &own_id) else { continue };
+        let name = format!("{}/{}", rule.traffic_label(), rule.peer.name(&own_id));
+        let entry = cx.want(&name, &IngressRule { group: group.clone(), rule }, &path.index(index));
+        steps.push(entry.borrowed().before(&gates::configured()).key());
+    }
+    recorded::remove_unwanted::<IngressRule>(cx, &steps, &path).map(drop)
+}
+
+fn translate(entry: &SecurityGroupRule, own_id: &str) -> Option<TrafficRule> {
+    let port = |port: Option<u32>| i32::try_from(port?).ok();
+    let (protocol, ports) = match entry.protocol {
+        Protocol::All => ("-1", None),
+        Protocol::Icmp if entry.cidr.is_some_and(|cidr| cidr.addr().is_ipv6()) => ("icmpv6", Some((-1, -1))),
+        Protocol::Icmp => ("icmp", Some((-1, -1))),
+        other => (other.as_str(), port(entry.from_port).zip(port(entry.to_port.or(entry.from_port)))),
+    };
+    let group = entry.security_group_id.clone().map(|id| if id == own_id { Peer::Itself } else { Peer::Group(id) });
+    let peer = entry
+        .cidr
+        .map(|cidr| Peer::Cidr(cidr.to_string()))
+        .or(group)
+        .or(entry.prefix_list_id.clone().map(Peer::PrefixList))?;
+    Some(TrafficRule { protocol: protocol.to_owned(), ports, peer })
 }

@@ -9,6 +9,7 @@ use eksact_model::{Code, FieldPath, Finding};
 
 use super::role;
 use crate::resolved::cluster::{authentication_mode, auto_mode, live_auto_mode};
+use crate::resolved::network::remote;
 use crate::{Planner, Stop};
 
 const NODE_ROLE: &str = "auto-mode-nodes";
@@ -41,6 +42,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Features, Stop> {
         scoring_strategy: scoring.and_then(|scoring| Some(scoring.strategy_type?.to_string())),
         scoring_weights: weights
             .map(|all| all.iter().map(|one| (one.name.clone(), number(one.weight.unwrap_or(1)))).collect()),
+        remote_networks: spec.remote_network_config.as_ref().map(|_| remote::planned(cx)),
     })
 }
 

@@ -4,7 +4,7 @@ use eksact_model::Arn;
 use eksact_model::permissions::Wants;
 use eksact_model::resources::cluster::{AccessEntry, Cluster, FargateProfile, LogGroup};
 use eksact_model::resources::iam::{PolicyAttachment, Role};
-use eksact_model::resources::network::{Admission, SecurityGroup};
+use eksact_model::resources::network::{Admission, IngressRule, SecurityGroup};
 use eksact_model::spec::{AccessEntryType, ClusterConfig};
 
 use super::role::{AUTO_MODE_POLICIES, CONTROLLER_POLICY};
@@ -17,7 +17,8 @@ pub(crate) fn may_want(spec: &ClusterConfig, wants: &mut Wants) {
     let admits_ranges = vpc.extra_cidrs.is_some() || vpc.extra_ipv6_cidrs.is_some() || admits_vpc_by_default(spec);
     wants.kind_if::<Cluster>(true);
     wants.kind_if::<LogGroup>(logging.is_some_and(|logging| logging.log_retention_in_days.is_some()));
-    wants.kind_if::<SecurityGroup>(admits_ranges);
+    wants.kind_if::<SecurityGroup>(admits_ranges || spec.remote_network_config.is_some());
+    wants.kind_if::<IngressRule>(vpc.security_group_rules.is_some());
     wants.keeps_up::<SecurityGroup>();
     wants.kind_if::<Admission>(vpc.shared_node_security_group.is_some());
 

@@ -311,14 +311,7 @@ impl Draft<'_> {
             Compute::Managed(live) => Some(&live.spec),
             Compute::SelfManaged(_) => None,
         });
-        let stated = spec.update_config.clone().unwrap_or_default();
-        let strategy = stated.update_strategy.or(live.and_then(|live| live.update_config.update_strategy));
-        let has_limit = stated.max_unavailable.or(stated.max_unavailable_percentage).is_some();
-        let update_config = UpdateConfig {
-            update_strategy: strategy.filter(|strategy| *strategy != UpdateStrategy::Default),
-            max_surge: None,
-            ..if has_limit { stated } else { UpdateConfig::ONE_AT_A_TIME }
-        };
+        let update_config = update_config(spec.update_config.clone().unwrap_or_default(), live);
         // A successor gets its predecessor's.
         let pool = spec.warm_pool_config.as_ref().or(live.and_then(|live| live.warm_pool_config.as_ref()));
         let mut node_repair_config = spec.node_repair_config.clone().unwrap_or_default();
@@ -383,5 +376,16 @@ impl Draft<'_> {
             tags,
             launch_template: self.launch_template,
         }
+    }
+}
+
+/// What EKS is told of a managed group's `updateConfig`. The strategy is sticky.
+pub(crate) fn update_config(stated: UpdateConfig, live: Option<&NodeGroup>) -> UpdateConfig {
+    let strategy = stated.update_strategy.or(live.and_then(|live| live.update_config.update_strategy));
+    let has_limit = stated.max_unavailable.or(stated.max_unavailable_percentage).is_some();
+    UpdateConfig {
+        update_strategy: strategy.filter(|strategy| *strategy != UpdateStrategy::Default),
+        max_surge: None,
+        ..if has_limit { stated } else { UpdateConfig::ONE_AT_A_TIME }
     }
 }

@@ -82,6 +82,11 @@ fn describe(cx: &Observed<'_>, group: &ListedGroup<'_>, names: Vec<String>) -> R
     Ok(names.iter().filter_map(find).collect())
 }
 
+/// eksctl's limit, and that of an Auto Scaling group's overrides.
+const MOST_SELECTED: usize = 40;
+/// eks:CreateNodegroup
+const MOST_MANAGED: usize = 20;
+
 fn select(
     cx: &Planner<'_>,
     group: &ListedGroup<'_>,
@@ -111,18 +116,31 @@ fn select(
     if let Some(kept) = kept.filter(|kept| !kept.is_empty()) {
         return Ok(kept);
     }
-    // eks:CreateNodegroup, autoscaling:LaunchTemplate
-    let most = if group.managed { 20 } else { 40 };
     let finding = match types.len() {
         0 => Finding::error(Code::NotOffered, format!("no instance type in {} fits the selector", cx.scope.region))
             .about(&group.spec.name)
             .remedy("amounts must match exactly; change one, or leave it out"),
-        count if count > most => Finding::error(
+        count if count > MOST_SELECTED => Finding::error(
             Code::LimitExceeded,
-            format!("{count} instance types fit the selector, and a group takes at most {most}"),
+            format!("{count} instance types fit the selector, and it may select at most {MOST_SELECTED}"),
         )
         .about(&group.spec.name)
         .remedy("narrow it with vCPUs, memory, allow or deny"),
+        count if count > MOST_MANAGED && group.managed => {
+            let message = format!(
+                "{count} instance types fit the selector, and EKS takes {MOST_MANAGED}: those of the newest generations"
+            );
+            cx.report(
+                Finding::note(Code::LimitExceeded, message)
+                    .about(&group.spec.name)
+                    .at(group.path.key("instanceSelector")),
+            );
+            // A name has its generation as its first digit.
+            types.sort_by_key(|known| std::cmp::Reverse(known.name.chars().find(char::is_ascii_digit)));
+            types.truncate(MOST_MANAGED);
+            types.sort_by(|a, b| a.name.cmp(&b.name));
+            return Ok(types);
+        }
         _ => return Ok(types),
     };
     cx.refuse(finding.at(group.path.key("instanceSelector")))

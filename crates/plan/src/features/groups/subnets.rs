@@ -27,9 +27,11 @@ pub(super) fn resolve(
     }
     let stated_subnets = spec.subnets.as_deref().filter(|subnets| !subnets.is_empty());
     let stated_zones = spec.availability_zones.as_deref().filter(|zones| !zones.is_empty());
-    let mut subnets = match stated_subnets {
-        Some(stated) => named(cx, network, group, stated)?,
-        None => by_tier(cx, network, group, stated_zones, basis)?,
+    let local_zones = spec.local_zones.as_deref().filter(|zones| !zones.is_empty());
+    let mut subnets = match (stated_subnets, local_zones) {
+        (Some(stated), _) => named(cx, network, group, stated)?,
+        (None, Some(zones)) => in_local_zones(cx, network, group, zones, basis)?,
+        (None, None) => by_tier(cx, network, group, stated_zones, basis)?,
     };
     // A live group that keeps its types and its subnets has been through this.
     let is_kept = basis.is_some_and(|live| {
@@ -39,7 +41,7 @@ pub(super) fn resolve(
     let offerings = if is_kept { None } else { Some(cx.ask(ListOfferings(names.clone()))?) };
     let is_offered =
         |subnet: &PlacedSubnet| offerings.is_none_or(|all| all.values().any(|zones| zones.contains(&subnet.zone)));
-    let is_stated = stated_subnets.is_some() || stated_zones.is_some();
+    let is_stated = stated_subnets.is_some() || stated_zones.is_some() || local_zones.is_some();
     let lacking: Vec<_> = subnets.iter().filter(|subnet| !is_offered(subnet)).map(|s| s.zone.as_str()).collect();
     if lacking.len() == subnets.len() || (is_stated && !lacking.is_empty()) {
         let finding = Finding::error(
@@ -82,7 +84,7 @@ fn named(
     for (index, name) in names.iter().enumerate() {
         let path = group.path.key("subnets").index(index);
         // A key, such as a zone's name, can stand under both `public` and `private`.
-        let in_tier = network.subnets.iter().find(|subnet| subnet.name == *name && subnet.public != private);
+        let in_tier = network.subnets.iter().find(|subnet| subnet.is_called(name) && subnet.public != private);
         let subnet = in_tier.cloned().map_or_else(|| network.subnet(cx, name, &path), Ok)?;
         if private && subnet.public {
             let finding = Finding::error(
@@ -95,6 +97,31 @@ fn named(
         subnets.push(subnet);
     }
     Ok(subnets)
+}
+
+fn in_local_zones(
+    cx: &Planner<'_>,
+    network: &Network,
+    group: &ListedGroup<'_>,
+    zones: &[String],
+    basis: Option<&Generation<'_>>,
+) -> Result<Vec<PlacedSubnet>, Stop> {
+    let mut live = network
+        .local_subnets
+        .iter()
+        .filter(|it| basis.zip(it.live_id.as_ref()).is_some_and(|(live, id)| live.subnets().contains(id)));
+    let private = group.spec.private_networking.unwrap_or_else(|| live.any(|subnet| !subnet.public));
+    let find = |(index, zone): (usize, &String)| {
+        let found = network.local_subnets.iter().find(|subnet| subnet.zone == *zone && subnet.public != private);
+        found.cloned().map(Ok).unwrap_or_else(|| {
+            let finding =
+                Finding::error(Code::NotFound, format!("the cluster has no subnet in {zone}")).about(&group.spec.name);
+            cx.refuse(
+                finding.at(group.path.key("localZones").index(index)).remedy("add it to the cluster's localZones"),
+            )
+        })
+    };
+    zones.iter().enumerate().map(find).collect()
 }
 
 /// The public or the private subnets. A live group keeps its own, as long as they are what the file asks for.

@@ -2,8 +2,9 @@
 
 use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::iam::Role;
 use eksact_model::resources::identity::PodIdentityAssociation;
-use eksact_model::{Code, FieldPath, Finding, Key, Live, spec};
+use eksact_model::{Code, FieldPath, Finding, Key, Live, spec, tags};
 
 use super::objects::{self, ASSOCIATIONS};
 use super::service_accounts;
@@ -35,7 +36,7 @@ fn want(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin: &Fie
     let (id, cluster) = (entry.full_name(), Cluster::of(cx.scope));
     check_free(cx, entry, origin)?;
     let role = match &entry.role_arn {
-        Some(arn) => pod_roles::named(cx, arn),
+        Some(arn) => open_to_pod_identity(cx, arn, origin).unwrap_or_else(|| pod_roles::named(cx, arn)),
         None => {
             let live = cx.listed::<PodIdentityAssociation>().into_iter().find(|live| live.id == id);
             let (logical, in_use) = (Purpose::PodIdentity.logical(&id), live.map(|live| live.spec.role.as_str()));
@@ -63,6 +64,18 @@ fn want(cx: &mut Planner<'_>, entry: &spec::PodIdentityAssociation, origin: &Fie
         objects::want(cx, ASSOCIATIONS, object, origin)?;
     }
     Ok(())
+}
+
+/// Has a role that eksact made for a service account trust Pod Identity too, and returns a link to it.
+fn open_to_pod_identity(cx: &mut Planner<'_>, arn: &str, origin: &FieldPath) -> Option<String> {
+    let live = cx.owned::<Role>().into_iter().find(|role| role.observed.arn == arn && cx.made(&role.tags))?;
+    let logical = live.name().filter(|name| matches!(Purpose::of(name), Some((Purpose::ServiceAccount, _))))?;
+    if !pod_roles::is_wanted(cx, &logical) && live.spec.trusted_services().next().is_none() {
+        let mut wanted = Role { tags: tags::managed(&live.tags), ..live.spec.clone() };
+        pod_roles::also_trust_pod_identity(&mut wanted.trust);
+        cx.want(&logical, &wanted, origin);
+    }
+    Some(pod_roles::link(&logical))
 }
 
 /// A service account has one association.

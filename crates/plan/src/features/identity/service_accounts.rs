@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::eksctl_roles;
 use super::objects::{self, SERVICE_ACCOUNTS};
-use crate::resolved::addons;
+use crate::resolved::{addons, associations};
 use crate::resources::pod_roles::{self, Permissions, Purpose};
 use crate::resources::{addon_roles, existing_roles, oidc};
 use crate::{Observed, Planner, Stop};
@@ -48,7 +48,9 @@ fn want(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> Res
         }
         return Ok(());
     }
-    check_addons(cx, entry, origin)?;
+    if is_an_addons(cx, entry, &role, origin)? {
+        return Ok(());
+    }
     let mut object = objects::bare(&objects::service_account(metadata.namespace(), &metadata.name));
     object["metadata"]["labels"] = json!(metadata.labels.clone().unwrap_or_default());
     object["metadata"]["annotations"] = json!(metadata.annotations.clone().unwrap_or_default());
@@ -79,7 +81,11 @@ fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -
             &entry.well_known_policies,
         )
     };
-    let trust = oidc::trust(cx, metadata.namespace(), &[entry.subject_pattern.as_ref().unwrap_or(&metadata.name)]);
+    let mut trust = oidc::trust(cx, metadata.namespace(), &[entry.subject_pattern.as_ref().unwrap_or(&metadata.name)]);
+    let logical = Purpose::ServiceAccount.logical(&metadata.full_name());
+    if cx.live::<Role>(&logical).is_some_and(|role| associations::acts_as(cx, role)) {
+        pod_roles::also_trust_pod_identity(&mut trust);
+    }
     let account = objects::service_account(metadata.namespace(), &metadata.name);
     let account = if cx.is_inherited() { cx.object(&account)? } else { None };
     let in_use = account.and_then(|account| account["metadata"]["annotations"][ROLE_ANNOTATION].as_str());
@@ -87,27 +93,33 @@ fn want_role(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -
         None if entry.role_name.is_none() => eksctl_roles::find(cx, entry)?.map(|role| role.observed.arn.as_str()),
         in_use => in_use,
     };
-    let logical = Purpose::ServiceAccount.logical(&metadata.full_name());
     existing_roles::want(cx, &logical, in_use, trust, permissions, origin)
 }
 
-/// EKS writes the annotation of an add-on that has a role, and would write over ours.
-fn check_addons(cx: &mut Planner<'_>, entry: &ServiceAccount, origin: &FieldPath) -> Result<(), Stop> {
+/// EKS writes the annotation of an add-on that has a role, and would write over ours. So that ServiceAccount is left to it.
+fn is_an_addons(cx: &mut Planner<'_>, entry: &ServiceAccount, role: &str, origin: &FieldPath) -> Result<bool, Stop> {
     let (metadata, wanted) = (&entry.metadata, addons::wanted_names(cx));
     for (name, accounts) in addon_roles::KNOWN {
-        if !accounts.contains(&metadata.name.as_str()) || !wanted.iter().any(|wanted| wanted == name) {
+        let live = addons::live(cx, name).and_then(|live| live.spec.service_account_role.clone());
+        let is_wanted = wanted.iter().any(|wanted| wanted == name);
+        if !accounts.contains(&metadata.name.as_str()) || !(is_wanted || live.is_some()) {
             continue;
         }
-        let live = addons::live(cx, name).and_then(|live| live.spec.service_account_role.clone());
-        let has_role = addon_roles::for_addon(cx, name)?.service_account_role.or(live).is_some();
-        if has_role && addon_roles::namespace(cx, name)? == metadata.namespace() {
-            let finding = Finding::error(
-                Code::ConflictingFields,
-                format!("the add-on {name} gives {} a role of its own", metadata.full_name()),
-            );
-            let remedy = format!("put the policies under {name} in addons, or set roleOnly and name the role there");
-            return cx.refuse(finding.at(origin.field("metadata.name")).remedy(remedy));
+        let stated = if is_wanted { addon_roles::for_addon(cx, name)?.service_account_role } else { None };
+        let (is_stated, Some(its_role)) = (stated.is_some(), stated.or(live)) else { continue };
+        if addon_roles::namespace(cx, name)? != metadata.namespace() {
+            continue;
         }
+        let message = format!("the add-on {name} gives {} a role of its own", metadata.full_name());
+        let at = origin.field("metadata.name");
+        if cx.filled(&its_role) == cx.filled(&role.to_owned()) {
+            return Ok(true);
+        } else if !is_stated {
+            let remedy = format!("list {name} under addons too, with these policies or this role");
+            return cx.refuse(Finding::error(Code::ConflictingFields, message).at(at).remedy(remedy));
+        }
+        cx.report(Finding::note(Code::NoEffect, format!("{message}, so its pods do not get this one")).at(at));
+        return Ok(true);
     }
-    Ok(())
+    Ok(false)
 }

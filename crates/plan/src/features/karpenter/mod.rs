@@ -13,7 +13,7 @@ pub(crate) use self::nodes::SPOT_ROLE;
 use eksact_model::resources::iam::Role;
 use eksact_model::resources::karpenter::{CONTROLLER, least_version};
 use eksact_model::spec::{ClusterConfig, Karpenter, KubernetesVersion};
-use eksact_model::{Code, FieldPath, Finding, Version};
+use eksact_model::{Code, FieldPath, Finding, Severity, Version};
 pub(crate) use removal::remove_unwanted;
 use serde_json::json;
 pub(crate) use wants::may_want;
@@ -37,7 +37,18 @@ fn release_id(cx: &Planner<'_>) -> String {
 
 pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let section = spec.karpenter.as_ref().filter(|section| section.is_enabled());
+    // Like a retired version of Kubernetes, this is no mistake in the file. The plan refuses it.
+    if let Some(finding) = section.and_then(retired) {
+        return vec![Finding { severity: Severity::Warning, ..finding }];
+    }
     section.zip(spec.metadata.version).and_then(|(section, version)| too_old(section, version)).into_iter().collect()
+}
+
+fn retired(section: &Karpenter) -> Option<Finding> {
+    let version = section.version.as_deref().filter(|it| !Version::of_release(it).is_at_least(&[1, 0, 0]))?;
+    let finding =
+        Finding::error(Code::Deprecated, format!("eksact installs Karpenter 1.0.0 and later, and not {version}"));
+    Some(finding.at(origin().key("version")).remedy("use a later version, such as 1.14.1"))
 }
 
 fn too_old(section: &Karpenter, kubernetes: KubernetesVersion) -> Option<Finding> {
@@ -77,7 +88,7 @@ pub(crate) fn expand(
         }
         return tagged;
     };
-    cx.refuse_all(too_old(stated, cx.version))?;
+    cx.refuse_all(retired(stated).or_else(|| too_old(stated, cx.version)))?;
     let filled = substitute(&json!(stated), outputs)
         .and_then(|it| serde_json::from_value(it).map_err(|error| error.to_string()));
     let section: &Karpenter = &filled.or_else(|problem| {

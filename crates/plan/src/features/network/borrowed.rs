@@ -1,50 +1,21 @@
-//! A VPC and subnets that the user brings. They are read and checked, and never changed.
+//! A VPC and subnets that the user brings. They are read and checked, and only ever added to.
 
 use eksact_model::resources::network::{Subnet, Vpc};
-use eksact_model::spec::{self, ClusterConfig};
+use eksact_model::spec::{ClusterConfig, ListedSubnet};
 use eksact_model::{Code, FieldPath, Finding, Live};
 
-use super::inherited;
-use crate::resolved::network::borrowed::{Listed, Survey, borrows_vpc, listed, stated_id};
-use crate::resolved::network::{Network, PlacedSubnet};
+use super::layout::Slot;
+use super::{growth, inherited, zones};
+use crate::resolved::network::{Network, PlacedSubnet, Survey};
 use crate::{Observed, Planner, Stop};
 
 pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if !borrows_vpc(spec) {
+    if !spec.borrows_vpc() {
         return findings;
     }
-    let subnets = listed(spec);
-    let findable = stated_id(spec).is_some() || subnets.iter().any(|entry| entry.subnet.id.is_some());
-    if let Some(entry) = subnets.first().filter(|_| !findable) {
-        let finding = Finding::error(
-            Code::MissingField,
-            "vpc.subnets names existing subnets, and nothing says which VPC they are in",
-        );
-        findings.push(
-            finding
-                .at(entry.path.clone())
-                .remedy("add vpc.id, or each subnet's id; or remove vpc.subnets to have them made"),
-        );
-    }
-    if spec.availability_zones.is_some() && !subnets.is_empty() {
-        let finding = Finding::error(
-            Code::NoEffect,
-            "availabilityZones has no effect with existing subnets, which have their zones",
-        );
-        findings.push(finding.at(FieldPath::of("availabilityZones")).remedy("remove availabilityZones"));
-    }
-    if spec.vpc.as_ref().and_then(|vpc| vpc.nat.as_ref()?.gateway).is_some_and(|mode| mode != spec::NatMode::Disable) {
-        let finding = Finding::error(Code::UnsupportedField, "eksact adds no NAT gateway to an existing VPC");
-        findings
-            .push(finding.at(FieldPath::of("vpc.nat.gateway")).remedy("remove vpc.nat; the VPC's own routes are used"));
-    }
     let vpc = spec.vpc.clone().unwrap_or_default();
-    let for_ours = [
-        ("autoAllocateIPv6", vpc.auto_allocate_ipv6 == Some(true)),
-        ("ipv6Pool", vpc.ipv6_pool.is_some()),
-        ("hostnameType", vpc.hostname_type.is_some()),
-    ];
+    let for_ours = [("ipv6Pool", vpc.ipv6_pool.is_some()), ("hostnameType", vpc.hostname_type.is_some())];
     for (field, _) in for_ours.into_iter().filter(|(_, set)| *set) {
         let finding = Finding::error(
             Code::UnsupportedField,
@@ -57,7 +28,7 @@ pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
 }
 
 pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Network, Stop> {
-    let entries = listed(cx.spec);
+    let (new, entries): (Vec<_>, Vec<_>) = cx.spec.subnets().partition(|entry| entry.subnet.create == Some(true));
     let id = vpc_id(cx, &entries)?;
     let (vpc, survey) = (cx.get::<Vpc>(&id), Survey::of(cx, &id));
     let Some(vpc) = vpc? else {
@@ -73,7 +44,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Network, Stop> {
     // If the control plane is deleted by hand, only this says where its leftovers are.
     cx.remember.vpc = Some(id.clone());
 
-    let subnets = if entries.is_empty() {
+    let mut subnets = if entries.is_empty() {
         let Some(cluster) = cx.cluster() else {
             let finding =
                 Finding::error(Code::MissingField, format!("the file does not say which subnets of {id} to use"));
@@ -86,14 +57,54 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Network, Stop> {
         let found: Vec<_> = entries.iter().map(|entry| find(cx, &survey, entry, &id)).collect();
         found.into_iter().collect::<Result<Vec<_>, _>>()?
     };
-    if cx.is_inherited() && !borrows_vpc(cx.spec) {
-        inherited::compare(cx, vpc, &survey, &subnets);
+    let new: Vec<Slot<'_>> = new.into_iter().filter_map(|entry| Slot::of(cx, entry)).collect();
+    // A group may be in one of ours already.
+    subnets.retain(|subnet| {
+        new.iter().all(|slot| slot.stated_block() != Some(subnet.cidr) || cx.live::<Subnet>(&slot.name).is_none())
+    });
+    let mut network = Network::new(id, Some(vpc), false, vpc.spec.cidr, subnets);
+    growth::secondary_blocks(cx, &mut network)?;
+    for slot in &new {
+        let subnet = add_subnet(cx, &network, &survey, slot)?;
+        network.subnets.push(subnet);
     }
-    Ok(Network::new(id, Some(vpc), false, vpc.spec.cidr, subnets))
+    if cx.is_inherited() && !cx.spec.borrows_vpc() {
+        inherited::compare(cx, vpc, &survey, &network.subnets);
+    }
+    if cx.spec.local_zones.iter().flatten().next().is_some() {
+        let finding =
+            Finding::error(Code::UnsupportedField, "only a VPC that eksact laid out gets subnets in Local Zones");
+        cx.report(finding.at(FieldPath::of("localZones")).remedy("name the groups' subnets by their IDs instead"));
+    }
+    Ok(network)
 }
 
-fn vpc_id(cx: &Planner<'_>, entries: &[Listed<'_>]) -> Result<String, Stop> {
-    if let Some(id) = stated_id(cx.spec) {
+/// A new subnet shares the route table of a listed one of its tier, in its own zone if there is one.
+fn add_subnet(
+    cx: &mut Planner<'_>,
+    network: &Network,
+    survey: &Survey<'_>,
+    slot: &Slot<'_>,
+) -> Result<PlacedSubnet, Stop> {
+    let (cidr, path) =
+        cx.required(slot.stated_block().zip(slot.entry.as_ref().map(|it| &it.path)), "a subnet's block")?;
+    let live = cx.live::<Subnet>(&slot.name).filter(|live| live.spec.route_table.is_some());
+    let in_tier = network.subnets.iter().filter(|subnet| subnet.public == slot.public);
+    let beside = in_tier.min_by_key(|subnet| (!subnet.has_default_route, subnet.zone != slot.zone)).cloned();
+    let Some(beside) = live.map(|live| survey.place(&live.id, live)).or(beside) else {
+        let finding =
+            Finding::error(Code::MissingField, "no existing subnet of this tier shows how to route the new one");
+        return cx.refuse(finding.at(path.clone()).remedy("list one beside it, by its id"));
+    };
+    if live.is_none() {
+        zones::check_offered(cx, &[(slot.zone.clone(), path.clone())])?;
+    }
+    let subnet = growth::want_subnet(cx, network, (slot, cidr), beside.route_table, false)?;
+    Ok(PlacedSubnet { has_default_route: beside.has_default_route, ..subnet })
+}
+
+fn vpc_id(cx: &Planner<'_>, entries: &[ListedSubnet<'_>]) -> Result<String, Stop> {
+    if let Some(id) = cx.spec.vpc.as_ref().and_then(|vpc| vpc.id.as_ref()) {
         return Ok(id.clone());
     }
     let Some((id, path)) = entries.iter().find_map(|entry| Some((entry.subnet.id.as_ref()?, &entry.path))) else {
@@ -148,12 +159,13 @@ fn check_vpc(cx: &Planner<'_>, vpc: &Live<Vpc>) -> Result<(), Stop> {
 }
 
 /// The one live subnet that agrees with all that the entry says.
-fn find(cx: &Observed<'_>, survey: &Survey<'_>, entry: &Listed<'_>, vpc: &str) -> Result<PlacedSubnet, Stop> {
-    let Listed { key, subnet, public, path } = entry;
-    let zone = subnet
-        .az
-        .as_deref()
-        .or(Some(*key).filter(|key| key.strip_prefix(&cx.scope.region).is_some_and(|rest| rest.len() == 1)));
+fn find(cx: &Observed<'_>, survey: &Survey<'_>, entry: &ListedSubnet<'_>, vpc: &str) -> Result<PlacedSubnet, Stop> {
+    let (ListedSubnet { key, subnet, public, path }, zone) = (entry, entry.zone(&cx.scope.region));
+    if subnet.tags.is_some() {
+        let finding = Finding::error(Code::UnsupportedField, "eksact does not edit an existing subnet");
+        return cx
+            .refuse(finding.at(path.key("tags")).remedy("remove the tags, or add `create: true` for a new subnet"));
+    }
     let fits = |live: &&Live<Subnet>| {
         subnet.id.as_ref().is_none_or(|id| *id == live.id)
             && subnet.cidr.is_none_or(|cidr| cidr == live.spec.cidr)
@@ -173,6 +185,6 @@ fn find(cx: &Observed<'_>, survey: &Survey<'_>, entry: &Listed<'_>, vpc: &str) -
     cx.refuse(
         Finding::error(code, problem)
             .at(path.clone())
-            .remedy("give the subnet's id, under its zone or under a name of your choice"),
+            .remedy("give the subnet's id, or add `create: true` to have eksact create it"),
     )
 }

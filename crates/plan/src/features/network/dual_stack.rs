@@ -6,10 +6,10 @@ use eksact_model::resources::network::{
 };
 use eksact_model::{Code, FieldPath, Finding, Ref};
 
+use super::layout::usual_name;
 use crate::core::gates;
 use crate::resolved::cluster::is_ipv6;
-use crate::resolved::network::borrowed::Survey;
-use crate::resolved::network::{Network, VPC, is_private, named_tags};
+use crate::resolved::network::{Network, Survey, VPC, is_private, named_tags};
 use crate::{Observed, Planner, Stop};
 
 /// Where our VPC's IPv6 block comes from. One that it has stays.
@@ -35,11 +35,14 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Result<(), Stop
     let mut subnets: Vec<_> = network.subnets.iter().collect();
     // By name, so that a subnet's block does not depend on the order of the file's zones.
     subnets.sort_by_key(|subnet| &subnet.name);
-    for (position, subnet) in subnets.iter().enumerate().filter(|_| has_block || stated.hostname_type.is_some()) {
+    let taken: Vec<_> = cx.owned::<Subnet>().iter().filter_map(|it| it.observed.addressing.ipv6_cidr.clone()).collect();
+    let free = (0..subnets.len() + taken.len()).map(|position| Vpc::ipv6_block(&vpc, position));
+    let mut free = free.filter(|block| !taken.contains(&cx.filled(block))).collect::<Vec<_>>().into_iter();
+    for subnet in subnets.iter().filter(|_| has_block || stated.hostname_type.is_some()) {
         let live = cx.live::<Subnet>(&subnet.name).and_then(|live| live.observed.addressing.ipv6_cidr.clone());
         let addressing = Addressing {
             subnet: subnet.id.clone(),
-            ipv6_cidr: live.or_else(|| has_block.then(|| Vpc::ipv6_block(&vpc, position))),
+            ipv6_cidr: live.or_else(|| free.next().filter(|_| has_block)),
             assign_ipv6: is_ipv6(cx).then_some(true),
             hostname_type: stated.hostname_type.map(|names| names.to_string()),
         };
@@ -54,8 +57,11 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Result<(), Stop
     cx.want(VPC, &gateway, &origin);
     for subnet in subnets {
         let (name, target) = match subnet.public {
-            true => ("public", RouteTarget::InternetGateway(Ref::<InternetGateway>::new(VPC).id())),
-            false => (subnet.name.as_str(), RouteTarget::EgressOnlyGateway(Ref::<EgressOnlyGateway>::new(VPC).id())),
+            true => ("public".to_owned(), RouteTarget::InternetGateway(Ref::<InternetGateway>::new(VPC).id())),
+            false => (
+                usual_name(false, &subnet.zone),
+                RouteTarget::EgressOnlyGateway(Ref::<EgressOnlyGateway>::new(VPC).id()),
+            ),
         };
         let route = Route { table: subnet.route_table.clone(), destination: Route::ANYWHERE_IPV6.to_owned(), target };
         cx.want(&format!("{name}-ipv6"), &route, &origin).before(&gates::configured());
@@ -65,6 +71,12 @@ pub(super) fn expand(cx: &mut Planner<'_>, network: &Network) -> Result<(), Stop
 
 /// EKS User Guide, "Learn about IPv6 addresses to clusters, Pods, and services".
 fn check_borrowed(cx: &Observed<'_>, network: &Network) -> Result<(), Stop> {
+    if network.subnets.iter().any(|subnet| subnet.owned) {
+        let finding =
+            Finding::error(Code::UnsupportedField, "eksact gives no IPv6 block to a subnet in an existing VPC");
+        return cx
+            .refuse(finding.at(FieldPath::of("vpc.subnets")).remedy("create the subnet yourself, and list its id"));
+    }
     let survey = Survey::of(cx, &network.vpc)?;
     let used = survey.subnets.iter().filter(|live| network.subnets.iter().any(|subnet| subnet.id == live.id));
     let lacking = used.filter(|live| {

@@ -8,8 +8,7 @@ use eksact_model::spec::NatMode;
 use eksact_model::{Code, FieldPath, Finding, Live};
 
 use crate::resolved::generations;
-use crate::resolved::network::borrowed::Survey;
-use crate::resolved::network::{PlacedSubnet, default_route};
+use crate::resolved::network::{PlacedSubnet, Survey, default_route};
 use crate::{Observed, Planner, Stop};
 
 /// The subnets for nodes, where the file lists none: those of the groups, and those of the control plane that lead out.
@@ -38,11 +37,9 @@ pub(super) fn compare(cx: &Planner<'_>, vpc: &Live<Vpc>, survey: &Survey<'_>, su
         let message = format!(
             "{field} is not as it is live, which is {live}, and eksact does not rebuild a VPC that it did not lay out"
         );
-        cx.report(
-            Finding::error(Code::ImmutableField, message)
-                .at(FieldPath::of(field))
-                .remedy("put the live value in the file, or leave it out"),
-        );
+        cx.report(Finding::error(Code::ImmutableField, message).at(FieldPath::of(field)).remedy(
+            "put the live value in the file, or leave it out; vpc.subnets takes new subnets with `create: true`",
+        ));
     };
     let zones: BTreeSet<&str> = subnets.iter().map(|subnet| subnet.zone.as_str()).collect();
     if stated_zones.is_some_and(|stated| stated != zones) {

@@ -1,20 +1,21 @@
-//! Zones and address blocks for a VPC that we create. The defaults are eksctl's.
+//! The subnets and address blocks of a VPC that we create. The defaults are eksctl's.
 
-use eksact_model::account::ListZones;
 use eksact_model::resources::network::Subnet;
-use eksact_model::spec::ClusterConfig;
+use eksact_model::spec::{ClusterConfig, ListedSubnet};
 use eksact_model::{Code, FieldPath, Finding};
 use ipnet::Ipv4Net;
 
-use crate::resolved::network::{CLOSED_ZONE_IDS, borrowed};
-use crate::{Planner, Stop};
+use crate::Planner;
+use crate::resolved::network::blocks;
 
 pub(super) const DEFAULT_CIDR: Ipv4Net = Ipv4Net::new_assert(std::net::Ipv4Addr::new(192, 168, 0, 0), 16);
-const DEFAULT_ZONES: usize = 3;
+pub(super) const DEFAULT_ZONES: usize = 3;
 const SMALLEST_SUBNET: u8 = 28;
 
 pub(super) fn check(spec: &ClusterConfig) -> Vec<Finding> {
-    let Some(cidr) = spec.vpc.as_ref().and_then(|vpc| vpc.cidr).filter(|_| !borrowed::borrows_vpc(spec)) else {
+    let Some(cidr) =
+        spec.vpc.as_ref().and_then(|vpc| vpc.cidr).filter(|_| !spec.borrows_vpc() && spec.subnets().next().is_none())
+    else {
         return Vec::new();
     };
     let zones = spec.availability_zones.as_ref().map_or(DEFAULT_ZONES, Vec::len);
@@ -31,63 +32,63 @@ fn split_bits(zones: usize) -> u8 {
     (3..8).find(|bits| 1_usize << bits >= zones * 2).unwrap_or(8)
 }
 
-/// The block for the subnet at `position`: its usual one, or the first that nothing has taken.
-pub(super) fn block(vpc: Ipv4Net, zones: usize, position: usize, taken: &[Ipv4Net]) -> Option<Ipv4Net> {
-    let blocks: Vec<Ipv4Net> = vpc.subnets(vpc.prefix_len() + split_bits(zones)).ok()?.collect();
-    let is_free = |block: &&Ipv4Net| !taken.iter().any(|other| other.contains(*block) || block.contains(other));
-    blocks.get(position).filter(is_free).or_else(|| blocks.iter().find(is_free)).copied()
+/// The name of the subnet that each zone has in each tier.
+pub(super) fn usual_name(public: bool, zone: &str) -> String {
+    format!("{}-{zone}", if public { "public" } else { "private" })
 }
 
-/// The file's zones, else the live ones, else the first three that EKS takes.
-pub(super) fn zones(cx: &Planner<'_>) -> Result<Vec<String>, Stop> {
-    let path = FieldPath::of("availabilityZones");
-    let is_node_subnet = |name: String| name.starts_with("public-") || name.starts_with("private-");
-    let subnets = cx.owned::<Subnet>().into_iter().filter(|subnet| subnet.name().is_some_and(is_node_subnet));
-    let mut live: Vec<String> = subnets.map(|subnet| subnet.spec.zone.clone()).collect();
-    live.sort();
-    live.dedup();
-    // A cluster's zones are fixed, so those that it has need no check.
-    let stated = cx.spec.availability_zones.clone().unwrap_or_else(|| live.clone());
-    if cx.cluster().is_some() && stated.len() == live.len() && live.iter().all(|zone| stated.contains(zone)) {
-        return Ok(stated);
-    }
-    let offered = cx.ask(ListZones)?;
-    let mut open: Vec<&str> = offered
-        .iter()
-        .filter(|zone| !CLOSED_ZONE_IDS.contains(&zone.id.as_str()))
-        .map(|zone| zone.name.as_str())
-        .collect();
-    open.sort_unstable();
+/// A subnet to make or keep.
+pub(super) struct Slot<'a> {
+    pub name: String,
+    pub zone: String,
+    pub public: bool,
+    pub entry: Option<ListedSubnet<'a>>,
+}
 
-    let Some(stated) = &cx.spec.availability_zones else {
-        // Without a control plane, the live subnets may be only the start of an unfinished run.
-        let more = if cx.cluster().is_some() { 0 } else { DEFAULT_ZONES.saturating_sub(live.len()) };
-        let added: Vec<String> =
-            open.iter().map(|zone| zone.to_string()).filter(|zone| !live.contains(zone)).take(more).collect();
-        live.extend(added);
-        live.sort();
-        return Ok(live);
-    };
-    let mut usable = Ok(());
-    for (index, zone) in stated.iter().enumerate().filter(|(_, zone)| !open.contains(&zone.as_str())) {
-        let message = match offered.iter().find(|offer| offer.name == *zone) {
-            Some(offer) => format!("EKS runs no control plane in {zone}, which is {} in this account", offer.id),
-            None => format!("{} has no zone {zone} for this account", cx.scope.region),
+impl Slot<'_> {
+    pub fn is_usual(&self) -> bool {
+        self.name == usual_name(self.public, &self.zone)
+    }
+
+    pub fn stated_block(&self) -> Option<Ipv4Net> {
+        self.entry.as_ref()?.subnet.cidr
+    }
+}
+
+/// The usual subnets of these tiers and zones, and then the file's further ones.
+///
+/// An entry under a zone's name describes that zone's usual subnet. So does the first one with a name of its own and a
+/// block, unless the usual subnet is there already with another block.
+pub(super) fn slots<'a>(cx: &Planner<'a>, tiers: &[bool], zones: &[String]) -> Vec<Slot<'a>> {
+    let mut entries: Vec<ListedSubnet<'a>> = cx.spec.subnets().collect();
+    let mut slots = Vec::new();
+    for (public, zone) in tiers.iter().flat_map(|&public| zones.iter().map(move |zone| (public, zone))) {
+        let name = usual_name(public, zone);
+        let live = cx.live::<Subnet>(&name).map(|live| live.spec.cidr);
+        let is_here = |it: &ListedSubnet<'_>| it.public == public && it.zone(&cx.scope.region) == Some(zone);
+        let fits = |it: &ListedSubnet<'_>| {
+            it.subnet.cidr.is_some_and(|cidr| live.is_none_or(|live| live == cidr))
+                && cx.live::<Subnet>(&usual_name(public, it.key)).is_none()
         };
-        usable = cx.refuse(
-            Finding::error(Code::NotOffered, message)
-                .at(path.index(index))
-                .remedy(format!("choose from {}", open.join(", "))),
-        );
+        let position = (entries.iter().position(|it| is_here(it) && it.key == zone))
+            .or_else(|| entries.iter().position(|it| is_here(it) && fits(it)));
+        slots.push(Slot { name, zone: zone.clone(), public, entry: position.map(|at| entries.remove(at)) });
     }
-    let dropped = live.iter().any(|zone| !stated.contains(zone));
-    if dropped || (cx.cluster().is_some() && stated.len() != live.len()) {
-        let message = format!("the cluster is in {}, and its set of zones is fixed", live.join(", "));
-        return cx.refuse(
-            Finding::error(Code::ImmutableField, message)
-                .at(path)
-                .remedy("list those zones, or leave availabilityZones out"),
-        );
+    slots.extend(entries.into_iter().filter_map(|entry| Slot::of(cx, entry)));
+    slots
+}
+
+impl<'a> Slot<'a> {
+    pub fn of(cx: &Planner<'_>, entry: ListedSubnet<'a>) -> Option<Self> {
+        let (name, zone) = (usual_name(entry.public, entry.key), entry.zone(&cx.scope.region)?.to_owned());
+        Some(Self { name, zone, public: entry.public, entry: Some(entry) })
     }
-    usable.map(|()| stated.clone())
+}
+
+/// The block for the subnet at `position`: its usual one, or the first of the VPC's that nothing has taken.
+pub(super) fn block(vpc: &[Ipv4Net], zones: usize, position: usize, taken: &[Ipv4Net]) -> Option<Ipv4Net> {
+    let parts = |block: &Ipv4Net| block.subnets((block.prefix_len() + split_bits(zones)).min(SMALLEST_SUBNET)).ok();
+    let parts: Vec<Ipv4Net> = vpc.iter().filter_map(parts).flatten().collect();
+    let is_free = |part: &&Ipv4Net| !taken.iter().any(|other| blocks::overlap(*other, **part));
+    parts.get(position).filter(is_free).or_else(|| parts.iter().find(is_free)).copied()
 }

@@ -9,6 +9,8 @@ use eksact_model::resources::network::{
 use eksact_model::spec::NatMode;
 use eksact_model::{FieldPath, Key, Live, Ref, Resource};
 
+use super::layout::usual_name;
+use super::routes;
 use crate::Planner;
 use crate::core::gates;
 use crate::core::planner::removal_key;
@@ -29,18 +31,20 @@ pub(super) fn expand(cx: &mut Planner<'_>, zones: &[String], subnets: &mut [Plac
     }
 
     let surplus: Vec<&Live<NatGateway>> = not_in(cx.owned(), &homes);
-    let mut rerouted = Vec::new();
+    let (mut rerouted, is_rerouted) = (Vec::new(), routes::leads_private_subnets_out(cx.spec));
     for subnet in subnets.iter_mut().filter(|subnet| !subnet.public) {
+        // A zone's private subnets share its table.
+        let name = usual_name(false, &subnet.zone);
         let home = homes.iter().find(|zone| **zone == subnet.zone).or(homes.first());
         if let Some(home) = home {
             let target = RouteTarget::NatGateway(Ref::<NatGateway>::new(home).id());
             let route = Route { table: subnet.route_table.clone(), destination: Route::ANYWHERE.to_owned(), target };
-            rerouted.push(cx.want(&subnet.name, &route, &origin).before(&gates::configured()).key());
+            rerouted.push(cx.want(&name, &route, &origin).before(&gates::configured()).key());
             subnet.has_default_route = true;
             continue;
         }
         // With NAT off, a default route that the user made to something else stays.
-        let Some(table) = cx.live::<RouteTable>(&subnet.name) else { continue };
+        let Some(table) = cx.live::<RouteTable>(&name).filter(|_| !is_rerouted) else { continue };
         let to_ours =
             |target: &RouteTarget| surplus.iter().any(|nat| *target == RouteTarget::NatGateway(nat.id.clone()));
         subnet.has_default_route = default_route(table).is_some_and(|target| !to_ours(target));

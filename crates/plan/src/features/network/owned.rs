@@ -1,92 +1,48 @@
 //! A VPC of our own, with a public and a private subnet in each zone.
 
-use eksact_model::resources::network::{InternetGateway, Route, RouteTable, RouteTarget, Subnet, Vpc};
+use eksact_model::resources::network::{
+    InternetGateway, Route, RouteTable, RouteTarget, Subnet, TransitAttachment, Vpc,
+};
 use eksact_model::{Code, FieldPath, Finding, Key, Ref};
 use ipnet::Ipv4Net;
 
-use super::{dual_stack, layout, nat};
+use super::layout::{self, Slot};
+use super::{dual_stack, growth, nat, routes, zones};
 use crate::core::gates;
-use crate::resolved::karpenter;
-use crate::resolved::network::{Network, PlacedSubnet, VPC, free_addresses, is_private, named_tags};
+use crate::resolved::network::{Network, VPC, is_private, named_tags};
+use crate::resources::address_space;
 use crate::{Planner, Stop};
-use eksact_model::spec::NatMode;
 
 pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Network, Stop> {
     let origin = FieldPath::of("vpc");
-    let zones = layout::zones(cx)?;
-    let live = cx.live::<Vpc>(VPC);
-    let stated = cx.spec.vpc.as_ref().and_then(|vpc| vpc.cidr);
-    let cidr = stated.or(live.map(|live| live.spec.cidr)).unwrap_or(layout::DEFAULT_CIDR);
+    let (zones, local_zones) = (zones::regional(cx), zones::local(cx));
+    let (zones, local_zones) = (zones?, local_zones?);
+    check_private(cx)?;
+    let mut network = want_vpc(cx);
+    growth::secondary_blocks(cx, &mut network)?;
 
-    let wanted =
-        Vpc { cidr, dns_support: true, dns_hostnames: true, ipv6: dual_stack::source(cx), tags: named_tags(cx, "vpc") };
-    cx.want(VPC, &wanted, &origin.field("cidr"));
-    let vpc = Ref::<Vpc>::new(VPC).id();
     let tiers: &[bool] = if is_private(cx) { &[false] } else { &[true, false] };
-    if is_private(cx) && cx.live::<InternetGateway>(VPC).is_some() {
-        let finding = Finding::error(
-            Code::ImmutableField,
-            "this cluster's VPC has public subnets, so it cannot become a fully private one",
-        );
-        return cx.refuse(
-            finding
-                .at(FieldPath::of("privateCluster.enabled"))
-                .remedy("close the API with vpc.clusterEndpoints, or create another cluster"),
-        );
-    }
-
-    let mut taken: Vec<Ipv4Net> = cx.owned::<Subnet>().iter().map(|subnet| subnet.spec.cidr).collect();
+    let slots = layout::slots(cx, tiers, &[zones.as_slice(), &local_zones].concat());
+    let blocks = blocks(cx, &network, &slots, zones.len() + local_zones.len())?;
     let mut subnets = Vec::new();
-    let places = tiers.iter().flat_map(|&public| zones.iter().map(move |zone| (public, zone)));
-    for (position, (public, zone)) in places.enumerate() {
-        let name = format!("{}-{zone}", if public { "public" } else { "private" });
-        let table = if public { "public" } else { &name };
-        let wanted = RouteTable { vpc: vpc.clone(), tags: named_tags(cx, table) };
-        if !cx.has_entry(&Key::of::<RouteTable>(table)) {
-            cx.want(table, &wanted, &origin);
+    for (slot, cidr) in slots.iter().zip(blocks) {
+        let table = if slot.public { "public".to_owned() } else { layout::usual_name(false, &slot.zone) };
+        if !cx.has_entry(&Key::of::<RouteTable>(&table)) {
+            let wanted = RouteTable { vpc: network.vpc.clone(), tags: named_tags(cx, &table) };
+            cx.want(&table, &wanted, &origin);
         }
-        let route_table = Ref::<RouteTable>::new(table).id();
-
-        let live = cx.live::<Subnet>(&name);
-        let Some(cidr) = live.map(|live| live.spec.cidr).or_else(|| layout::block(cidr, zones.len(), position, &taken))
-        else {
-            let finding = Finding::error(Code::AddressSpace, format!("{cidr} has no free block for the subnet {name}"));
-            return cx.refuse(finding.at(origin.field("cidr")).remedy("use a larger block, or fewer zones"));
-        };
-        taken.push(cidr);
-        let mut tags = named_tags(cx, &name);
-        // With no way out of the private subnets, nodes go into the public ones.
-        if public && cx.spec.vpc.as_ref().and_then(|vpc| vpc.nat.as_ref()?.gateway) != Some(NatMode::Disable) {
-            tags = karpenter::undiscoverable::<Subnet>(cx, &name, tags);
-        }
-        // Load balancer controllers find their subnets by these.
-        tags.insert(format!("kubernetes.io/role/{}", if public { "elb" } else { "internal-elb" }), "1".to_owned());
-        let wanted = Subnet {
-            vpc: vpc.clone(),
-            zone: zone.clone(),
-            cidr,
-            public_ips: public,
-            route_table: Some(route_table.clone()),
-            tags,
-        };
-        cx.want(&name, &wanted, &origin).before(&gates::configured());
-        subnets.push(PlacedSubnet {
-            id: Ref::<Subnet>::new(&name).id(),
-            name,
-            live_id: live.map(|live| live.id.clone()),
-            owned: true,
-            zone: zone.clone(),
-            cidr,
-            public,
-            public_ips: public,
-            route_table,
-            has_default_route: public,
-            free_addresses: free_addresses(live, cidr),
-        });
+        let is_for_balancers = slot.is_usual() && zones.contains(&slot.zone);
+        subnets.push(growth::want_subnet(
+            cx,
+            &network,
+            (slot, cidr),
+            Ref::<RouteTable>::new(table).id(),
+            is_for_balancers,
+        )?);
     }
 
     if !is_private(cx) {
-        let gateway = InternetGateway { vpc: Some(vpc.clone()), tags: named_tags(cx, "internet") };
+        let gateway = InternetGateway { vpc: Some(network.vpc.clone()), tags: named_tags(cx, "internet") };
         cx.want(VPC, &gateway, &origin);
         let target = RouteTarget::InternetGateway(Ref::<InternetGateway>::new(VPC).id());
         let route =
@@ -94,5 +50,62 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<Network, Stop> {
         cx.want("public", &route, &origin).before(&gates::configured());
     }
     nat::expand(cx, &zones, &mut subnets);
-    Ok(Network::new(vpc, live, true, cidr, subnets))
+    (network.subnets, network.local_subnets) = subnets.into_iter().partition(|subnet| zones.contains(&subnet.zone));
+    Ok(network)
+}
+
+fn want_vpc(cx: &mut Planner<'_>) -> Network {
+    let live = cx.live::<Vpc>(VPC);
+    let stated = cx.spec.vpc.as_ref().and_then(|vpc| vpc.cidr);
+    let cidr = stated.or(live.map(|live| live.spec.cidr)).unwrap_or(layout::DEFAULT_CIDR);
+    let mut tags = named_tags(cx, "vpc");
+    if routes::uses_gateway(cx.spec, "tgw-") || live.is_some_and(|live| live.tags.contains_key(TransitAttachment::SIGN))
+    {
+        tags.insert(TransitAttachment::SIGN.to_owned(), "true".to_owned());
+    }
+    let wanted = Vpc { cidr, dns_support: true, dns_hostnames: true, ipv6: dual_stack::source(cx), tags };
+    cx.want(VPC, &wanted, &FieldPath::of("vpc.cidr"));
+    Network::new(Ref::<Vpc>::new(VPC).id(), live, true, cidr, Vec::new())
+}
+
+fn check_private(cx: &Planner<'_>) -> Result<(), Stop> {
+    let finding = match cx.spec.subnets().find(|entry| entry.public) {
+        _ if !is_private(cx) => return Ok(()),
+        _ if cx.live::<InternetGateway>(VPC).is_some() => Finding::error(
+            Code::ImmutableField,
+            "this cluster's VPC has public subnets, so it cannot become a fully private one",
+        )
+        .at(FieldPath::of("privateCluster.enabled"))
+        .remedy("close the API with vpc.clusterEndpoints, or create another cluster"),
+        Some(entry) => Finding::error(Code::ConflictingFields, "a fully private cluster has no public subnet")
+            .at(entry.path)
+            .remedy("list it under vpc.subnets.private"),
+        None => return Ok(()),
+    };
+    cx.refuse(finding)
+}
+
+/// The block of each slot: the file's, else the live one, else a free one.
+fn blocks(cx: &Planner<'_>, network: &Network, slots: &[Slot<'_>], zones: usize) -> Result<Vec<Ipv4Net>, Stop> {
+    let known = |slot: &Slot<'_>| slot.stated_block().or(cx.live::<Subnet>(&slot.name).map(|live| live.spec.cidr));
+    let mut taken: Vec<Ipv4Net> = slots.iter().filter_map(known).collect();
+    if taken.len() < slots.len() {
+        taken.extend(cx.owned::<Subnet>().iter().map(|subnet| subnet.spec.cidr));
+        // Others may have made subnets since the cluster was created.
+        taken.extend(address_space::taken(cx, network.live_vpc.as_ref().filter(|_| cx.cluster().is_some()))?);
+        taken.extend(cx.spec.vpc.iter().flat_map(|vpc| vpc.extra_pod_cidrs.iter().flatten()));
+    }
+    let secondary = cx.spec.vpc.iter().flat_map(|vpc| vpc.secondary_cidrs.iter().flatten());
+    let space: Vec<Ipv4Net> = network.cidrs.first().into_iter().chain(secondary).copied().collect();
+    let mut blocks = Vec::new();
+    for (position, slot) in slots.iter().enumerate() {
+        let Some(cidr) = known(slot).or_else(|| layout::block(&space, zones, position, &taken)) else {
+            let message = format!("the VPC has no free block for the subnet {}", slot.name);
+            let remedy = "add a range to vpc.secondaryCIDRs, or give the subnet a smaller cidr under vpc.subnets";
+            return cx.refuse(Finding::error(Code::AddressSpace, message).at(FieldPath::of("vpc.cidr")).remedy(remedy));
+        };
+        taken.push(cidr);
+        blocks.push(cidr);
+    }
+    Ok(blocks)
 }

@@ -5,21 +5,23 @@ use std::ops::{Add, Mul};
 
 use eksact_model::resources::network::ListSubnets;
 use eksact_model::resources::nodes::InstanceType;
-use eksact_model::{Code, FieldPath, Finding};
+use eksact_model::{Code, FieldPath, Finding, Version};
 
 use super::{prefixes, subnet_name};
+use crate::resolved::addons::{self, VPC_CNI};
 use crate::resolved::cni::max_pods::{HOST_PODS, PREFIX_SIZE};
 use crate::resolved::cni::{Cni, settings};
 use crate::resolved::groups::{Group, Groups};
-use crate::resolved::network::{Network, PlacedSubnet, usable_addresses};
+use crate::resolved::network::{CNI_TAG, Network, PlacedSubnet, usable_addresses};
 use crate::{Observed, Planner, Stop};
 
 /// A managed roll adds up to two nodes a zone (EKS User Guide, "Managed node update behavior").
 const SURGE: u64 = 2;
-/// The CNI also takes addresses from subnets of the zone with this tag, unless its value is 0 (the CNI's README).
-const DISCOVERY_TAG: &str = "kubernetes.io/role/cni";
-const REMEDY: &str = "use larger subnets, lower the group's size or the CNI's warm targets, or give pods subnets of \
-                      their own: vpcCni.customNetworking, or subnets tagged kubernetes.io/role/cni";
+const DISCOVERY: &str = "env.ENABLE_SUBNET_DISCOVERY";
+/// The first release of the CNI that has it.
+const DISCOVERS_FROM: [u64; 3] = [1, 18, 0];
+const REMEDY: &str = "lower the group's size or the CNI's warm targets, or give pods more addresses: add a range to \
+                      vpc.extraPodCIDRs, or under custom networking set a larger vpcCni.customNetworking.cidr";
 
 /// The addresses include those of the prefixes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -157,7 +159,7 @@ fn report(cx: &Observed<'_>, network: &Network, cni: &Cni, account: &Account<'_>
         has += &format!(", and its nodes hold up to {}", held.addresses);
     }
     if nearby.addresses > 0 {
-        has += &format!(", and subnets tagged {DISCOVERY_TAG} add {}", nearby.addresses);
+        has += &format!(", and subnets tagged {CNI_TAG} add {}", nearby.addresses);
     }
     let needs = format!("{} at maximum size, {} during a roll", show(at_maximum), show(in_a_roll));
     cx.report(if exceeds(now, free + nearby) {
@@ -178,15 +180,37 @@ fn report(cx: &Observed<'_>, network: &Network, cni: &Cni, account: &Account<'_>
 
 /// What is free in the other subnets that the CNI would use for a node of this one.
 fn discovered(cx: &Observed<'_>, network: &Network, cni: &Cni, subnet: &PlacedSubnet) -> Result<Need, Stop> {
-    let discovers = cni.installed
-        && !cni.mode().custom_networking
-        && cni.settings.switch("env.ENABLE_SUBNET_DISCOVERY") != Some(false);
-    let Some(vpc) = network.live_vpc.clone().filter(|_| discovers) else { return Ok(Need::default()) };
-    let others = cx.ask(ListSubnets { vpc })?.iter().filter(|other| {
+    if !cni.installed || cni.mode().custom_networking || cni.settings.switch(DISCOVERY) == Some(false) {
+        return Ok(Need::default());
+    }
+    let live = network.live_vpc.clone().map(|vpc| cx.ask(ListSubnets { vpc })).transpose()?.into_iter().flatten();
+    let live = live.filter(|other| {
         other.spec.zone == subnet.zone
             && other.spec.cidr != subnet.cidr
-            && other.tags.get(DISCOVERY_TAG).is_some_and(|value| value != "0")
+            && other.tags.get(CNI_TAG).is_some_and(|value| value != "0")
     });
-    let addresses: u64 = others.map(|other| u64::from(other.observed.free_addresses)).sum();
+    let new = network.extra_pod_subnets.iter().filter(|other| other.zone == subnet.zone && other.live_id.is_none());
+    let free = live.map(|other| other.observed.free_addresses).chain(new.map(|other| other.free_addresses));
+    let addresses: u64 = free.map(u64::from).sum();
     Ok(Need { addresses, prefixes: addresses / u64::from(PREFIX_SIZE) })
+}
+
+/// Refuses `vpc.extraPodCIDRs` where the CNI would never look for their subnets.
+pub(super) fn check_discovery(cx: &Planner<'_>, network: &Network, cni: &Cni) {
+    let version =
+        addons::live(cx, VPC_CNI).filter(|_| cx.spec.addon(VPC_CNI).is_none_or(|(it, _)| it.version.is_none()));
+    let (why, remedy) = match () {
+        () if network.extra_pod_subnets.is_empty() => return,
+        () if cni.ipv6 => ("pods have IPv6 addresses", "remove it"),
+        () if cni.mode().custom_networking => {
+            ("custom networking is on", "set a new vpcCni.customNetworking.cidr instead, which rolls each node once")
+        }
+        () if cni.settings.switch(DISCOVERY) == Some(false) => ("ENABLE_SUBNET_DISCOVERY is off", "turn that on"),
+        () if version.is_some_and(|live| !Version::of_release(&live.spec.version).is_at_least(&DISCOVERS_FROM)) => {
+            ("it is older than 1.18", "update the add-on vpc-cni")
+        }
+        () => return,
+    };
+    let finding = Finding::error(Code::ConflictingFields, format!("the CNI would not use vpc.extraPodCIDRs: {why}"));
+    cx.report(finding.at(FieldPath::of("vpc.extraPodCIDRs")).remedy(remedy));
 }

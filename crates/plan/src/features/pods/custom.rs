@@ -1,25 +1,25 @@
 //! Custom networking: the pods' own subnets, and their way out.
 
 use eksact_model::kubernetes::ListObjects;
-use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::network::{ListSubnets, Subnet};
-use eksact_model::resources::pods::VpcBlock;
+use eksact_model::resources::network::Subnet;
 use eksact_model::resources::pods::cni::{ENI_CONFIG_API, ENI_CONFIG_KIND};
 use eksact_model::spec::{ClusterConfig, CustomNetworking};
-use eksact_model::{Code, FieldPath, Finding, Key, Ref};
-use ipnet::Ipv4Net;
+use eksact_model::{Code, FieldPath, Finding, Key, Tags};
 
-use super::{block, stated, subnet_name};
-use crate::core::gates;
+use super::{stated, subnet_name};
 use crate::resolved::cni::Cni;
 use crate::resolved::cni::settings::{self, Settings};
 use crate::resolved::groups::Groups;
-use crate::resolved::karpenter;
-use crate::resolved::network::{self, Network, PlacedSubnet, named_tags, usable_addresses};
-use crate::{Action, PlanBuilder, Planner, Stop};
+use crate::resolved::network::{self, Network, PlacedSubnet, blocks, usable_addresses};
+use crate::resources::address_space::{self, PodRange};
+use crate::{Planner, Stop};
 
 /// The start of the names of the pod subnets that we create.
 pub(crate) const SUBNET_PREFIX: &str = "pods-";
+
+fn range_path() -> FieldPath {
+    FieldPath::of("vpcCni.customNetworking.cidr")
+}
 
 pub(super) fn section(spec: &ClusterConfig) -> Option<&CustomNetworking> {
     spec.vpc_cni.as_ref()?.custom_networking.as_ref()
@@ -28,13 +28,13 @@ pub(super) fn section(spec: &ClusterConfig) -> Option<&CustomNetworking> {
 pub(super) fn check(spec: &ClusterConfig) -> Option<Finding> {
     let cidr = section(spec)?.cidr?;
     let service = spec.kubernetes_network_config.as_ref().and_then(|network| network.service_ipv4_cidr);
-    if let Some(service) = service.filter(|service| block::overlap(*service, cidr)) {
-        return Some(block::refusal(cidr, &format!("it overlaps the Service range {service}")));
+    if let Some(service) = service.filter(|service| blocks::overlap(*service, cidr)) {
+        return Some(blocks::refusal(cidr, &format!("it overlaps the Service range {service}"), &range_path()));
     }
     // A part of the VPC's own block may be free; only the plan can tell.
     let primary: Vec<_> =
         spec.vpc.as_ref().and_then(|vpc| vpc.cidr).filter(|vpc| !vpc.contains(&cidr)).into_iter().collect();
-    Some(block::refusal(cidr, &block::obstacle(cidr, &primary)?))
+    Some(blocks::refusal(cidr, &blocks::obstacle(cidr, &primary)?, &range_path()))
 }
 
 /// The subnets that the add-on's ENIConfigs name. Those of `cidr` are planned here, and put into the settings.
@@ -44,7 +44,9 @@ pub(super) fn pod_subnets(
     settings: &mut Settings,
 ) -> Result<Vec<PlacedSubnet>, Stop> {
     if let Some((custom, cidr)) = section(cx.spec).and_then(|custom| Some((custom, custom.cidr?))) {
-        let subnets = carve(cx, network, cidr)?;
+        let range = PodRange { cidr, prefix: SUBNET_PREFIX, tags: Tags::new(), is_extra: false, origin: range_path() };
+        address_space::add_block(cx, network, ("pods", cidr), &range.origin)?;
+        let subnets = range.split(cx, network)?;
         let by_zone = subnets.iter().map(|subnet| (&subnet.zone, &subnet.id));
         settings.set(settings::ENI_CONFIG, stated::eni_config(custom, &cx.scope.region, by_zone));
         return Ok(subnets);
@@ -69,100 +71,6 @@ pub(super) fn pod_subnets(
 
 fn is_by_zone(settings: &Settings) -> bool {
     settings.text(settings::LABEL_DEF).is_some_and(|label| label.ends_with("kubernetes.io/zone"))
-}
-
-/// One subnet for each zone, in equal parts of the range.
-fn carve(cx: &mut PlanBuilder<'_>, network: &Network, cidr: Ipv4Net) -> Result<Vec<PlacedSubnet>, Stop> {
-    let origin = FieldPath::of("vpcCni.customNetworking.cidr");
-    let block = add_block(cx, network, cidr, &origin)?;
-    let mut taken: Vec<Ipv4Net> = network.subnets.iter().map(|subnet| subnet.cidr).collect();
-    if let Some(vpc) = &network.live_vpc {
-        taken.extend(cx.ask(ListSubnets { vpc: vpc.clone() })?.iter().map(|subnet| subnet.spec.cidr));
-    }
-    let zones = network.zones();
-    let length = cidr.prefix_len() + u8::try_from(zones.len().next_power_of_two().ilog2()).unwrap_or_default();
-
-    let mut subnets = Vec::new();
-    for (position, zone) in zones.iter().enumerate() {
-        let name = format!("{SUBNET_PREFIX}{zone}");
-        let live = cx.live::<Subnet>(&name);
-        if let Some(live) = live.filter(|live| !cidr.contains(&live.spec.cidr)) {
-            let finding = Finding::error(
-                Code::ImmutableField,
-                format!("the pod subnet of {zone} is {}, and cannot move to {cidr}", live.spec.cidr),
-            );
-            let remedy = "put the live range back; or apply without customNetworking, then again with --prune, and then set the new one";
-            return cx.refuse(finding.at(origin).remedy(remedy));
-        }
-        let parts: Vec<Ipv4Net> = cidr.subnets(length).into_iter().flatten().filter(|_| length <= 28).collect();
-        let is_free = |part: &&Ipv4Net| !taken.iter().any(|other| block::overlap(*other, **part));
-        let free = parts.get(position).filter(is_free).or_else(|| parts.iter().find(is_free));
-        let Some(part) = live.map(|live| live.spec.cidr).or(free.copied()) else {
-            return cx.refuse(block::refusal(cidr, &format!("it has no free part for each of {} zones", zones.len())));
-        };
-        taken.push(part);
-        let beside = network.subnets.iter().filter(|subnet| subnet.zone == *zone).min_by_key(|subnet| subnet.public);
-        let beside = cx.required(beside, "a subnet in the zone")?;
-        let wanted = Subnet {
-            vpc: network.vpc.clone(),
-            zone: zone.clone(),
-            cidr: part,
-            public_ips: false,
-            route_table: Some(beside.route_table.clone()),
-            tags: karpenter::undiscoverable::<Subnet>(cx, &name, named_tags(cx, &name)),
-        };
-        cx.want(&name, &wanted, &origin).after_if_planned(&block).before(&gates::configured());
-        subnets.push(PlacedSubnet {
-            id: Ref::<Subnet>::new(&name).id(),
-            name,
-            live_id: live.map(|live| live.id.clone()),
-            owned: true,
-            cidr: part,
-            public_ips: false,
-            free_addresses: live.map_or(usable_addresses(part), |live| live.observed.free_addresses),
-            ..beside.clone()
-        });
-    }
-    Ok(subnets)
-}
-
-/// Returns the key of the step that adds the range to the VPC. A range inside one of its blocks needs none.
-fn add_block(cx: &mut PlanBuilder<'_>, network: &Network, cidr: Ipv4Net, origin: &FieldPath) -> Result<Key, Stop> {
-    let key = Key::of::<VpcBlock>("pods");
-    let service =
-        cx.cluster().and_then(|cluster| cluster.spec.service_cidr).filter(|service| block::overlap(*service, cidr));
-    let has_block = network.cidrs.iter().any(|block| block.contains(&cidr));
-    let obstacle = match service {
-        Some(service) => Some(format!("it overlaps the Service range {service}")),
-        None if has_block => return Ok(key),
-        None => block::obstacle(cidr, &network.cidrs),
-    };
-    if let Some(obstacle) = obstacle {
-        return cx.refuse(block::refusal(cidr, &obstacle));
-    }
-    if network.cidrs.len() >= block::MOST_BLOCKS {
-        let finding = Finding::warning(
-            Code::QuotaExceeded,
-            format!("the VPC has {} blocks, and AWS's default quota allows no more", network.cidrs.len()),
-        );
-        cx.report(finding.at(origin.clone()).remedy("have the quota raised, or list existing subnets instead"));
-    }
-    // A live cluster is slow to learn of a new block (EKS User Guide, "VPC requirements and considerations").
-    let cluster = Cluster::of(cx.scope);
-    let entry = cx.want(key.name(), &VpcBlock { vpc: network.vpc.clone(), cidr }, origin).before(cluster.key());
-    if !network.owned {
-        entry.borrowed();
-    }
-    if entry.action() == Some(Action::Create) && cx.cluster().is_some() {
-        let finding = Finding::warning(
-            Code::RiskySetting,
-            format!("EKS can take up to 5 hours to recognise {cidr} on a live cluster"),
-        );
-        let remedy = "until then the API server may not reach pods there, for webhooks or metrics; \
-                      to avoid that, add the block to the VPC well ahead";
-        cx.report(finding.at(origin.clone()).remedy(remedy));
-    }
-    Ok(key)
 }
 
 pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Result<(), Stop> {

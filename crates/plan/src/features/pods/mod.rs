@@ -1,6 +1,5 @@
 //! Pod networking: the VPC CNI, and all that must be in place before the first node.
 
-mod block;
 mod budget;
 mod capacity;
 mod combinations;
@@ -51,7 +50,7 @@ pub(crate) fn check(spec: &ClusterConfig) -> Vec<Finding> {
     let no_nat = spec
         .vpc
         .as_ref()
-        .filter(|vpc| vpc.id.is_none() && vpc.subnets.is_none())
+        .filter(|vpc| !spec.borrows_vpc() && vpc.routes.is_none())
         .and_then(|vpc| vpc.nat.as_ref()?.gateway)
         == Some(NatMode::Disable);
     let private = spec.private_cluster.as_ref().is_some_and(|private| private.enabled == Some(true));
@@ -150,6 +149,7 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
     let mut parts = Vec::new();
     if cni.installed {
         capacity::check(cx, groups, cni);
+        budget::check_discovery(cx, network, cni);
         security_groups::check_types(cx, groups, cni);
         warn_of_unlisted_nodes(cx, groups, cni);
         parts.push(security_groups::check_groups(cx, network));
@@ -158,6 +158,13 @@ pub(crate) fn expand(cx: &mut Planner<'_>, network: &Network, groups: &Groups<'_
             parts.push(prefixes::expand(cx, network, groups, cni));
         }
         parts.push(if cni.plain { plain::expand(cx, cni) } else { install::expand(cx, cni) });
+    }
+    if !cni.installed && !network.extra_pod_subnets.is_empty() && !cx.options.aws_only {
+        let finding = Finding::error(
+            Code::ConflictingFields,
+            "only the VPC CNI uses vpc.extraPodCIDRs, and the cluster lacks it",
+        );
+        cx.report(finding.at(FieldPath::of("vpc.extraPodCIDRs")).remedy("add subnets under vpc.subnets instead"));
     }
     let has_own_cni = cx.spec.before_nodes.iter().flatten().next().is_some();
     for group in

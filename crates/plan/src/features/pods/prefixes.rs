@@ -57,6 +57,7 @@ pub(super) fn expand(cx: &mut PlanBuilder<'_>, network: &Network, groups: &Group
     } else if unused && groups.unlisted.is_empty() {
         subnets = network.subnets.iter().collect();
     }
+    subnets.extend(&network.extra_pod_subnets);
     let mut complete = Ok(());
     for subnet in subnets {
         let live = cx

@@ -46,7 +46,7 @@ pub(super) fn want(
         field("command", known.command.into(), disturbs),
         field("timeout", timeout.to_string().into(), Disturbs::Nothing),
     ];
-    let entry = cx.task(&name, task).origin(&path.key("command"));
+    let entry = cx.task(&name, task).origin(path);
     let key = entry.key();
     entry.shown_as(action, &key, fields).note("runs on this machine, and needs --allow-commands");
     Some(key)

@@ -1,6 +1,7 @@
-//! `beforeNodes` and `afterNodes`: the user's own manifests, Helm releases and commands.
+//! `beforeNodes`, `afterNodes` and `gitops`: the user's own manifests, Helm releases and commands.
 
 mod command;
+mod flux;
 mod manifest;
 mod prune;
 
@@ -197,10 +198,10 @@ impl Steps<'_> {
 
     /// They follow the objects that other sections want, such as service accounts.
     pub fn after_nodes(&self, cx: &mut Planner<'_>, sequence: &mut Sequence) -> Result<(), Stop> {
-        if self.0.iter().any(|step| step.phase == Phase::AfterNodes) {
+        if self.0.iter().any(|step| step.phase == Phase::AfterNodes) || cx.spec.flux().is_some() {
             sequence.last.extend(cx.wanted_so_far::<KubernetesObject>().into_iter().map(|(key, _)| key));
         }
-        self.expand(cx, Phase::AfterNodes, sequence)
+        self.expand(cx, Phase::AfterNodes, sequence).and(flux::expand(cx, sequence))
     }
 
     fn expand(&self, cx: &mut Planner<'_>, phase: Phase, sequence: &mut Sequence) -> Result<(), Stop> {
@@ -221,7 +222,7 @@ impl ReadStep<'_> {
         let (timeout, waits) = (self.spec.timeout.unwrap_or(Timeout::USUAL), self.phase == Phase::AfterNodes);
         match &self.work {
             Work::Command(name, command) => {
-                let key = command::want(cx, name.clone(), command.clone(), timeout, &self.path);
+                let key = command::want(cx, name.clone(), command.clone(), timeout, &self.path.key("command"));
                 key.into_iter().for_each(|key| sequence.push(cx, key));
                 Ok(())
             }

@@ -3,7 +3,7 @@
 use eksact_model::disruption::Nodes;
 use eksact_model::kubernetes::ObjectRef;
 use eksact_model::resources::addons::Addon;
-use eksact_model::resources::cluster::AccessEntry;
+use eksact_model::resources::cluster::{AccessEntry, Capability};
 use eksact_model::resources::iam::Role;
 use eksact_model::resources::pods::cni;
 use eksact_model::writes::Target;
@@ -114,7 +114,7 @@ fn is_made_again(plan: &Plan, deletion: usize, live: &AnyLive) -> bool {
     live.typed::<AccessEntry>().is_some() && plan.steps.iter().any(follows)
 }
 
-/// EKS makes a node role's access entry, with no tags. It is ours if the role is, which that deletion has to show.
+/// EKS makes the access entry of a node's or a capability's role. It is ours if the role is, which that deletion has to show.
 fn goes_with_its_role(plan: &Plan, deletion: usize, live: &AnyLive) -> bool {
     let follows = |step: &Step| match &step.operation {
         Operation::Delete { live: role, .. } => {
@@ -122,5 +122,6 @@ fn goes_with_its_role(plan: &Plan, deletion: usize, live: &AnyLive) -> bool {
         }
         _ => false,
     };
-    live.typed::<AccessEntry>().is_some_and(|entry| !entry.spec.is_standard()) && plan.steps.iter().any(follows)
+    live.typed::<AccessEntry>().is_some_and(|entry| !entry.spec.is_standard() || Capability::may_own(&entry.spec))
+        && plan.steps.iter().any(follows)
 }

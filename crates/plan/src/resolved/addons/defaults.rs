@@ -134,7 +134,7 @@ pub(crate) fn kept_because(cx: &Observed<'_>, name: &str) -> Option<String> {
     match name {
         VPC_CNI => Some("eksact never removes a cluster's CNI".to_owned()),
         _ if ESSENTIAL.contains(&name) && !is_accepted => {
-            Some(format!("pods rely on it; to remove it, pass --prune --accept {}:{name}", Code::AddonInUse))
+            Some(format!("pods rely on it; removing it needs --accept {}:{name}", Code::AddonInUse))
         }
         _ => None,
     }

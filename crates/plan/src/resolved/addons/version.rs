@@ -14,6 +14,14 @@ pub(crate) fn newest(offers: &[AddonOffer], passes: impl Fn(&Version) -> bool) -
     versions.filter(|version| passes(&Version::of_addon(version))).max_by_key(|version| Version::of_addon(version))
 }
 
+/// Those that are newer than `current`, newest first.
+pub fn newer_versions<'o>(offers: &'o [AddonOffer], current: &str) -> Vec<&'o str> {
+    let mut versions: Vec<_> = offers.iter().map(|offer| offer.version.as_str()).collect();
+    versions.retain(|version| Version::of_addon(version) > Version::of_addon(current));
+    versions.sort_by_key(|version| std::cmp::Reverse(Version::of_addon(version)));
+    versions
+}
+
 pub(crate) fn offers<'a>(cx: &Planner<'a>, name: &str) -> Result<&'a [AddonOffer], Stop> {
     cx.ask(ListAddonVersions { name: name.to_owned(), kubernetes: cx.version }).map(Vec::as_slice)
 }

@@ -1,20 +1,27 @@
 //! The VPC and its subnets as they will be.
 
-pub(crate) mod borrowed;
+pub(crate) mod blocks;
+pub(crate) mod remote;
+mod survey;
+mod way_out;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use eksact_model::resources::network::{
-    InternetGateway, ListEndpointServices, Peer, Route, RouteTable, RouteTarget, SecurityGroup, Subnet, TrafficRule,
-    Vpc,
+    InternetGateway, Peer, Route, RouteTable, RouteTarget, SecurityGroup, Subnet, TrafficRule, Vpc,
 };
 use eksact_model::spec::ClusterConfig;
-use eksact_model::{Code, FieldPath, Finding, Live, Tags, link};
+use eksact_model::{Code, FieldPath, Finding, Live, Tags};
 use ipnet::Ipv4Net;
 
-use crate::resolved::addons::{VPC_CNI, pod_identity};
+pub(crate) use survey::Survey;
+pub(crate) use way_out::{gateway_routes, reaches};
+
 use crate::resolved::karpenter;
 use crate::{Observed, PlanBuilder, Planner, Stop};
+
+/// The CNI also takes addresses from subnets of a node's zone that have this tag, unless its value is 0 (the CNI's README).
+pub(crate) const CNI_TAG: &str = "kubernetes.io/role/cni";
 
 /// The name of the VPC that we create.
 pub const VPC: &str = "main";
@@ -27,20 +34,27 @@ pub struct Network {
     /// `None` until the VPC exists.
     pub live_vpc: Option<String>,
     pub owned: bool,
-    /// The primary block first, then the secondary ones that are live.
+    /// The primary block first, then the secondary ones: those that are live, and those of `vpc`'s lists.
     pub cidrs: Vec<Ipv4Net>,
     /// The subnets for the control plane and for nodes.
     pub subnets: Vec<PlacedSubnet>,
+    /// Those in Local Zones, which only self-managed groups can use.
+    pub local_subnets: Vec<PlacedSubnet>,
+    /// Those of `vpc.extraPodCIDRs`.
+    pub extra_pod_subnets: Vec<PlacedSubnet>,
     /// The user's security group for all nodes.
     pub shared_node_group: Option<String>,
-    /// The services, such as `ecr.api`, to which the plan adds an endpoint.
-    pub endpoints: Vec<String>,
+    /// The services, such as `ecr.api`, that will have an endpoint of ours, each with the route tables that it serves.
+    /// An interface endpoint has none, and serves the whole VPC.
+    pub endpoints: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct PlacedSubnet {
     /// Its key in the file, our logical name for it, or else its ID.
     pub name: String,
+    /// Its key in the file, if that is not its name.
+    pub key: Option<String>,
     /// An ID or a link.
     pub id: String,
     /// `None` until the subnet exists.
@@ -57,6 +71,12 @@ pub struct PlacedSubnet {
     pub free_addresses: u32,
 }
 
+impl PlacedSubnet {
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.key.as_deref() == Some(name)
+    }
+}
+
 impl Network {
     pub fn new(vpc: String, live: Option<&Live<Vpc>>, owned: bool, cidr: Ipv4Net, subnets: Vec<PlacedSubnet>) -> Self {
         let cidrs = live.map_or(vec![cidr], |live| live.observed.cidrs.clone());
@@ -66,8 +86,10 @@ impl Network {
             owned,
             cidrs,
             subnets,
+            local_subnets: Vec::new(),
+            extra_pod_subnets: Vec::new(),
             shared_node_group: None,
-            endpoints: Vec::new(),
+            endpoints: BTreeMap::new(),
         }
     }
 
@@ -80,12 +102,13 @@ impl Network {
 
     /// A subnet by its key in the file or by its ID. Any subnet of the VPC can be named by ID.
     pub fn subnet(&self, cx: &Observed<'_>, name: &str, origin: &FieldPath) -> Result<PlacedSubnet, Stop> {
-        let known = self.subnets.iter().find(|subnet| subnet.name == name || subnet.live_id.as_deref() == Some(name));
+        let mut all = self.subnets.iter().chain(&self.local_subnets);
+        let known = all.find(|subnet| subnet.is_called(name) || subnet.live_id.as_deref() == Some(name));
         if let Some(subnet) = known {
             return Ok(subnet.clone());
         }
         if let Some(vpc) = &self.live_vpc {
-            let survey = borrowed::Survey::of(cx, vpc)?;
+            let survey = Survey::of(cx, vpc)?;
             if let Some(live) = survey.subnets.iter().find(|live| live.id == name) {
                 return Ok(survey.place(name, live));
             }
@@ -95,61 +118,6 @@ impl Network {
             .about(name)
             .at(origin.clone());
         cx.refuse(finding.remedy(format!("give the ID of one of its subnets, or one of: {}", names.join(", "))))
-    }
-
-    /// Refuses subnets from which a node could not reach the registry and EC2, and so would never join. `name` is
-    /// the group's or the Fargate profile's. Planning goes on, since the user may know of a proxy and accept it.
-    pub fn require_way_out(
-        &self,
-        cx: &Planner<'_>,
-        name: &str,
-        subnets: &[PlacedSubnet],
-        origin: &FieldPath,
-    ) -> Result<(), Stop> {
-        let closed: Vec<_> = subnets.iter().filter(|subnet| !subnet.has_default_route).collect();
-        if closed.is_empty() {
-            return Ok(());
-        }
-        let endpoints = match &self.live_vpc {
-            Some(vpc) => cx.ask(ListEndpointServices { vpc: vpc.clone() })?.as_slice(),
-            None => &[],
-        };
-        let reached = |service: &str| {
-            self.endpoints.iter().any(|planned| planned == service) || self::reaches(cx, endpoints, service)
-        };
-        // Without credentials of its own, the CNI leaves every node NotReady.
-        let cni = cx.spec.addon(VPC_CNI).map(|(entry, _)| entry);
-        let states_role = cni.is_some_and(|it| {
-            it.service_account_role_arn.is_some()
-                || it.attach_policy_arns.is_some()
-                || it.attach_policy.is_some()
-                || it.well_known_policies.is_some()
-        });
-        let with_oidc = cx.spec.iam.as_ref().is_some_and(|iam| iam.with_oidc == Some(true));
-        let has_oidc_role = states_role || (with_oidc && cx.cluster().is_none() && !pod_identity::is_used(cx));
-        let credentials = [pod_identity::is_used(cx).then_some("eks-auth"), has_oidc_role.then_some("sts")];
-        let needed = ["ec2", "ecr.api", "ecr.dkr", "s3"].into_iter().chain(credentials.into_iter().flatten());
-        let missing: Vec<_> = needed.filter(|service| !reached(service)).collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let describe = |subnet: &&PlacedSubnet| match cx.filled(&subnet.route_table) {
-            table if link::is_unknown(&table) => subnet.name.clone(),
-            table => format!("{} (route table {table})", subnet.live_id.as_ref().unwrap_or(&subnet.name)),
-        };
-        let closed: Vec<_> = closed.iter().map(describe).collect();
-        let message = format!(
-            "nodes would have no way out: there is no default route from {}, and no VPC endpoint for {}",
-            closed.join(", "),
-            missing.join(", ")
-        );
-        let remedy = if self.owned {
-            "set vpc.nat.gateway to Single or HighlyAvailable, or put the nodes in public subnets"
-        } else {
-            "route 0.0.0.0/0 to a NAT or transit gateway, or add those endpoints"
-        };
-        cx.report(Finding::error(Code::NoRouteOut, message).about(name).at(origin.clone()).remedy(remedy));
-        Ok(())
     }
 }
 
@@ -185,11 +153,6 @@ pub fn is_private(cx: &Planner<'_>) -> bool {
         cx.cluster().is_some() && cx.live::<Vpc>(VPC).is_some() && cx.live::<InternetGateway>(VPC).is_none();
     let no_public_subnet = || !cx.owned::<Subnet>().iter().any(|subnet| subnet.spec.public_ips);
     states_private(cx.spec).unwrap_or_else(|| no_gateway && no_public_subnet())
-}
-
-/// Whether one of these endpoint services is the one with this short name.
-pub(crate) fn reaches(cx: &Observed<'_>, services: &[String], short: &str) -> bool {
-    services.iter().any(|name| name.ends_with(&format!(".{}.{short}", cx.scope.region)))
 }
 
 /// EKS takes no control plane subnet in these (EKS User Guide, "Subnet requirements for clusters").

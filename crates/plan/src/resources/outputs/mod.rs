@@ -17,9 +17,9 @@ use serde_json::{Map, Value, json};
 use crate::resolved::cni::Cni;
 use crate::resolved::groups::{Group, Groups};
 use crate::resolved::karpenter;
-use crate::resolved::network::{Network, borrowed};
-use crate::resources::oidc;
+use crate::resolved::network::{Network, Survey};
 use crate::resources::pod_roles::{self, Purpose};
+use crate::resources::{hybrid, oidc};
 use crate::{Planner, Stop};
 
 /// What the cluster does not have is left out.
@@ -38,6 +38,7 @@ pub(crate) fn of(cx: &Planner<'_>, network: &Network, groups: &Groups<'_>, cni: 
     let node_role =
         (makes_role || cx.live::<Role>(karpenter::NODES).is_some()).then(|| Ref::<Role>::new(karpenter::NODES));
     let has_queue = section.map_or(cx.live::<Queue>(karpenter::NAME).is_some(), |it| it.has_queue());
+    let [hybrid_role, trust_anchor, anywhere_profile] = hybrid::arns(cx);
     let all = json!({
         "clusterName": cx.scope.cluster,
         "region": cx.scope.region,
@@ -53,11 +54,14 @@ pub(crate) fn of(cx: &Planner<'_>, network: &Network, groups: &Groups<'_>, cni: 
         "zones": network.zones(),
         "publicSubnetIds": subnets(true),
         "privateSubnetIds": subnets(false),
-        "podSubnetIds": cni.pod_subnets.iter().map(|subnet| &subnet.id).collect::<Vec<_>>(),
+        "podSubnetIds": cni.pod_subnets.iter().chain(&network.extra_pod_subnets).map(|subnet| &subnet.id).collect::<Vec<_>>(),
         "natAddresses": nat_addresses?,
         "clusterSecurityGroupId": of_cluster(Cluster::SECURITY_GROUP),
         "nodeRoleArns": node_roles(groups),
         "serviceAccountRoleArns": accounts?,
+        "hybridNodeRoleArn": hybrid_role,
+        "hybridTrustAnchorArn": trust_anchor,
+        "hybridProfileArn": anywhere_profile,
         "karpenterNodeRole": node_role.as_ref().map(Ref::id),
         "karpenterInstanceProfile": node_role.map(|_| Ref::<InstanceProfile>::new(karpenter::NODES).id()),
         "karpenterQueue": has_queue.then(|| Ref::<Queue>::new(karpenter::NAME).id()),
@@ -76,7 +80,7 @@ fn nat_addresses(cx: &Planner<'_>, network: &Network) -> Result<Vec<String>, Sto
         let gateways = cx.wanted_so_far::<NatGateway>().into_iter();
         return Ok(gateways.map(|(key, _)| Ref::<NatGateway>::new(key.name()).get(NatGateway::ADDRESS)).collect());
     };
-    let tables = borrowed::Survey::of(cx, vpc)?.tables.iter();
+    let tables = Survey::of(cx, vpc)?.tables.iter();
     let in_use = tables.filter(|table| network.subnets.iter().any(|subnet| subnet.route_table == table.id));
     let routes = in_use.flat_map(|table| &table.observed.entries).filter(|it| it.destination == Route::ANYWHERE);
     let ids: BTreeSet<&String> =

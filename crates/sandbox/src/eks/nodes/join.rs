@@ -22,9 +22,7 @@ fn unless(holds: bool, why: impl FnOnce() -> String) -> Result<(), String> {
 
 /// Whether something in this subnet can call an AWS service.
 pub(crate) fn check_reach(cloud: &Cloud, subnet_id: &str, has_public_ip: bool, service: &str) -> Result<(), String> {
-    let has_endpoint =
-        || cloud.ec2.subnets.get(subnet_id).is_some_and(|it| cloud.ec2.has_endpoint(&it.vpc_id, service));
-    unless(cloud.ec2.has_route_out(subnet_id, has_public_ip) || has_endpoint(), || {
+    unless(cloud.ec2.has_route_out(subnet_id, has_public_ip) || cloud.ec2.has_endpoint(subnet_id, service), || {
         format!("{subnet_id} has no route out, and the VPC has no endpoint for {service}")
     })
 }

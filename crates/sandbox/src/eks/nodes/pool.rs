@@ -10,6 +10,8 @@ use crate::ec2::{self, Instance, NewInterface};
 use crate::eks::Cluster;
 
 const PREFIX_SIZE: usize = 16;
+const DISCOVERY: &str = "ENABLE_SUBNET_DISCOVERY";
+const CNI_TAG: &str = "kubernetes.io/role/cni";
 
 pub(super) struct Pool {
     pub settings: CniSettings,
@@ -95,19 +97,48 @@ impl Pool {
             if self.current.as_ref().is_none_or(|(_, left)| *left == 0) {
                 self.add_interface(cloud, instance)?;
             }
-            let (interface, left) = self.current.as_mut().ok_or("the node has no interface for pods")?;
-            let added = if self.settings.uses_prefixes(instance.instance_type) {
-                let prefix = ec2::assign_prefix(cloud, interface).map_err(|error| error.to_string())?;
-                ipnet::Ipv4AddrRange::new(prefix.network(), prefix.broadcast()).map(IpAddr::from).collect()
-            } else {
-                vec![ec2::assign_address(cloud, interface).map_err(|error| error.to_string())?.into()]
-            };
-            *left = left.saturating_sub(1);
-            added
+            match self.assign(cloud, instance) {
+                // An interface whose subnet has run out is passed over for a new one (pkg/ipamd/ipamd.go).
+                Err(_) if self.room > 0 && self.has_another_subnet(cloud) => {
+                    self.add_interface(cloud, instance)?;
+                    self.assign(cloud, instance)?
+                }
+                assigned => assigned?,
+            }
         };
         self.total += added.len();
         self.free.extend(added);
         Ok(())
+    }
+
+    fn assign(&mut self, cloud: &mut Cloud, instance: &Instance) -> Result<Vec<IpAddr>, String> {
+        let (interface, left) = self.current.as_mut().ok_or("the node has no interface for pods")?;
+        let added = if self.settings.uses_prefixes(instance.instance_type) {
+            let prefix = ec2::assign_prefix(cloud, interface).map_err(|error| error.to_string())?;
+            ipnet::Ipv4AddrRange::new(prefix.network(), prefix.broadcast()).map(IpAddr::from).collect()
+        } else {
+            vec![ec2::assign_address(cloud, interface).map_err(|error| error.to_string())?.into()]
+        };
+        *left = left.saturating_sub(1);
+        Ok(added)
+    }
+
+    fn has_another_subnet(&self, cloud: &Cloud) -> bool {
+        let current = self.current.as_ref().and_then(|(id, _)| cloud.ec2.interfaces.get(id));
+        let next = self.next_subnet(cloud);
+        current.is_some_and(|interface| interface.subnet_id != next) && cloud.ec2.free_addresses(&next) > 1
+    }
+
+    /// Subnet discovery takes the emptiest of the node's own subnet and the tagged ones of its zone. It is on by
+    /// default, and custom networking outranks it (pkg/awsutils/awsutils.go, `createENI`).
+    fn next_subnet(&self, cloud: &Cloud) -> String {
+        let is_on = self.settings.text(DISCOVERY).is_none() || self.settings.flag(DISCOVERY);
+        let own = cloud.ec2.subnets.get(&self.subnet).filter(|_| is_on && !self.settings.custom_networking);
+        let Some(own) = own else { return self.subnet.clone() };
+        let is_tagged = |id: &str| cloud.ec2.tags_of(id).get(CNI_TAG).is_some_and(|value| value != "0");
+        let beside = cloud.ec2.subnets.values().filter(|it| (&it.vpc_id, &it.zone) == (&own.vpc_id, &own.zone));
+        let usable = beside.filter(|it| it.id == own.id || is_tagged(&it.id));
+        usable.max_by_key(|it| cloud.ec2.free_addresses(&it.id)).unwrap_or(own).id.clone()
     }
 
     /// From a /80 of the subnet that is this node's alone. EC2 does not show it.
@@ -143,7 +174,7 @@ impl Pool {
             tags.insert("eks:eni:owner".to_owned(), "amazon-vpc-cni".to_owned());
         }
         let (subnet_id, groups, description) =
-            (self.subnet.clone(), self.groups.clone(), format!("aws-K8S-{}", instance.id));
+            (self.next_subnet(cloud), self.groups.clone(), format!("aws-K8S-{}", instance.id));
         let interface = NewInterface { subnet_id, groups, description, tags, ..Default::default() };
         ec2::create_interface(cloud, interface).map_err(|error| error.to_string())
     }

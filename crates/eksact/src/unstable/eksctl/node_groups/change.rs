@@ -2,6 +2,7 @@
 
 use eksact_model::Code;
 use eksact_model::spec::NodeGroup;
+use eksact_plan::orders::{GroupSettings, Part};
 use eksact_plan::{group_verbs, verbs};
 
 use crate::orders::Order;
@@ -91,7 +92,18 @@ pub fn drain(target: &Target, drain: Drain) -> Goal {
     target.goal(Order::Drain(verbs::DrainOrder { groups: verbs::GroupChoice::Named(groups), undo, ignore_budgets }))
 }
 
+/// Every group's nodes are cordoned, and their pods have left.
+pub fn drain_all(target: &Target) -> Goal {
+    let groups = verbs::GroupChoice::AllBut(Vec::new());
+    target.goal(Order::Drain(verbs::DrainOrder { groups, undo: false, ignore_budgets: false }))
+}
+
+/// Managed groups have these labels and limits for rolls.
+pub fn set(target: &Target, groups: Vec<GroupSettings>) -> Goal {
+    target.goal(Order::Settings(groups))
+}
+
 /// These groups are drained and gone, with what only they used. A name that is not live is passed over.
 pub fn delete(target: &Target, names: Vec<String>) -> Goal {
-    target.goal(Order::Delete(names))
+    target.delete(names.into_iter().map(Part::NodeGroup).collect(), false)
 }

@@ -1,6 +1,6 @@
 //! `create nodegroup`.
 
-use eksact_model::spec::{ClusterConfig, NodeGroup, Vpc};
+use eksact_model::spec::{ClusterConfig, NodeGroup};
 
 use super::select::require_match;
 use crate::unstable::eksctl::{Filter, Partial, Target};
@@ -47,18 +47,19 @@ pub async fn create_of_file(client: &Client, target: &Target, filter: &Filter) -
     let spec = target.spec()?.cloned().unwrap_or_default();
     require_match(&spec, filter)?;
 
-    let (mut sections, mut existing) = (ClusterConfig::default(), Vec::new());
+    let (mut sections, mut notes) = (ClusterConfig::default(), Vec::new());
     for group in spec.groups().filter(|group| filter.matches(&group.spec.name)) {
         let kind = if group.managed { GroupKind::Managed } else { GroupKind::SelfManaged };
         match exists(&live, &group.spec.name) {
-            true => existing.push(group.spec.name.clone()),
+            true => notes.push(format!(
+                "the node group {} exists and is left as it is; `eksact apply` changes it",
+                group.spec.name
+            )),
             false => kind.list_in(&mut sections).get_or_insert_default().push(group.spec.clone()),
         }
     }
-    // Of the rest of the file, a group needs only the subnets that it may name.
-    let vpc = spec.vpc.map(|Vpc { id, subnets, .. }| Vpc { id, subnets, ..Vpc::default() });
-    sections.vpc = vpc.filter(|vpc| *vpc != Vpc::default());
-    Ok(Partial { config: target.config(sections)?, existing })
+    sections.vpc = target.subnets()?;
+    Ok(Partial { config: target.config(sections)?, notes })
 }
 
 pub(crate) fn default_name(live: &[LiveGroup]) -> String {
@@ -67,4 +68,14 @@ pub(crate) fn default_name(live: &[LiveGroup]) -> String {
 
 fn exists(live: &[LiveGroup], name: &str) -> bool {
     live.iter().any(|group| group.name == name)
+}
+
+/// Fails unless new nodes will run this version, which is always the cluster's. eksctl's words for a default pass.
+pub async fn require_version(client: &Client, target: &Target, version: &str) -> Result<(), Error> {
+    let runs = live::existing_cluster(client, &target.cluster).await?.version;
+    if ["auto", "default", "latest", &runs].contains(&version) {
+        return Ok(());
+    }
+    let message = format!("a new node group runs the cluster's version, {runs}, and not {version}");
+    Err(Error::new(ErrorKind::InvalidInput, message).remedied_by("drop --version"))
 }

@@ -116,6 +116,7 @@ impl From<NodeGroup> for LaunchSettings {
             max_size: _,
             private_networking: _,
             availability_zones: _,
+            local_zones: _,
             subnets: _,
             tags: _,
             propagate_asg_tags: _,

@@ -12,20 +12,20 @@ const fn net(a: u8, b: u8, length: u8) -> Ipv4Net {
 /// A VPC has blocks of at most one of these.
 const EXCLUSIVE: [Ipv4Net; 4] = [net(10, 0, 8), net(172, 16, 12), net(192, 168, 16), net(198, 19, 16)];
 /// The default quota.
-pub(super) const MOST_BLOCKS: usize = 5;
+pub(crate) const MOST_BLOCKS: usize = 5;
 
-pub(super) fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
+pub(crate) fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
     a.contains(&b) || b.contains(&a)
 }
 
-pub(super) fn refusal(cidr: Ipv4Net, why: &str) -> Finding {
-    Finding::error(Code::InvalidValue, format!("cannot use {cidr} for pods: {why}"))
-        .at(FieldPath::of("vpcCni.customNetworking.cidr"))
+pub(crate) fn refusal(cidr: Ipv4Net, why: &str, origin: &FieldPath) -> Finding {
+    Finding::error(Code::InvalidValue, format!("cannot use {cidr}: {why}"))
+        .at(origin.clone())
         .remedy("any VPC takes a free /16 of 100.64.0.0/10, such as 100.64.0.0/16")
 }
 
 /// Why a VPC with these blocks would refuse one more.
-pub(super) fn obstacle(cidr: Ipv4Net, blocks: &[Ipv4Net]) -> Option<String> {
+pub(crate) fn obstacle(cidr: Ipv4Net, blocks: &[Ipv4Net]) -> Option<String> {
     let range = EXCLUSIVE.iter().find(|range| range.contains(&cidr));
     blocks.iter().find_map(|block| {
         let within = |outer: Ipv4Net, inner: Ipv4Net| outer.contains(block) && overlap(inner, cidr);
