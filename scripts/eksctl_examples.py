@@ -74,6 +74,8 @@ def run_example(path: Path, kubernetes: bool, folder: Path) -> None:
         if "karpenter" in config:
             eksact.use_helm(helm_path())
             config["karpenter"]["chart"] = str(write_chart("karpenter", KARPENTER, folder))
+            # The example has one node, and the chart's two replicas cannot share one.
+            config["karpenter"]["values"] = {"replicas": 1}
         before = sandbox.inventory()
 
         eksact.validate(config)

@@ -218,6 +218,15 @@ def test_subnets_give_public_addresses_again(eksact, site):
     assert site.ec2.describe_subnets(SubnetIds=[subnet])["Subnets"][0]["MapPublicIpOnLaunch"]
 
 
+def test_new_policies_for_an_addon_leave_its_roles_boundary(eksact, site):
+    driver = {"name": "aws-efs-csi-driver", "attachPolicyARNs": [READ_S3], "permissionsBoundary": READ_S3}
+    eksact.apply(cluster("shop", iam={"withOIDC": True}, addons=[driver]))
+    run(eksact, f"update addon -c shop -n aws-efs-csi-driver --attach-policy-arn {READ_TABLES}")
+    role = site.eks.describe_addon(**SHOP, addonName=driver["name"])["addon"]["serviceAccountRoleArn"]
+    boundary = site.iam.get_role(RoleName=role.split("/")[-1])["Role"]["PermissionsBoundary"]["PermissionsBoundaryArn"]
+    assert (policies(site, role), boundary) == ({READ_TABLES}, READ_S3)
+
+
 def test_an_addon_goes_with_its_role_and_an_essential_one_only_if_accepted(eksact, site):
     def installed():
         return set(site.eks.get_paginator("list_addons").paginate(**SHOP).search("addons"))
@@ -247,6 +256,7 @@ def test_a_flag_without_effect_is_noted_and_the_command_goes_on(eksact):
 
 
 def test_nothing_that_the_verbs_made_outlives_the_cluster(eksact, site):
+    run(eksact, "create capability -c shop --name kro --type KRO")
     run(eksact, "delete cluster shop --yes")
     assert [it for it in site.sandbox.inventory() if "eksact" in json.dumps(it) or it["kind"].startswith("eks-")] == []
 

@@ -77,13 +77,20 @@ def test_pods_that_have_run_out_of_addresses_get_them_by_one_edit_and_none_is_lo
 
 def test_a_service_account_changes_its_policies_and_goes_with_its_role(eksact, account, kubectl):
     iam, name = account.client("iam"), "iamserviceaccount --namespace shop --name app"
-    run(eksact, f"create {name} --attach-policy-arn {READ_S3} --subject-pattern app-* --approve")
+    deny = {"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": "s3:DeleteObject", "Resource": "*"}]}
+    entry = {"metadata": {"namespace": "shop", "name": "app"}, "subjectPattern": "app-*", "attachPolicyARNs": [READ_S3]}
+    entry |= {"attachPolicy": deny, "permissionsBoundary": READ_S3, "wellKnownPolicies": {"autoScaler": True}}
+    eksact.run("create", "iamserviceaccount", "-f", eksact.file(cluster(iam={"serviceAccounts": [entry]})), "--approve")
     run(eksact, f"update {name} --attach-policy-arn {READ_TABLES} --approve")
+    assert "left as it is" in run(eksact, f"create {name} --attach-policy-arn {READ_S3} --approve").stderr
     arn = kubectl.get("-n", "shop", "sa/app")["metadata"]["annotations"][ROLE]
     assert [it["status"]["roleARN"] for it in run(eksact, f"get {name} -o json").json()] == [arn]
     role = {"RoleName": arn.split("/")[-1]}
     assert [it["PolicyArn"] for it in iam.list_attached_role_policies(**role)["AttachedPolicies"]] == [READ_TABLES]
-    assert "shop:app-*" in json.dumps(iam.get_role(**role)["Role"]["AssumeRolePolicyDocument"])
+    live = iam.get_role(**role)["Role"]
+    assert "shop:app-*" in json.dumps(live["AssumeRolePolicyDocument"])
+    assert live["PermissionsBoundary"]["PermissionsBoundaryArn"] == READ_S3
+    assert len(iam.list_role_policies(**role)["PolicyNames"]) == 2
 
     run(eksact, f"delete {name}")
     assert kubectl.get("-n", "shop", "sa/app") is None
@@ -129,6 +136,8 @@ def test_mappings_move_to_access_entries_and_their_users_keep_their_access(eksac
     admin, gone = role_for_callers(account, "admin"), role_for_callers(account, "gone")
     for arn in [admin, gone]:
         run(eksact, f"create iamidentitymapping --arn {arn} --group system:masters --username staff")
+    run(eksact, f"create iamidentitymapping --arn {admin} --group dev --username staff --no-duplicate-arns", code=1)
+    assert "loses the groups" in run(eksact, f"create accessentry --principal-arn {admin}", code=1).stderr
     run(eksact, f"delete iamidentitymapping --arn {gone}")
     mapped = [it["rolearn"] for it in run(eksact, "get iamidentitymapping -o json").json() if it["username"] == "staff"]
     assert mapped == [admin.replace("/staff/", "/")]
@@ -155,3 +164,10 @@ def test_flux_is_bootstrapped_once_for_each_set_of_flags(eksact):
     assert eksact.changes(gitops) == []
     gitops["gitops"]["flux"]["flags"]["owner"] = "other"
     assert [name for _, _, name in eksact.changes(gitops)] == ["gitops:bootstrap"]
+
+
+def test_the_public_endpoint_is_turned_off_and_on_from_outside_the_vpc(eksact, account):
+    for is_on in [False, True]:
+        run(eksact, f"utils update-cluster-vpc-config --public-access={str(is_on).lower()} --approve")
+        network = account.client("eks").describe_cluster(name="test")["cluster"]["resourcesVpcConfig"]
+        assert network["endpointPublicAccess"] is is_on

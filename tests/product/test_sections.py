@@ -93,6 +93,14 @@ def test_capabilities_change_in_place_and_anothers_stops_a_destroy_before_it_sta
     assert sandbox.inventory() == before
 
 
+def test_what_must_go_before_the_control_plane_does_so_under_auto_mode_too(eksact, sandbox):
+    before = sandbox.inventory()
+    vpc = {"securityGroupRules": [{"protocol": "tcp", "fromPort": 9100, "cidr": "10.0.0.0/16"}]}
+    eksact.apply(cluster(autoModeConfig={"enabled": True}, capabilities=[{"name": "kro", "type": "KRO"}], vpc=vpc))
+    eksact.destroy()
+    assert sandbox.inventory() == before
+
+
 def test_a_local_zone_is_added_to_a_live_cluster_once_the_account_has_opted_in(eksact, sandbox):
     ec2, zone = sandbox.client("ec2"), "us-west-2-lax-1a"
     config = cluster(localZones=[zone], nodeGroups=[{"name": "edge", "localZones": [zone], "desiredCapacity": 1}])

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::{Cluster, ListClusters};
+use eksact_model::resources::iam::Role;
 use eksact_model::{Live, Request, Resource, Status, Tags, kind_of, spec};
-pub use eksact_plan::orders::LiveServiceAccount;
+pub use eksact_plan::orders::{LiveServiceAccount, RoleFields};
 use eksact_plan::{Compute, Generation};
 
 use crate::{Client, ClusterId, Error, ErrorKind, Finding, Manager};
@@ -142,10 +143,15 @@ pub async fn node_groups(client: &Client, cluster: &ClusterId) -> Result<Vec<Liv
     session.solve(groups).await?.1.map_err(|findings| unlisted(cluster, "node groups", findings))
 }
 
-/// A cluster's service accounts that have IAM roles through its OIDC provider.
-pub async fn service_accounts(client: &Client, cluster: &ClusterId) -> Result<Vec<LiveServiceAccount>, Error> {
+/// A cluster's service accounts that have IAM roles through its OIDC provider. With `aws_only`, it is known only
+/// which roles eksact made for them.
+pub async fn service_accounts(
+    client: &Client,
+    cluster: &ClusterId,
+    aws_only: bool,
+) -> Result<Vec<LiveServiceAccount>, Error> {
     let session = client.open(cluster, None).await?;
-    let accounts = |facts: &_| eksact_plan::orders::list_service_accounts(session.scope(), facts);
+    let accounts = |facts: &_| eksact_plan::orders::list_service_accounts(session.scope(), facts, aws_only);
     session.solve(accounts).await?.1.map_err(|findings| unlisted(cluster, "service accounts", findings))
 }
 
@@ -158,6 +164,13 @@ fn unlisted(cluster: &ClusterId, what: &str, findings: Vec<eksact_model::Finding
 pub(super) async fn listing<R: Resource>(client: &Client, cluster: &ClusterId) -> Result<Vec<Live<R>>, Error> {
     existing_cluster(client, cluster).await?;
     list(client, cluster, Live::<R>::clone).await
+}
+
+/// The fields that keep the role with this ARN as it is, if eksact made it.
+pub async fn role_fields(client: &Client, cluster: &ClusterId, arn: Option<&str>) -> Result<RoleFields, Error> {
+    let (scope, roles) = (cluster.scope()?, list(client, cluster, Live::<Role>::clone).await?);
+    let role = roles.iter().find(|role| Some(role.observed.arn.as_str()) == arn);
+    Ok(role.map(|role| RoleFields::of(&scope, role)).unwrap_or_default())
 }
 
 /// Makes one request that only reads.

@@ -16,7 +16,7 @@ use crate::{Defaults, Observed, Planner};
 
 const NO_PATH: &str = "/";
 /// On a role whose boundary is that of `iam.permissionsBoundary`.
-const SHARED_BOUNDARY_TAG: &str = "eksact.dev/shared-boundary";
+pub(crate) const SHARED_BOUNDARY_TAG: &str = "eksact.dev/shared-boundary";
 
 /// Where a new role goes if the file states no path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use eksact::unstable::eksctl::{entries, flags};
-use eksact::unstable::spec;
+use eksact::unstable::{live, spec};
 use serde_json::Value;
 
 use super::values::{document, list, map, pair};
@@ -69,7 +69,14 @@ impl Capability {
             Some(listed) => listed,
             None => {
                 let name = required("--name", self.settings.name.clone())?;
-                vec![self.settings.on(cloud.read(entries::live_entry(&cloud.client, &target, &name)).await?)?]
+                let mut live: spec::Capability = cloud.read(entries::live_entry(&cloud.client, &target, &name)).await?;
+                if self.settings.states_policies() {
+                    let kept = cloud
+                        .read(live::role_fields(&cloud.client, &target.cluster, live.role_arn.take().as_deref()))
+                        .await?;
+                    (live.attach_policy_arns, live.attach_policy) = (kept.attach_policy_arns, kept.attach_policy);
+                }
+                vec![self.settings.on(live)?]
             }
         };
         self.run_args
@@ -79,15 +86,18 @@ impl Capability {
 }
 
 impl CapabilityFlags {
+    fn states_policies(&self) -> bool {
+        !self.attach_policy_arns.is_empty() || self.attach_policy.is_some()
+    }
+
     fn on(self, entry: spec::Capability) -> Result<spec::Capability, Failure> {
-        let keeps_role = self.attach_policy_arns.is_empty() && self.attach_policy.is_none();
         let policy = self.delete_propagation_policy.as_deref();
         Ok(spec::Capability {
             capability_type: flags::field("capabilities.type", self.r#type.as_deref())?
                 .unwrap_or(entry.capability_type),
-            role_arn: self.role_arn.or(entry.role_arn.filter(|_| keeps_role)),
-            attach_policy_arns: list(self.attach_policy_arns),
-            attach_policy: self.attach_policy,
+            role_arn: self.role_arn.or(entry.role_arn),
+            attach_policy_arns: list(self.attach_policy_arns).or(entry.attach_policy_arns),
+            attach_policy: self.attach_policy.or(entry.attach_policy),
             delete_propagation_policy: flags::field("capabilities.deletePropagationPolicy", policy)?,
             tags: map(entry.tags.into_iter().flatten().chain(self.tags).collect()),
             ..entry

@@ -55,7 +55,7 @@ pub enum VpcFields {
 }
 
 impl VpcConfig {
-    pub async fn run(self, cloud: CloudArgs, fields: VpcFields) -> Result<(), Failure> {
+    pub async fn run(mut self, cloud: CloudArgs, fields: VpcFields) -> Result<(), Failure> {
         let (cloud, target) = self.target.open(cloud).await?;
         let vpc = match target.section("vpc", |it| it.vpc)? {
             Some(vpc) => Vpc {
@@ -83,6 +83,10 @@ impl VpcConfig {
                 ..Vpc::default()
             },
         };
+        // This machine may have no way to the API before the public endpoint is on, or after it is off.
+        let is_public =
+            cloud.read(live::existing_cluster(&cloud.client, &target.cluster)).await?.settings.public_access;
+        self.run_args.aws_only |= vpc.cluster_endpoints.as_ref().and_then(|it| it.public_access) == Some(!is_public);
         let vpc = Some(required("a setting to change", section(vpc))?);
         self.run_args
             .apply_partial(&cloud, &target.config(ClusterConfig { vpc, ..Default::default() })?, self.approval.approve)
@@ -172,7 +176,7 @@ impl Encryption {
         let config = target.config(ClusterConfig { secrets_encryption: Some(section), ..Default::default() })?;
         if self.encrypt_existing_secrets == Some(false) {
             return self.run_args.apply_partial(&cloud, &config, true).await;
-        } else if self.run_args.aws_only || !cloud.has_kubernetes() {
+        } else if self.run_args.is_aws_only(&cloud) {
             let failure = Failure::new("the Secrets that exist can be encrypted only through the Kubernetes API");
             return Err(failure.remedy("pass --encrypt-existing-secrets=false"));
         }

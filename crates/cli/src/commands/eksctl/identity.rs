@@ -84,9 +84,9 @@ impl ServiceAccount {
                 ..Default::default()
             }]
         };
-        self.run_args
-            .apply_partial(&cloud, &identities::create_service_accounts(&target, accounts)?, self.approval.approve)
-            .await
+        let partial =
+            identities::create_service_accounts(&cloud.client, &target, accounts, self.run_args.is_aws_only(&cloud));
+        self.run_args.apply_noting(&cloud, &cloud.read(partial).await?, self.approval.approve).await
     }
 }
 
@@ -120,7 +120,7 @@ impl Policies {
             vec![spec::ServiceAccount { attach_policy_arns, ..live }]
         };
         self.run_args
-            .apply_partial(&cloud, &identities::create_service_accounts(&target, accounts)?, self.approval.approve)
+            .apply_partial(&cloud, &identities::update_service_accounts(&target, accounts)?, self.approval.approve)
             .await
     }
 }
@@ -149,7 +149,7 @@ pub struct Mapping {
     /// The namespace that the service may use
     #[arg(long, conflicts_with = "config_file")]
     namespace: Option<String>,
-    /// Always so: an ARN has one entry, and this command replaces it
+    /// Fail if the ARN has another entry, which is otherwise replaced
     #[arg(long, conflicts_with = "config_file")]
     no_duplicate_arns: bool,
     #[command(flatten)]
@@ -159,8 +159,8 @@ pub struct Mapping {
 impl Mapping {
     pub async fn run(self, cloud: CloudArgs) -> Result<(), Failure> {
         let (cloud, target) = self.target.open(cloud).await?;
-        let config = if target.file.is_some() {
-            identities::create_mappings_of_file(&target)?
+        let mappings = if let Some(listed) = target.entries("iamIdentityMappings", |it| it.iam_identity_mappings)? {
+            listed
         } else if self.arn.is_none() && self.account.is_none() && self.service_name.is_none() {
             return Err(missing("--arn, --account or --service-name"));
         } else {
@@ -173,8 +173,9 @@ impl Mapping {
                 service_name: flags::field("iamIdentityMappings.serviceName", self.service_name.as_deref())?,
                 namespace: self.namespace,
             };
-            identities::create_mapping(&target, mapping)?
+            vec![mapping]
         };
+        let config = cloud.read(identities::create_mappings(&cloud.client, &target, mappings)).await?;
         self.run_args.apply_partial(&cloud, &config, true).await
     }
 }

@@ -44,6 +44,10 @@ impl RunArgs {
         Output::from_arg_matches(matches).ok()
     }
 
+    pub fn is_aws_only(&self, cloud: &Cloud) -> bool {
+        self.aws_only || !cloud.has_kubernetes()
+    }
+
     pub async fn plan(&self, cloud: &Cloud, goal: Goal) -> Result<Plan, Failure> {
         interrupt::after(self.timeout, &cloud.cancellation);
         let mut options = PlanOptions::default();

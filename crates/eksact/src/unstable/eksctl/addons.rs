@@ -29,7 +29,14 @@ pub async fn create(client: &Client, target: &Target, addons: Addons, force: boo
 /// Changes add-ons, each of which must be installed. `force` is as for [`create`].
 pub async fn update(client: &Client, target: &Target, addons: Addons, force: bool) -> Result<Config, Error> {
     let installed = installed(client, &target.cluster).await?;
-    let entries = entries(target, addons, &installed)?;
+    let is_named = matches!(addons, Addons::Named(_));
+    let mut entries = entries(target, addons, &installed)?;
+    for entry in entries.iter_mut().filter(|entry| is_named && entry.attach_policy_arns.is_some()) {
+        let role = find(&installed, &entry.name).and_then(|live| live.role.as_deref());
+        let kept = live::role_fields(client, &target.cluster, role).await?;
+        (entry.attach_policy, entry.well_known_policies) = (kept.attach_policy, kept.well_known_policies);
+        entry.permissions_boundary = kept.permissions_boundary;
+    }
     match entries.iter().find(|entry| find(&installed, &entry.name).is_none()) {
         Some(absent) => Err(not_installed(&target.cluster, &absent.name)),
         None => config(target, entries, force),

@@ -155,7 +155,7 @@ pub async fn service_accounts(client: &Client, cluster: &ClusterId) -> Result<Ve
         let metadata = &live.entry.metadata;
         json!({"metadata": {"name": metadata.name, "namespace": metadata.namespace()}, "status": {"roleARN": live.role}})
     };
-    Ok(live::service_accounts(client, cluster).await?.iter().map(row).collect())
+    Ok(live::service_accounts(client, cluster, false).await?.iter().map(row).collect())
 }
 
 /// The Pod Identity associations, those of add-ons too.

@@ -71,7 +71,7 @@ pub async fn to_pod_identity(client: &Client, target: &Target) -> Result<Partial
     let (iam, roles) = (iam.unwrap_or_default(), live::listing::<Role>(client, &target.cluster).await?);
     let mut notes = Vec::new();
     let has_one = |name: String| iam.pod_identity_associations.iter().flatten().any(|it| it.full_name() == name);
-    let accounts = live::service_accounts(client, &target.cluster).await?.into_iter();
+    let accounts = live::service_accounts(client, &target.cluster, false).await?.into_iter();
     let associations =
         accounts.filter(|live| !has_one(live.entry.metadata.full_name())).map(|live| PodIdentityAssociation {
             namespace: live.entry.metadata.namespace,

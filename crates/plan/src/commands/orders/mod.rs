@@ -2,12 +2,14 @@
 
 mod deletion;
 mod group_settings;
+mod role_fields;
 mod service_accounts;
 
 use eksact_model::{Facts, Finding, Scope};
 
 pub use deletion::{Deletion, Part, delete};
 pub use group_settings::{GroupSettings, set_group_settings};
+pub use role_fields::RoleFields;
 pub use service_accounts::{LiveServiceAccount, list_service_accounts};
 
 pub use crate::commands::export::addon_entry::addon_entry;

@@ -5,6 +5,7 @@ use eksact_model::resources::iam::Role;
 use eksact_model::spec::{ServiceAccount, ServiceAccountMetadata};
 use eksact_model::{Facts, Finding, Live, Scope};
 
+use super::RoleFields;
 use crate::commands::export::{identity, own_tags};
 use crate::resolved::cluster::live_cluster;
 use crate::resources::objects::OF_IDENTITY;
@@ -17,13 +18,17 @@ pub struct LiveServiceAccount {
     pub role: String,
     /// Whether eksact made the role or wrote the annotation.
     pub is_ours: bool,
-    /// The entry that keeps all of it but the policies of a role that eksact made.
+    /// The entry that keeps it as it is.
     pub entry: ServiceAccount,
 }
 
 /// Those of add-ons are left out, and roles that eksact made for a ServiceAccount that is not there are included.
-pub fn list_service_accounts(scope: &Scope, facts: &Facts) -> Result<Vec<LiveServiceAccount>, Vec<Finding>> {
-    let options = Options::default();
+pub fn list_service_accounts(
+    scope: &Scope,
+    facts: &Facts,
+    aws_only: bool,
+) -> Result<Vec<LiveServiceAccount>, Vec<Finding>> {
+    let options = Options { aws_only, ..Options::default() };
     let observed = Observed::read(scope, facts, &options);
     list(&PlanBuilder::new(&observed)).map_err(|_| observed.findings())
 }
@@ -47,9 +52,14 @@ fn list(cx: &PlanBuilder<'_>) -> Result<Vec<LiveServiceAccount>, Stop> {
         let role_only = account.is_none().then_some(true);
         let bare =
             || ServiceAccountMetadata { name: name.into(), namespace: Some(namespace.into()), ..Default::default() };
+        let RoleFields { attach_policy_arns, attach_policy, well_known_policies, permissions_boundary } =
+            RoleFields::of(cx.scope, role);
         let entry = ServiceAccount {
             metadata: account.map_or_else(bare, |account| account.entry.metadata),
-            permissions_boundary: role.spec.permissions_boundary.clone(),
+            attach_policy_arns,
+            attach_policy,
+            well_known_policies,
+            permissions_boundary,
             subject_pattern: subject_pattern(role),
             tags: Some(own_tags(cx, &role.tags)).filter(|tags| !tags.is_empty()),
             role_only,

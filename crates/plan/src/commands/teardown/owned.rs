@@ -81,7 +81,7 @@ fn needed_by_others(cx: &Observed<'_>, addition: &AnyLive) -> Result<Option<Stri
 
 pub(super) fn remove(cx: &mut PlanBuilder<'_>, to_delete: &[AnyLive]) {
     let cluster = to_delete.iter().find(|live| live.typed::<Cluster>().is_some());
-    let nodes_gone = nodes_gone(cx);
+    let (nodes_gone, before_cluster) = (nodes_gone(cx), outlived_by(&Cluster::KIND));
     // Compute first, then the control plane, so that the plan reads in the order in which it runs.
     let mut sorted: Vec<_> = to_delete.iter().collect();
     sorted.sort_by_key(|live| (!live.kind.info().compute, live.kind.info().name != Cluster::KIND.name));
@@ -97,6 +97,9 @@ pub(super) fn remove(cx: &mut PlanBuilder<'_>, to_delete: &[AnyLive]) {
         }
         if kind.compute {
             entry.after_if_planned(&prepared()).before_if_planned(&compute_gone())
+        } else if before_cluster.contains(kind.name) {
+            // It cannot wait for Auto Mode's nodes, which go with the control plane.
+            entry.after_if_planned(&compute_gone())
         } else {
             entry.after_if_planned(&compute_gone()).after_if_planned(&nodes_gone)
         };

@@ -56,6 +56,7 @@ pub(super) fn expand(cx: &mut Planner<'_>) -> Result<(), Stop> {
         }
     }
     report_unlisted(cx, &wanted, live, previous)?;
+    super::precedence::check(cx, &wanted, live);
     complete
 }
 

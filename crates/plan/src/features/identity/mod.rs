@@ -6,6 +6,7 @@ mod emr;
 mod identity_providers;
 mod mappings;
 mod objects;
+mod precedence;
 mod service_accounts;
 mod sweep;
 mod wants;

@@ -98,7 +98,7 @@ impl Nodegroup {
         let (cloud, target, names) = self.groups.select(cloud).await?;
         if self.disable_eviction || self.drain == Some(false) {
             // A deletion never overrides a disruption budget, so the nodes are emptied first.
-            let emptying = if self.run_args.aws_only || !cloud.has_kubernetes() {
+            let emptying = if self.run_args.is_aws_only(&cloud) {
                 node_groups::scale_to_zero(&target, &names)?
             } else {
                 node_groups::drain(&target, Drain { groups: names.clone(), undo: false, ignore_budgets: true })
