@@ -26,6 +26,11 @@ def test_a_new_cluster_gets_the_default_of_eks(later):
     assert versions(later) == {"1.36"}
 
 
+def test_standard_support_is_refused_for_a_version_that_has_left_it(later):
+    config = cluster(metadata={"version": "1.34"}, upgradePolicy={"supportType": "STANDARD"})
+    assert "standard support for Kubernetes 1.34 has ended" in later.refusal(config)
+
+
 def test_a_saved_plan_makes_the_version_that_it_showed_and_the_cluster_keeps_it(eksact, later):
     saved = eksact.directory / "plan.json"
     eksact.plan(SMALL, "--out", saved)

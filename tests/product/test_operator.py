@@ -1,6 +1,7 @@
 """The operator on a real API server, with only the shipped roles."""
 
 import base64
+import copy
 import json
 from collections import Counter
 from contextlib import ExitStack
@@ -104,7 +105,17 @@ def test_a_cluster_is_made_edited_and_deleted(management, operate, start_sandbox
     management.kubectl.run("annotate", "eks/shop", f"{APPROVE}=none")
     ready = condition(management.reaches("Unhealthy", "shop"), "Ready")
     assert ready["status"] == "False" and "CoreDNS has no Ready pod" in ready["message"]
+    # A plan that waits for its window does not hide that.
+    spec = management.reaches("Unhealthy", "shop")["spec"]
+    tainted = copy.deepcopy(spec["config"])
+    tainted["managedNodeGroups"][0]["taints"] = [{"key": "gpu", "effect": "PreferNoSchedule"}]
+    closed = [{"start": f"{datetime.now(UTC) + timedelta(hours=6):%H:%M}", "duration": "1h"}]
+    management.patch("shop", config=tainted, maintenanceWindows=closed)
+    message = condition(management.reaches("Unhealthy", "shop"), "Ready")["message"]
+    assert "waits for the maintenance window" in message and "CoreDNS has no Ready pod" in message
     workload.run("scale", "-n", "kube-system", "deployment/coredns", "--replicas=2")
+    workload.ready(2, "-n", "kube-system", "pods", "-l", "k8s-app=kube-dns")
+    management.patch("shop", config=spec["config"])
     management.reaches("UpToDate", "shop")
 
     management.delete("shop")

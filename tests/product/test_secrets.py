@@ -1,8 +1,10 @@
 """No secret shows in a plan, a saved plan, an error or a log."""
 
 import base64
+import json
 
 import pytest
+import yaml
 
 from harness.eksact import cluster
 
@@ -85,6 +87,13 @@ def test_an_error_does_not_quote_a_secret_variable(offline):
 def test_an_error_quotes_the_file_without_its_secrets(module_eksact):
     error = module_eksact.refusal(cluster(vpcCni={"env": settings(SECRET)}))
     assert "API_TOKEN: ***" in error and "HTTPS_PROXY: ***" in error and SECRET not in error
+
+
+def test_an_error_quotes_a_url_without_its_password(offline):
+    release = {"name": "Not a name", "chart": "x", "repo": f"https://me:{SECRET}@example.com"}
+    text = f"{yaml.safe_dump(cluster())}afterNodes: [{json.dumps({'helm': release})}]"
+    said = offline.validate(text, code=1).stderr
+    assert "@example.com" in said and SECRET not in said
 
 
 def test_a_name_cannot_pose_as_a_line_of_the_plan(module_eksact):

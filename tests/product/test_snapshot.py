@@ -86,6 +86,8 @@ def site(start_module_sandbox, eksact_on, charts, helm):
             {"name": "aws-ebs-csi-driver"},
             {"name": "coredns", "configurationValues": {"podAnnotations": {"a": plant.secret()}, "replicaCount": 2}},
         ],
+        vpc={"flowLogs": {}, "securityGroupRules": [{"protocol": "tcp", "fromPort": 9100, "cidr": "10.0.0.0/16"}]},
+        capabilities=[{"name": "kro", "type": "KRO"}],
         vpcCni={"env": {"HTTPS_PROXY": f"http://{plant.secret(bare=True)}.example.com"}},
         managedNodeGroups=[group("web", 2)],
         nodeGroups=[group("own", 1)],

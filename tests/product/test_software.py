@@ -13,7 +13,7 @@ from harness.eks import Cluster, Site
 from harness.eksact import cluster
 from harness.impact import outcomes, refusals
 from harness.karpenter import CONTROLLER, POOL, Karpenter, node_pool
-from harness.kubernetes import Kubectl, deployment
+from harness.kubernetes import Kubectl, deployment, is_ready
 from harness.pods import messages, unwrapped
 from harness.sandbox import ACCOUNT
 
@@ -37,6 +37,7 @@ def live(start_module_sandbox, eksact_on, charts, helm):
     about["data"] = {"account": "{{ outputs.account }}", "theirs": TEMPLATES}
     eksact.file(yaml.safe_dump_all([about, deployment("web")]), "app.yaml")
     values = {"configs": {"cm": {"url": "a: {{ outputs.region }}", "admin.password": "hunter2"}}}
+    values["more"] = {"encryptionKey": "hunter", "tls": {"key": "hunter"}, "url": "https://hunter@example.com/1"}
     values["extraObjects"] = [{"kind": "Secret", "stringData": {"plain": "hunter3"}}]
     steps = [
         {"manifest": "app.yaml"},
@@ -157,26 +158,45 @@ def test_what_an_upgrade_drops_is_judged_as_a_deletion_and_a_saved_plan_holds_to
     database = deployment("db") | {"kind": "StatefulSet"}
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     database["spec"] |= {
-        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"},
+        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete", "whenScaled": "Delete"},
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": size | {"storageClassName": ""}}],
     }
     disk = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "nfs": {"server": "nfs", "path": "/"}}
     live.kubectl.apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"}, "spec": disk})
-    live.eksact.apply(holding(live, config, priority, database))
-    live.kubectl.apply(deployment("urgent", priorityClassName="high"))
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shared"}}
+    live.eksact.apply(holding(live, config, priority, database, secret))
+    reader = {"name": "urgent", "image": "urgent", "envFrom": [{"secretRef": {"name": "shared"}}]}
+    live.kubectl.apply(deployment("urgent", priorityClassName="high", containers=[reader]))
     live.kubectl.ready(1, "pods", "-l", "app=urgent")
 
     emptied = live.eksact.plan(holding(live, config), code=1)
-    assert refusals(emptied) == {("object-in-use", "high"), ("object-in-use", "default/db")}
+    assert refusals(emptied) == {("object-in-use", it) for it in ("high", "default/db", "default/shared")}
     assert outcomes(emptied)["db"] == "loses-data"
     assert refusals(live.eksact.plan(config, "--prune", code=1)) == refusals(emptied)
 
-    live.eksact.plan(holding(live, config, priority | {"description": "reviewed"}, database), "--out", "chart.plan")
-    live.eksact.apply(
-        holding(live, config, priority | {"description": "not"}, database), "--plan", "chart.plan", code=1
-    )
+    smaller = database | {"spec": database["spec"] | {"replicas": 0}}
+    scaled_down = live.eksact.plan(holding(live, config, priority, smaller, secret), code=1)
+    assert refusals(scaled_down) == {("object-in-use", "default/data-db-0")}
+
+    reviewed, other = ([priority | {"description": it}, database, secret] for it in ("reviewed", "not"))
+    live.eksact.plan(holding(live, config, *reviewed), "--out", "chart.plan")
+    live.eksact.apply(holding(live, config, *other), "--plan", "chart.plan", code=1)
     live.kubectl.run("delete", "deploy/urgent")
     live.eksact.apply(config, "--prune", "--accept", "object-in-use:default/db")
+
+
+def test_a_manifest_that_scales_claims_away_is_refused(live, config):
+    store = deployment("store", 2) | {"kind": "StatefulSet"}
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    store["spec"] |= {
+        "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"},
+        "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": size}],
+    }
+    live.kubectl.apply(store)
+    store["spec"]["replicas"] = 1
+    config["afterNodes"].append({"manifest": live.eksact.file(store, "store.yaml").name})
+    assert refusals(live.eksact.plan(config, code=1)) == {("object-in-use", "default/data-store-1")}
+    live.kubectl.run("delete", "statefulset/store")
 
 
 def test_a_release_with_the_stored_labels_is_ours_and_plans_no_change(live, config):
@@ -229,7 +249,9 @@ def test_destroy_sweeps_up_after_a_dead_karpenter_that_someone_else_installed(li
     assert [it["kind"] for it in left] == ["iam-role", "iam-role"], left
 
 
-def test_karpenter_is_removed_with_its_nodes_once_no_pod_needs_them(start_module_sandbox, eksact_on, charts, helm):
+def test_karpenter_is_edited_and_removed_only_as_far_as_its_pods_can_bear(
+    start_module_sandbox, eksact_on, charts, helm
+):
     sandbox = start_module_sandbox(kubernetes=True)
     eksact = eksact_on(sandbox)
     eksact.use_helm(helm)
@@ -238,8 +260,39 @@ def test_karpenter_is_removed_with_its_nodes_once_no_pod_needs_them(start_module
     config = cluster(managedNodeGroups=[{"name": "web", "desiredCapacity": 2}], karpenter=section)
     eksact.apply(config)
     kubectl = Kubectl(sandbox, "test")
-    kubectl.apply(deployment("app", 1, nodeSelector={POOL: "general"}))
+    hungry = {"name": "app", "image": "app", "resources": {"requests": {"cpu": "3"}}}
+    app = deployment("app", 1, nodeSelector={POOL: "general"}, containers=[hungry])
+    app["spec"]["template"]["metadata"]["annotations"] = {"sandbox.eksact/ready-on": "kubernetes.io/arch=amd64"}
+    kubectl.apply(app)
     kubectl.ready(1, "pods", "-l", "app=app")
+
+    def with_pool(**pool):
+        return config | {"karpenter": section | {"nodePools": [{"name": "general", **pool}]}}
+
+    def requiring(key, value, **spec):
+        rules = [{"key": key, "operator": "In", "values": [value]}]
+        return with_pool(spec={"template": {"spec": {"requirements": rules}}, **spec})
+
+    for launches_none in [
+        requiring("karpenter.k8s.aws/instance-size", "large"),
+        requiring("topology.kubernetes.io/zone", "us-west-2d"),
+        with_pool(spec={"limits": {"cpu": 2}}),
+        with_pool(nodeClass={"kubelet": {"maxPods": 2}}),
+    ]:
+        assert refusals(eksact.plan(launches_none, code=1)) == {("no-node-after-restart", "default/app")}
+
+    # No plan can tell that an image does not run on Arm, so the run stays until the nodes are replaced.
+    own_nodes = ("nodes", "-l", POOL)
+    held = requiring("kubernetes.io/arch", "arm64", disruption={"consolidateAfter": "0s", "budgets": [{"nodes": "0"}]})
+    assert "nodes-drifted" in eksact.apply(held, "--drain-timeout", "1s", code=1).stderr
+    arm = requiring("kubernetes.io/arch", "arm64")
+    eksact.apply(arm, "--drain-timeout", "1s", code=1)
+    kubectl.wait_for(lambda it: [n["metadata"]["labels"]["kubernetes.io/arch"] for n in it] == ["arm64"], *own_nodes)
+    on_arm = eksact.apply(arm, "--drain-timeout", "1s", code=1)
+    assert "default/app has 0 of the 1 Ready pods" in unwrapped(on_arm.stderr)
+    eksact.apply(config)
+    assert any(map(is_ready, kubectl.get("pods", "-l", "app=app")))
+    assert {it["metadata"]["labels"]["kubernetes.io/arch"] for it in kubectl.get(*own_nodes)} == {"amd64"}
 
     config["karpenter"] = {"enabled": False}
     assert "default/app" in eksact.refusal(config, "--prune")

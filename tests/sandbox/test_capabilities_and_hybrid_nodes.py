@@ -114,7 +114,8 @@ def test_remote_networks_are_private_and_apart(sandbox, site):
             site.cluster("hybrid", remoteNetworkConfig=config)
     with refused(INVALID, "authentication mode"):
         site.cluster("hybrid", remoteNetworkConfig=remote(nodes), accessConfig={"authenticationMode": "CONFIG_MAP"})
-    assert sandbox.inventory("security-group") == before
+    # That of an earlier test's cluster may have gone meanwhile.
+    assert all(it in before for it in sandbox.inventory("security-group"))
 
     cluster = site.cluster("hybrid", remoteNetworkConfig=remote(nodes))
     assert cluster.update(remoteNetworkConfig=remote(pods=pods))["type"] == "RemoteNetworkConfigUpdate"

@@ -31,6 +31,14 @@ static KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"(?m)(?:^[\s-]*|[{,]\s*)(?:([A-Za-z][\w./-]*):(?:\s|$)|"([A-Za-z][\w./-]*)":)"#).ok()
 });
 
+/// A typed URL, such as that of a chart's repository, may still hold a user and a password.
+static USER_INFO: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"://([^/\s]+)@").ok());
+
+fn user_info(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    let pattern = text.contains('@').then(|| USER_INFO.as_ref()).flatten();
+    pattern.into_iter().flat_map(move |it| it.captures_iter(text)).filter_map(|found| found.get(1))
+}
+
 /// How freely a value may be shown: always, without its variables, or never.
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -154,7 +162,7 @@ impl Scalars {
         read: impl FnOnce(&BTreeMap<String, String>) -> Option<Node>,
     ) -> FreeForm {
         let mut plain = BTreeSet::new();
-        for Scalar { text, .. } in self.of_class(Class::Typed) {
+        for Scalar { text, .. } in self.of_class(Class::Typed).filter(|it| user_info(&it.text).next().is_none()) {
             let parts = text.split([':', '/']).chain(text.split(|c: char| !c.is_alphanumeric()));
             plain.extend(parts.filter(|part| part.len() >= SHORTEST_WORD).chain([text.as_str()]).map(str::to_owned));
         }
@@ -225,6 +233,7 @@ impl Scalars {
         keys.filter_map(|found| found.get(1).or(found.get(2))).for_each(|key| show(key.range(), true));
         self.all.iter().filter(|it| it.class != Class::Typed).for_each(|it| show(it.span.clone(), false));
         self.of_class(Class::Typed).for_each(|it| show(it.span.clone(), true));
+        user_info(source).for_each(|it| show(it.range(), false));
         for reference in variables::references(source) {
             let Range { start, end } = reference.span;
             show(start..end - 1 - reference.default.map_or(0, str::len), true);

@@ -168,7 +168,9 @@ impl Recording for Offline {
         };
         match name {
             FindHelm::NAME if self.is_draft => Some(Outcome::Reply(0.into())),
-            RenderChart::NAME if self.is_draft => Some(Outcome::Reply(json!(Rendering::Objects(Vec::new())))),
+            RenderChart::NAME if self.is_draft => {
+                Some(Outcome::Reply(json!(Rendering::Objects(Vec::new(), Vec::new()))))
+            }
             ReadLocalFile::NAME | FindHelm::NAME | ReadChart::NAME | RenderChart::NAME => None,
             DryRunApply::NAME => Some(Outcome::Fault(no_cluster())),
             _ => Some(self.answers.answer(name, arguments).unwrap_or_else(unknown)),

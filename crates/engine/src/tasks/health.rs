@@ -1,6 +1,6 @@
 //! The check that ends a run. It waits for a problem only as long as the run gives reason to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -58,6 +58,7 @@ impl Run for CheckHealth {
         // Since when no problem has been seen, and whether one has come since the pause began.
         let (mut healthy_for, mut has_relapsed) = (None, false);
         let first_renewals = if self.awaits_heartbeats { renewals(cx).await? } else { BTreeMap::new() };
+        let mut drifted = BTreeSet::new();
         loop {
             let began = cx.stopwatch();
             // The Leases come first: a node that falls silent between the two reads must not pass for renewed and Ready.
@@ -67,6 +68,10 @@ impl Run for CheckHealth {
                 |node: &&String| first_renewals.get(*node).is_some_and(|at| renewed.get(*node) == Some(at));
             let unheard: Vec<String> = found.ready_nodes.iter().filter(is_unheard).cloned().collect();
 
+            // Karpenter works at the pace of its own budgets, so the wait starts anew with each node that it replaces.
+            if !std::mem::replace(&mut drifted, found.drifted.clone()).is_subset(&found.drifted) {
+                poll = cx.poll(Duration::MAX);
+            }
             // A relapse gets its time to pass once, so pods that keep crashing fail the wave.
             if !found.problems.is_empty() && healthy_for.take().is_some() && !std::mem::replace(&mut has_relapsed, true)
             {
@@ -96,7 +101,8 @@ impl Run for CheckHealth {
             };
             if is_over {
                 // A plan that expected to disturb nothing has not stored its baseline yet.
-                let has_harmed = found.problems.iter().any(|problem| problem.part == Part::Workload);
+                let has_harmed =
+                    !drifted.is_empty() || found.problems.iter().any(|problem| problem.part == Part::Workload);
                 if let Some(entry) = cx.baseline().filter(|_| has_harmed).and_then(Baseline::to_entry) {
                     cx.update_record(|entries| entries.baseline = Some(entry)).await?;
                 }
@@ -143,6 +149,9 @@ fn nodes(count: usize) -> String {
 
 /// How long the problem may take to pass.
 fn time_allowed(check: &CheckHealth, problem: &Problem, before: &[Problem], settings: &Settings) -> Duration {
+    if problem.code == Code::NodesDrifted {
+        return settings.drain_timeout;
+    }
     let longest = if problem.part == Part::Workload { settings.drain_timeout } else { settings.node_timeout };
     let is_within_reach = match (&check.mends, problem.part) {
         (Mends::Nothing, _) | (Mends::Groups(_), Part::Cluster) => false,

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 use eksact_model::kubernetes::ObjectRef;
-use eksact_model::resources::software::{ChartFacts, HelmRelease, ReadChart, RenderChart, Rendering};
+use eksact_model::resources::software::{ChartFacts, HelmRelease, ReadChart, RenderChart, Rendering, Scaling};
 use eksact_model::{Fault, FaultClass, Handler, Scope, digest};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
@@ -170,7 +170,11 @@ impl Handler<RenderChart> for Helm {
         let mut flags = if request.is_up { self.api_flags(scope).await? } else { Vec::new() };
         flags.push(format!("--kube-version={}.0", request.kubernetes));
         Ok(match self.template(&request.release, flags).await? {
-            Ok(text) => Rendering::Objects(objects_in(&text)?.iter().filter_map(|(_, it)| ObjectRef::of(it)).collect()),
+            Ok(text) => {
+                let objects = objects_in(&text)?;
+                let all = || objects.iter().map(|(_, object)| object);
+                Rendering::Objects(all().filter_map(ObjectRef::of).collect(), all().filter_map(Scaling::of).collect())
+            }
             Err(words) => Rendering::Refused(words),
         })
     }

@@ -69,6 +69,9 @@ super::codes! {
     /// A workload has fewer Ready pods than it had before the run. Look at its pods and their events, then mend the
     /// cause or apply the earlier file.
     WorkloadDegraded = "workload-degraded", ACCEPTABLE, WORKLOAD;
+    /// Karpenter has stopped short of replacing the nodes that the run outdated, so the new ones are untried. Look at
+    /// `kubectl describe nodeclaims`. Accept this to end the run without waiting for Karpenter.
+    NodesDrifted = "nodes-drifted", ACCEPTABLE, "the NodePool";
 
     // What others have done to the cluster. The user may overrule these too.
 

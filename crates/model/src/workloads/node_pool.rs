@@ -60,13 +60,21 @@ impl NodePool {
         condition(&self.status.conditions, "Ready").filter(|it| it.status == "False").map(|it| it.message.as_str())
     }
 
+    /// The most that its nodes may have together.
+    pub fn limits(&self) -> Resources {
+        let read = |(name, limit): (&String, &serde_json::Value)| {
+            let text = limit.as_str().map_or_else(|| limit.to_string(), str::to_owned);
+            Some((name.clone(), super::Quantity::parse(&text)?))
+        };
+        self.spec.limits.iter().filter_map(read).collect()
+    }
+
     /// How much more of each limited resource its nodes may have.
     pub fn room(&self) -> Resources {
-        let left = |(name, limit): (&String, &serde_json::Value)| {
-            let limit = super::Quantity::parse(&limit.as_str().map_or_else(|| limit.to_string(), str::to_owned))?;
-            let used = self.status.resources.get(name).copied().unwrap_or_default();
-            Some((name.clone(), super::Quantity(limit.0.saturating_sub(used.0))))
-        };
-        self.spec.limits.iter().filter_map(left).collect()
+        let mut room = self.limits();
+        for (name, used) in &self.status.resources {
+            room.entry(name.clone()).and_modify(|left| left.0 = left.0.saturating_sub(used.0));
+        }
+        room
     }
 }

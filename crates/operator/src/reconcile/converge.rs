@@ -38,6 +38,7 @@ impl Reconciler<'_> {
         let mut options = PlanOptions::default();
         (options.prune, options.aws_only) = (spec.prune, self.operator.options.aws_only);
         let goal = goal.held_by(&self.holder(), &custody).map_err(Report::of_check)?;
+        let id = goal.cluster().clone();
         let plan = self.read(client.plan(goal, options)).await?;
 
         // This refuses what no approval can allow, such as a change to what another tool manages.
@@ -56,10 +57,20 @@ impl Reconciler<'_> {
         }
 
         if let Some(opens) = opening()?.filter(|_| approval::is_needed(RequireApproval::Disruptive, &plan)) {
-            return Ok(Report::new(
-                Reason::AwaitingWindow,
+            // The plan may be the remedy, so a wait must not hide what is broken. A new cluster has no health yet.
+            let problems = self.read(async { Ok(client.status(&id, options).await.map(|it| it.problems)) }).await?;
+            let (problems, waits) = (
+                problems.unwrap_or_default(),
                 format!("a disruptive plan waits for the maintenance window at {opens}"),
-            ));
+            );
+            if problems.is_empty() {
+                return Ok(Report::new(Reason::AwaitingWindow, waits));
+            }
+            let report = Report::new(
+                Reason::Unhealthy,
+                format!("the cluster is unhealthy, and {waits}; to run it now, open a window"),
+            );
+            return Ok(problems.iter().fold(report, |report, problem| report.adding(&problem.message)));
         }
 
         self.bind(&cluster).await?;
@@ -68,6 +79,8 @@ impl Reconciler<'_> {
             // It only reads, so it need not wait for a turn to run.
             unhealthy = self.read(async { Ok(Box::pin(plan.run(&RunOptions::default(), drop)).await.error) }).await?;
         } else {
+            // If this run is cut short and the earlier config comes back, what differs from that is no drift.
+            resource.update(|status| _ = status.applied_config.take_if(|it| *it != config)).await?;
             self.run(&plan, Reason::Applying).await?;
             self.emit_warnings(&plan).await;
         }

@@ -4,6 +4,7 @@ use eksact_model::resources::cluster::{AutoMode, Cluster};
 use eksact_model::workloads::{NodePool, NodeTaint, Pod, Requirement, Resources, Workload, WorkloadId, label};
 
 use super::after::After;
+use super::launchable::Launchable;
 use super::movers::{ByWorkload, Mover};
 use super::new_node;
 
@@ -40,6 +41,8 @@ pub(crate) struct Pool {
     rules: Vec<Requirement>,
     taints: Vec<NodeTaint>,
     room: Resources,
+    /// Known only where the plan edits the pool.
+    launchable: Option<Launchable>,
 }
 
 impl Pool {
@@ -48,7 +51,13 @@ impl Pool {
         let labels = template.metadata.labels.iter().map(|(key, value)| Requirement::equals(key, value));
         let named = Requirement::equals("karpenter.sh/nodepool", &pool.metadata.name);
         let rules = labels.chain(template.spec.requirements.iter().cloned()).chain([named]).collect();
-        Self { name: pool.metadata.name.clone(), rules, taints: template.spec.taints.clone(), room: pool.room() }
+        Self {
+            name: pool.metadata.name.clone(),
+            rules,
+            taints: template.spec.taints.clone(),
+            room: pool.room(),
+            launchable: None,
+        }
     }
 
     /// Auto Mode's own pools (EKS User Guide, "Enable or Disable Built-in NodePools").
@@ -63,8 +72,13 @@ impl Pool {
             ];
             rules.extend((name != "system").then(|| Requirement::equals(label::ARCH, "amd64")));
             let taints = (name == "system").then_some(critical).into_iter().collect();
-            Self { name: name.clone(), rules, taints, room: Resources::new() }
+            Self { name: name.clone(), rules, taints, room: Resources::new(), launchable: None }
         })
+    }
+
+    pub(super) fn narrow(&mut self, launchable: Option<Launchable>) {
+        self.rules.extend(launchable.iter().flat_map(|it| it.zones.clone()));
+        self.launchable = launchable;
     }
 
     /// Whether it would launch a node for the pod. That node then counts against its limits.
@@ -81,12 +95,15 @@ impl Pool {
     /// Whether it can launch a node that the pod could run on, whatever its limits.
     pub fn fits(&self, mover: &Mover<'_>) -> bool {
         let spec = &mover.successor.spec;
-        let mut selected = spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value));
+        let selected: Vec<_> = spec.node_selector.iter().map(|(key, value)| Requirement::equals(key, value)).collect();
         let mut affinities =
             spec.node_affinity().into_iter().chain(mover.volumes.iter().filter_map(|it| it.affinity()));
         mover.named_node().is_none()
             && self.taints.iter().all(|taint| !taint.bars_scheduling() || spec.tolerates(taint))
-            && selected.all(|rule| self.can_meet(&rule))
+            && selected.iter().all(|rule| self.can_meet(rule))
+            && self.launchable.as_ref().is_none_or(|it| {
+                it.takes(&selected, &spec.requests()) && it.zones.iter().all(|zones| self.can_meet(zones))
+            })
             && mover.system().is_none_or(|system| self.can_meet(&Requirement::equals(label::OS, system)))
             && affinities.all(|nodes| {
                 let mut terms = nodes.node_selector_terms.iter().filter(|term| term.match_fields.is_empty());

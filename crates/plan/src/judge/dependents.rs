@@ -15,6 +15,7 @@ use super::addon_pods::placement;
 use super::after::After;
 use super::movers::ByWorkload;
 use super::nodes::as_it_will_be;
+use super::pod_settings::pods_needing;
 use super::scheduler::runs_on;
 use super::survey::Survey;
 use super::verdicts::{Verdicts, caused_by, some_of};
@@ -261,6 +262,7 @@ impl<'a> Dependents<'a, '_> {
                     Some(&pod.metadata.namespace) == at.namespace.as_ref()
                         && pod.spec.claims().any(|claim| claim == at.name)
                 }),
+                "Secret" | "ConfigMap" => self.users_of_settings(&at),
                 _ if its_pods().any(|pod| pod.spec.is_cni()) => self.users(Pod::must_move),
                 _ if its_pods().any(is_plugin) => self.users(|pod| {
                     let is_served = pod.spec.node_name.is_empty()
@@ -291,6 +293,30 @@ impl<'a> Dependents<'a, '_> {
                 self.verdicts.touch(&workload.id, ImpactOutcome::Interrupted, "the plan deletes it".to_owned());
             }
         }
+    }
+
+    /// Less the workloads that the plan writes, which may be about to name another.
+    fn users_of_settings(&mut self, at: &ObjectRef) -> Vec<&'a Workload<'a>> {
+        if self.survey.cluster.pods.iter().all(|pod| Some(&pod.metadata.namespace) != at.namespace.as_ref()) {
+            return Vec::new();
+        }
+        let pods = pods_needing(self.after.facts, at).unwrap_or_else(|why| {
+            if let Unanswered::Unreadable(fault) = why {
+                let message = format!("cannot tell which pods need the {at}: {fault}");
+                self.verdicts
+                    .report(Finding { remedy: fault.remedy(), ..Finding::warning(Code::ImpactUnknown, message) });
+            }
+            BTreeSet::new()
+        });
+        let objects =
+            self.after.written::<KubernetesObject>().into_iter().filter_map(|it| ObjectRef::of(&it.live?.spec.object));
+        let releases = self.after.written::<HelmRelease>().into_iter().filter_map(|it| it.live);
+        let written: Vec<_> =
+            objects.chain(releases.flat_map(|live| live.observed.objects.clone())).map(|it| id_of(&it)).collect();
+        let mut users = self
+            .users(|pod| Some(&pod.metadata.namespace) == at.namespace.as_ref() && pods.contains(&pod.metadata.name));
+        users.retain(|user| !written.contains(&user.id));
+        users
     }
 
     /// Those of a StatefulSet whose retention policy says so. Each is named `TEMPLATE-SET-ORDINAL`.

@@ -44,14 +44,33 @@ pub(crate) fn pools_after(after: After<'_>, survey: &Survey<'_>) -> Vec<NodePool
     survey.cluster.node_pools.iter().filter(stays).map(as_edited).collect()
 }
 
-/// Whether the pool is to launch other nodes than it has, which are then no guide to where their pods can run later.
-pub(crate) fn edits_template(after: After<'_>, pool: &str) -> bool {
-    after.written::<KubernetesObject>().iter().any(|it| {
-        let mut fields = it.step.change.iter().flat_map(|change| &change.fields);
-        it.live.is_some()
-            && name_if(&it.wanted.object, POOL_KIND).as_deref() == Some(pool)
-            && fields.any(|field| field.name.starts_with("spec.template"))
-    })
+/// The class as the plan leaves it, or null if it is not in the file.
+pub(crate) fn class_after(after: After<'_>, name: &str) -> Value {
+    let written = after.written::<KubernetesObject>().into_iter().map(|it| it.wanted.object);
+    let live = after.plan.lives.values().filter_map(|live| live.typed::<KubernetesObject>());
+    let mut all = written.chain(live.map(|live| live.spec.object.clone()));
+    all.find(|it| name_if(it, CLASS_KIND).as_deref() == Some(name)).unwrap_or_default()
+}
+
+pub(crate) fn nodes_of<'a>(survey: &Survey<'a>, pool: &str) -> impl Iterator<Item = &'a Node> {
+    survey.cluster.nodes.iter().filter(move |node| node.metadata.label(POOL) == Some(pool))
+}
+
+fn edits(after: After<'_>, kind: (&str, &str), name: &str, part: &str) -> bool {
+    let written = after.written::<KubernetesObject>();
+    let steps =
+        written.iter().filter(|it| it.live.is_some() && name_if(&it.wanted.object, kind).as_deref() == Some(name));
+    steps.flat_map(|it| &it.step.change).flat_map(|change| &change.fields).any(|field| field.name.starts_with(part))
+}
+
+fn edits_template(after: After<'_>, pool: &NodePool) -> bool {
+    edits(after, POOL_KIND, &pool.metadata.name, "spec.template")
+        || edits(after, CLASS_KIND, &pool.spec.template.spec.class.name, "spec")
+}
+
+/// Whether the pool may launch other nodes than it has, which are then no guide to where their pods can run later.
+pub(crate) fn is_reshaped(after: After<'_>, pool: &NodePool) -> bool {
+    edits_template(after, pool) || edits(after, POOL_KIND, &pool.metadata.name, "spec.limits")
 }
 
 /// Whether the plan deletes the node's pool, and so the node.
@@ -61,7 +80,8 @@ pub(crate) fn ends(after: After<'_>, node: &Node) -> bool {
 
 /// Whether any pool may launch other nodes than before.
 pub(crate) fn changes_pools(after: After<'_>) -> bool {
-    let written = after.written::<KubernetesObject>().iter().any(|it| name_if(&it.wanted.object, POOL_KIND).is_some());
+    let is_part = |object: &Value| name_if(object, POOL_KIND).or_else(|| name_if(object, CLASS_KIND)).is_some();
+    let written = after.written::<KubernetesObject>().iter().any(|it| is_part(&it.wanted.object));
     written || !deleted(after, POOL_KIND).is_empty() || !deleted(after, CLASS_KIND).is_empty() || is_uninstalled(after)
 }
 
@@ -129,18 +149,8 @@ fn drift(
     is_upgrade: bool,
     verdicts: &mut Verdicts<'_>,
 ) {
-    let written = after.written::<KubernetesObject>();
-    let edits = |kind, name: &str, part: &str| {
-        let steps =
-            written.iter().filter(|it| it.live.is_some() && name_if(&it.wanted.object, kind).as_deref() == Some(name));
-        steps.flat_map(|it| &it.step.change).flat_map(|change| &change.fields).any(|field| field.name.starts_with(part))
-    };
     let drifts = |pool: &&NodePool| {
-        let class = &pool.spec.template.spec.class;
-        class.kind == CLASS_KIND.1
-            && (is_upgrade
-                || edits(POOL_KIND, &pool.metadata.name, "spec.template")
-                || edits(CLASS_KIND, &class.name, "spec"))
+        pool.spec.template.spec.class.kind == CLASS_KIND.1 && (is_upgrade || edits_template(after, pool))
     };
     for pool in survey.cluster.node_pools.iter().filter(drifts).map(|pool| &pool.metadata.name) {
         let is_of_pool = |node: &Node| node.metadata.label(POOL) == Some(pool);

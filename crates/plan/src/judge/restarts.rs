@@ -10,6 +10,7 @@ use eksact_model::{Code, Finding};
 
 use super::after::After;
 use super::autoscalers::{self, Pool};
+use super::launchable::Launchable;
 use super::movers::{ByWorkload, Mover, Obstacle};
 use super::new_node::{self, NewNode};
 use super::nodes::{Exits, Future, FutureNode, Source, as_it_will_be};
@@ -126,8 +127,8 @@ fn on_relabelled_nodes<'a>(
 }
 
 fn outdated_pools<'a>(after: After<'_>, survey: &Survey<'a>) -> Vec<&'a str> {
-    let names = survey.cluster.node_pools.iter().map(|pool| pool.metadata.name.as_str());
-    names.filter(|name| karpenter::edits_template(after, name)).collect()
+    let pools = survey.cluster.node_pools.iter().filter(|pool| karpenter::is_reshaped(after, pool));
+    pools.map(|pool| pool.metadata.name.as_str()).collect()
 }
 
 impl Sources<'_, '_> {
@@ -173,11 +174,13 @@ impl Sources<'_, '_> {
         for (position, outlook) in self.outlooks.iter().enumerate().filter(|(_, it)| it.fate != Fate::Removed) {
             nodes.extend(self.samples(position, outlook, outlook.size));
         }
-        Supply {
-            nodes,
-            profiles: self.after.all(),
-            pools: self.pools(&karpenter::pools_after(self.after, self.survey), self.after.cluster().as_ref()),
+        let node_pools = karpenter::pools_after(self.after, self.survey);
+        let mut pools = self.pools(&node_pools, self.after.cluster().as_ref());
+        for pool in pools.iter_mut().filter(|pool| outdated.contains(&pool.name.as_str())) {
+            let edited = node_pools.iter().find(|it| it.metadata.name == pool.name);
+            pool.narrow(edited.and_then(|edited| Launchable::of(self.after, self.survey, edited)));
         }
+        Supply { nodes, profiles: self.after.all(), pools }
     }
 
     /// A cordon or a fault passes, and often comes just before a change. So it is set aside on the groups that change.

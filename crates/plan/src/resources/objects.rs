@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use eksact_model::kubernetes::{ListObjects, ObjectRef};
 use eksact_model::resources::cluster::Cluster;
-use eksact_model::resources::software::{HelmRelease, KubernetesObject};
+use eksact_model::resources::software::{HelmRelease, KubernetesObject, Scaling};
 use eksact_model::spec::Phase;
 use eksact_model::{FieldPath, Key, Live, tags};
 use serde_json::{Value, json};
@@ -72,6 +72,14 @@ pub(crate) fn want<'p>(cx: &'p mut PlanBuilder<'_>, wanted: &Wanted) -> &'p mut 
 
 pub(crate) fn want_before_nodes<'p>(cx: &'p mut PlanBuilder<'_>, wanted: &Wanted) -> &'p mut Entry {
     want(cx, wanted).before(&gates::configured())
+}
+
+/// Tells the step of the claims that go when it gives the StatefulSet `at` this size.
+pub(crate) fn drop_claims(cx: &mut PlanBuilder<'_>, step: &Key, at: &ObjectRef, size: &Scaling) -> Result<(), Stop> {
+    for claim in cx.object(at)?.into_iter().flat_map(|live| size.deleted_claims(live)) {
+        cx.declared(step)?.drops(&claim);
+    }
+    Ok(())
 }
 
 /// Notes in the record where to look for objects of this kind, once the file has dropped them.

@@ -1,11 +1,11 @@
 //! What a plan shows of an object that the file states. Where it can, it asks the API server what applying it would do.
 
-use eksact_model::resources::software::{DryRunApply, KubernetesObject};
+use eksact_model::resources::software::{DryRunApply, KubernetesObject, Scaling};
 use eksact_model::{Code, Disturbs, Effect, FaultClass, FieldChange, Finding, link};
 use serde_json::Value;
 
 use crate::core::planner::initial_fields;
-use crate::resources::objects::Wanted;
+use crate::resources::objects::{self, Wanted};
 use crate::{Action, Defaults, Kubernetes, PlanBuilder, Stop};
 
 /// `follows_changes`: an earlier step has work to do, which may define the object's kind or what its admission needs.
@@ -15,6 +15,9 @@ pub(crate) fn show(cx: &mut PlanBuilder<'_>, wanted: &Wanted, follows_changes: b
     let (Some(action), mut fields) = (entry.action(), entry.fields().to_vec()) else { return Ok(()) };
     if action == Action::Create {
         entry.shown_as(action, &key, fields_of_new(wanted, &object));
+    }
+    if let Some(size) = Scaling::of(&object.object).filter(|_| action == Action::Update) {
+        objects::drop_claims(cx, &key, &wanted.at, &size)?;
     }
     let group = wanted.at.api_version.split_once('/').map_or("", |(group, _)| group);
     let is_custom = group.contains('.') && !group.ends_with(".k8s.io");

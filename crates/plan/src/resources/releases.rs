@@ -173,7 +173,7 @@ fn try_chart(
             let finding = Finding::error(Code::ChartRefused, format!("Helm cannot make the release {id}\n{words}"));
             cx.report(finding.about(&id).at(origin.key("values")).remedy("mend the values, or choose another version"));
         }
-        Rendering::Objects(objects) => {
+        Rendering::Objects(objects, sizes) => {
             let is_same = |at: &ObjectRef, it: &ObjectRef| {
                 (&it.kind, &it.name) == (&at.kind, &at.name)
                     && at
@@ -185,6 +185,10 @@ fn try_chart(
                 if !objects.iter().any(|it| is_same(at, it)) {
                     cx.declared(&Key::of::<HelmRelease>(&id))?.drops(at);
                 }
+            }
+            for size in sizes {
+                let at = live.iter().flat_map(|live| &live.observed.objects).find(|at| is_same(at, &size.at));
+                at.map_or(Ok(()), |at| objects::drop_claims(cx, &Key::of::<HelmRelease>(&id), at, size))?;
             }
             let is_new =
                 |it: &&ObjectRef| live.iter().flat_map(|live| &live.observed.objects).all(|at| !is_same(at, it));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::HelmRelease;
+use super::{HelmRelease, Scaling};
 use crate::kubernetes::ObjectRef;
 use crate::spec::KubernetesVersion;
 use crate::{Query, Request, digest};
@@ -60,7 +60,8 @@ impl RenderChart {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Rendering {
-    Objects(Vec<ObjectRef>),
+    /// With the size of each StatefulSet among them.
+    Objects(Vec<ObjectRef>, Vec<Scaling>),
     /// In Helm's words.
     Refused(String),
 }

@@ -4,11 +4,13 @@ mod chart;
 mod object;
 pub mod readiness;
 mod release;
+mod scaling;
 mod tasks;
 
 pub use chart::{Chart, ChartFacts, FindHelm, ReadChart, RenderChart, Rendering};
 pub use object::{DryRunApply, KubernetesObject, ObjectFacts};
 pub use release::{HelmRelease, ListReleases, ReleaseFacts};
+pub use scaling::Scaling;
 pub use tasks::{AwaitReady, RunCommand};
 
 use crate::{AnyKind, kind_of};

@@ -2,6 +2,7 @@
 
 mod addons;
 mod closing;
+mod drift;
 mod groups;
 mod image_age;
 mod lease;

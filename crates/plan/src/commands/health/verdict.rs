@@ -1,12 +1,14 @@
 //! Which problems fail a command: those of what it manages, and whatever it has made worse.
 
+use std::collections::BTreeSet;
+
 use eksact_model::health::CheckHealth;
 use eksact_model::workloads::{Baseline, Node, Workload, Workloads};
 use eksact_model::{Code, Facts, Finding, Scope};
 
 use super::nodes::{self, State};
 use super::report::{Part, Problem};
-use super::{Examination, closing, examine, read};
+use super::{Examination, closing, drift, examine, read};
 use crate::commands::check::Check;
 use crate::resolved::fargate::SYSTEM;
 use crate::{Observed, Planner, Stop};
@@ -19,6 +21,8 @@ pub struct Verdict {
     /// The command fails if there is any.
     pub problems: Vec<Problem>,
     pub ready_nodes: Vec<String>,
+    /// The NodeClaims that Karpenter has yet to replace.
+    pub drifted: BTreeSet<String>,
     read_kubernetes: bool,
     had_baseline: bool,
 }
@@ -30,7 +34,12 @@ pub fn verdict(scope: &Scope, facts: &Facts, check: &CheckHealth, baseline: Opti
         Problem::new(finding.code, Part::Cluster, &scope.cluster, finding.message, remedy)
     };
     read(scope, facts, check.aws_only, |cx| {
-        Ok(Verdict::of(examine(cx, None, Some(&check.managed), None)?, Some(check), baseline))
+        let found = examine(cx, None, Some(&check.managed), None)?;
+        let (awaited, drifted) =
+            found.workloads.map(|it| drift::survey(cx, it, check)).transpose()?.unwrap_or_default();
+        let mut verdict = Verdict { drifted, ..Verdict::of(found, Some(check), baseline) };
+        verdict.problems.extend(awaited);
+        Ok(verdict)
     })
     .unwrap_or_else(|findings| Verdict { problems: findings.into_iter().map(unread).collect(), ..Verdict::default() })
 }
@@ -58,7 +67,8 @@ impl Verdict {
         problems.retain(|problem| check.is_none_or(|check| answers_for(check, problem)));
         problems.extend(worse.into_iter().flatten());
         let ready_nodes = nodes::in_state(&found.nodes, State::Ready).iter().map(|it| it.name().to_owned()).collect();
-        Self { problems, ready_nodes, read_kubernetes: found.workloads.is_some(), had_baseline: baseline.is_some() }
+        let (read_kubernetes, had_baseline) = (found.workloads.is_some(), baseline.is_some());
+        Self { problems, ready_nodes, read_kubernetes, had_baseline, ..Self::default() }
     }
 
     /// The same, as `verify` shows it.

@@ -6,7 +6,7 @@ use eksact_model::free_form::HIDDEN;
 use eksact_model::{digest, link};
 use serde_json::{Map, Value};
 
-use super::patterns::{is_secret_name, replace_random_words};
+use super::patterns::{is_secret_name, is_secret_setting, replace_random_words};
 use super::{Secrets, user_data};
 
 /// Stands for a hidden live value that the change does away with.
@@ -96,19 +96,22 @@ impl<'a> Mask<'a> {
                 };
                 items.iter().enumerate().map(item).collect()
             }
-            Value::Object(map) => self.map(map, is_private).into(),
+            Value::Object(map) => self.map(key, map, is_private).into(),
         }
     }
 
-    fn map(&mut self, map: &Map<String, Value>, is_private: bool) -> Map<String, Value> {
+    fn map(&mut self, parent: &str, map: &Map<String, Value>, is_private: bool) -> Map<String, Value> {
         // As in a container's `env`.
-        let is_named_secret = map.get("name").and_then(Value::as_str).is_some_and(is_secret_name);
+        let is_named_secret =
+            map.get("name").and_then(Value::as_str).is_some_and(|it| is_secret_name(it) || is_secret_setting(it));
         // As among a chart's extra objects.
         let is_secret = map.get("kind").is_some_and(|kind| kind == "Secret");
         let entry = |(key, value): (&String, &Value)| {
             let is_data =
                 is_named_secret && key == "value" || is_secret && ["data", "stringData"].contains(&key.as_str());
-            (self.secrets.scrub(key), self.value(key, value, is_private || is_data))
+            // Such as `tls: {key: …}`.
+            let is_named = self.holder == Holder::Manifest && is_secret_setting(&format!("{parent}.{key}"));
+            (self.secrets.scrub(key), self.value(key, value, is_private || is_data || is_named))
         };
         map.iter().map(entry).collect()
     }
@@ -153,7 +156,9 @@ impl<'a> Mask<'a> {
                 first.eq_ignore_ascii_case("annotations")
                     || first.to_lowercase().ends_with("data") && first != "metadata"
             }
-            Holder::Manifest => key.split('.').any(runs) || last == "last-applied-configuration",
+            Holder::Manifest => {
+                key.split('.').any(runs) || last == "last-applied-configuration" || is_secret_setting(key)
+            }
             Holder::Other => false,
         };
         // Whoever approves a plan must be able to read its IAM policies, whose condition keys look like `aws:TokenIssueTime`.

@@ -21,6 +21,10 @@ const SECRET_WORDS: [&str; 11] = [
     "authorization",
 ];
 
+/// The same for a chart's values and a manifest, where no typed field can be mistaken for one.
+const SECRET_ENDINGS: [&str; 8] =
+    ["encryptionkey", "masterkey", "signingkey", "tlskey", "cookie", "dockerconfigjson", "dsn", "webhookurl"];
+
 const NAME_ENDING: &str = r"(?i:pass(?:word|wd)|secret|token|(?:api|private|license|access)[_-]?key)";
 
 /// The one group of each is what is hidden.
@@ -28,6 +32,8 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let name = NAME_ENDING;
     let patterns = [
         r"://[^/\s:@]*:([^/\s@]+)@".to_owned(),
+        r"https?://([^/\s:@]+)@".to_owned(),
+        r"hooks\.slack\.com/([\w/-]+)".to_owned(),
         r"(?i:bearer) ([\w.~+/=-]{12,})".to_owned(),
         r"(k8s-aws-v1\.[\w-]+)".to_owned(),
         r"(?s)PRIVATE KEY-----(.+?)-----END".to_owned(),
@@ -46,9 +52,15 @@ pub(super) fn is_secret_name(name: &str) -> bool {
         || name.split(['_', '-', '.']).any(|word| ["pass", "pwd", "pw"].contains(&word))
 }
 
+pub(super) fn is_secret_setting(name: &str) -> bool {
+    let joined = name.to_lowercase().replace(['_', '-', '.'], "");
+    SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
+}
+
 pub(super) fn scrub(text: &str) -> String {
     // Compiling the patterns takes longer than a plan's own work, and most texts need none.
-    let (lower, hints) = (text.to_lowercase(), ["@", "bearer", "k8s-aws-v1", "key", "pass", "secret", "token"]);
+    let (lower, hints) =
+        (text.to_lowercase(), ["@", "bearer", "slack", "k8s-aws-v1", "key", "pass", "secret", "token"]);
     if !hints.iter().any(|hint| lower.contains(hint)) {
         return text.to_owned();
     }

@@ -1,7 +1,7 @@
 //! Which Kubernetes version the control plane gets.
 
 use eksact_model::resources::cluster::{ListVersions, Support, VersionOffer};
-use eksact_model::spec::KubernetesVersion;
+use eksact_model::spec::{KubernetesVersion, SupportType};
 use eksact_model::{Code, FieldPath, Finding};
 
 use super::{hops, rollback};
@@ -35,6 +35,13 @@ pub(crate) fn pin_version(cx: &Planner<'_>) -> Result<KubernetesVersion, Stop> {
         return rollback::check(cx, live, target).map(|()| target);
     }
     check_version(cx, live, target)?;
+    // EKS would say so only once the network was built (EKS User Guide, "Disable EKS extended support").
+    let is_standard = cx.spec.upgrade_policy.as_ref().is_some_and(|it| it.support_type == Some(SupportType::Standard));
+    if live.is_none() && is_standard && offer(offers, target).is_some_and(|it| it.support == Support::Extended) {
+        let finding = Finding::error(Code::NotOffered, format!("standard support for Kubernetes {target} has ended"));
+        let remedy = "set metadata.version to a newer version, or supportType to EXTENDED";
+        return cx.refuse(finding.at(FieldPath::of("upgradePolicy.supportType")).remedy(remedy));
+    }
     let is_forced = cx.spec.metadata.force_update_version == Some(true);
     match live.filter(|live| *live < target) {
         Some(live) => hops::next_hop(cx, Some(cx), live, target, is_forced),

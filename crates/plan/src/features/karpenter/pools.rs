@@ -160,7 +160,7 @@ fn image(cx: &Planner<'_>, live: Option<&Value>, path: &FieldPath) -> Result<Str
     )
 }
 
-/// Karpenter replaces drifted nodes at the pace of its own budgets, so a run does not wait for that.
+/// A run does not wait for nodes that are held, or whose drift was accepted.
 fn report_stragglers(cx: &Planner<'_>, cni: &Cni) -> Result<(), Stop> {
     let nodes: Vec<Node> = parse(cx.objects(ListObjects::all("v1", "Node").labelled(POOL))?);
     let (live, stamp) = (cx.cluster().map(|cluster| cluster.spec.version), cni.stamp(cni.pod_subnets.iter()));
