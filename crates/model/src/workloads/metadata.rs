@@ -54,11 +54,16 @@ impl Metadata {
         self.annotations.get(key).is_some_and(|given| given == value)
     }
 
+    /// Whether its owner has told Karpenter to leave it, or its node, alone.
+    pub fn holds_karpenter(&self) -> bool {
+        self.annotations.get(DO_NOT_DISRUPT).is_some_and(|value| value != "false")
+    }
+
     /// The annotation, as `key=value`, by which its owner asks that it not be disturbed.
     pub fn protection(&self) -> Option<String> {
         let forbids = |(key, value): &(&String, &String)| match key.as_str() {
             SAFE_TO_EVICT => *value == "false",
-            DO_NOT_DISRUPT => *value != "false",
+            DO_NOT_DISRUPT => self.holds_karpenter(),
             _ => false,
         };
         self.annotations.iter().find(forbids).map(|(key, value)| format!("{key}={value}"))

@@ -39,6 +39,11 @@ impl Requirement {
         self.allows(labels.get(&self.key).map(String::as_str))
     }
 
+    /// For labels that are known only in part: a missing one rules nothing out.
+    pub fn may_hold(&self, known: &Labels) -> bool {
+        !known.contains_key(&self.key) || self.holds(known)
+    }
+
     /// Whether the label may have this value, or be absent.
     pub fn allows(&self, value: Option<&str>) -> bool {
         let is_listed = || value.is_some_and(|value| self.values.iter().any(|listed| listed == value));

@@ -51,22 +51,17 @@ impl Launchable {
                 room.entry(name.clone()).and_modify(|left| left.0 = left.0.saturating_sub(amount.0));
             }
             let labels = labels_of(machine);
-            (is_allowed && meets(&labels, template.requirements.iter())).then_some((labels, room))
+            (is_allowed && template.requirements.iter().all(|rule| rule.may_hold(&labels))).then_some((labels, room))
         };
         Some(Self { types: all.iter().filter_map(offer).collect(), zones })
     }
 
     pub fn takes(&self, selected: &[Requirement], requests: &Resources) -> bool {
         self.types.iter().any(|(labels, room)| {
-            meets(labels, selected.iter())
+            selected.iter().all(|rule| rule.may_hold(labels))
                 && room.iter().all(|(name, room)| requests.get(name).copied().unwrap_or_default() <= *room)
         })
     }
-}
-
-/// A rule on a label that is not known here rules out no type.
-fn meets<'a>(labels: &Labels, rules: impl Iterator<Item = &'a Requirement>) -> bool {
-    rules.filter(|rule| labels.contains_key(&rule.key)).all(|rule| rule.holds(labels))
 }
 
 /// As in <https://karpenter.sh/docs/concepts/scheduling/#well-known-labels>.

@@ -7,7 +7,7 @@ use eksact_model::health::{CheckHealth, Managed};
 use eksact_model::kubernetes::ObjectRef;
 use eksact_model::resources::karpenter::{CLAIM_KIND, CLASS_KIND, POOL, POOL_KIND, all_of, named};
 use eksact_model::resources::software::KubernetesObject;
-use eksact_model::workloads::{DO_NOT_DISRUPT, Labels, Metadata, Requirement, Workloads, parse};
+use eksact_model::workloads::{Labels, Requirement, Workloads, parse};
 use serde_json::Value;
 
 use super::report::{Part, Problem};
@@ -57,9 +57,8 @@ pub(super) fn survey(
 
 /// Its owner has told Karpenter to leave it.
 fn is_held(cluster: &Workloads, node: &str) -> bool {
-    let holds = |it: &Metadata| it.annotations.get(DO_NOT_DISRUPT).is_some_and(|value| value != "false");
-    cluster.nodes.iter().any(|it| it.name() == node && holds(&it.metadata))
-        || cluster.pods.iter().any(|it| !node.is_empty() && it.spec.node_name == node && holds(&it.metadata))
+    cluster.nodes.iter().any(|it| it.name() == node && it.metadata.holds_karpenter())
+        || cluster.pods.iter().any(|it| !node.is_empty() && it.spec.node_name == node && it.metadata.holds_karpenter())
 }
 
 /// Karpenter sets the condition some time after an edit, so this also compares as it does
@@ -76,6 +75,6 @@ fn is_outdated<'a>(claim: &'a Value, [pool, class]: [&'a Value; 2]) -> bool {
     list(claim, "/status/conditions").iter().any(|it| it["type"] == "Drifted" && it["status"] == "True")
         || differs(pool, "karpenter.sh/nodepool-hash")
         || differs(class, "karpenter.k8s.aws/ec2nodeclass-hash")
-        || rules.iter().any(|rule| labels.contains_key(&rule.key) && !rule.holds(&labels))
+        || rules.iter().any(|rule| !rule.may_hold(&labels))
         || image.is_string() && !images.is_empty() && images.iter().all(|it| it["id"] != *image)
 }
