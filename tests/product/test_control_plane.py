@@ -103,6 +103,26 @@ def test_a_restriction_that_a_killed_run_began_is_not_undone_by_a_file_that_omit
     assert live(sandbox)["resourcesVpcConfig"]["publicAccessCidrs"] == ["203.0.113.0/24"]
 
 
+@pytest.mark.parametrize("has_ended", [True, False])
+def test_a_restriction_that_someone_else_makes_during_a_run_is_not_undone(eksact, sandbox, has_ended):
+    eks, office = sandbox.client("eks"), ["203.0.113.0/24"]
+    eksact.apply(cluster(vpc={"clusterEndpoints": {"privateAccess": False, "publicAccess": True}}))
+    private = {"vpc": {"clusterEndpoints": {"privateAccess": True}}}
+    config = cluster(cloudWatch={"clusterLogging": {"logRetentionInDays": 7}}, **private)
+    sandbox.fault(f"slow=eks:UpdateClusterConfig:{'0s' if has_ended else '4s'}")
+    with sandbox.hold(1, "before", "CreateLogGroup") as held:
+        run = eksact.start("apply", "-f", eksact.file(config), "--yes", "--aws-only")
+        eventually(held)
+        eks.update_cluster_config(name="test", resourcesVpcConfig={"publicAccessCidrs": office})
+        eventually(lambda: not has_ended or live(sandbox)["resourcesVpcConfig"]["publicAccessCidrs"] == office)
+    assert "something else has changed its publicAccessCidrs" in run.communicate()[1] and run.returncode == 1
+
+    sandbox.fault("slow=eks:UpdateClusterConfig:0s")
+    eksact.apply(config)
+    endpoint = live(sandbox)["resourcesVpcConfig"]
+    assert (endpoint["publicAccessCidrs"], endpoint["endpointPrivateAccess"]) == (office, True)
+
+
 def test_access_entries_are_made_adopted_changed_and_pruned(eksact, sandbox):
     eks, caller = sandbox.client("eks"), sandbox.client("sts").get_caller_identity()["Arn"]
     reader = make_role(sandbox, "reader,ops")

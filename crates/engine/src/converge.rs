@@ -126,7 +126,7 @@ impl Work<'_> {
         let mut sent: Vec<AnyEdit> = Vec::new();
         let healthy = cx.poll(if created { BUSY } else { LONGEST_UPDATE });
         let mut read_back = cx.poll(PROPAGATION);
-        let mut watch: Option<JoinWatch> = None;
+        let (mut watch, mut busy): (Option<JoinWatch>, _) = (None, None);
         loop {
             let live = match reading.take() {
                 Some(live) => Some(live),
@@ -171,8 +171,27 @@ impl Work<'_> {
                 read_back.wait(format!("reading back {}", describe(&changes.fields))).await?;
                 continue;
             }
+            let meanwhile =
+                if created { Vec::new() } else { self.changed_since_plan(&changes.fields, sent.is_empty())? };
+            if !meanwhile.is_empty() {
+                let message = format!("something else has changed its {} since the plan", describe(meanwhile));
+                // A reading that lags looks the same.
+                if read_back.waited() >= UNANSWERED_WRITE {
+                    return Err(StepError::new(message, "run the command again, which plans from what is there now"));
+                }
+                read_back.wait(message).await?;
+                continue;
+            }
             for edit in unsent {
-                let started = self.edit(&live, &edit).await?;
+                let started = match self.edit(&live, &edit).await? {
+                    Ok(started) => started,
+                    // What keeps it busy may be changing it, so the next try starts from a new reading.
+                    Err(fault) => {
+                        busy.get_or_insert_with(|| cx.retries()).back_off(fault).await?;
+                        break;
+                    }
+                };
+                busy = None;
                 sent.push(edit);
                 // An update takes minutes, after which the reading is too old to build the next call from.
                 if let Started::Update(update) = started {
@@ -184,7 +203,24 @@ impl Work<'_> {
         }
     }
 
-    async fn edit(&self, live: &AnyLive, edit: &AnyEdit) -> Result<Started, StepError> {
+    /// The `fields` that differ for a cause that the plan did not see. What the file omits was copied from the plan's
+    /// reading, so an edit would undo that change. Members of a list or map are copied too.
+    fn changed_since_plan<'f>(
+        &self,
+        fields: &'f [FieldChange],
+        is_untouched: bool,
+    ) -> Result<Vec<&'f FieldChange>, StepError> {
+        let Some(planned) = &self.plan.live else { return Ok(Vec::new()) };
+        let planned = self.plan.kind.diff(&self.wanted, planned)?.fields;
+        let is_planned = |field: &FieldChange| {
+            let has_members = is_untouched && (field.from.is_array() || field.from.is_object());
+            planned.iter().any(|it| it.name == field.name && (!has_members || it.from == field.from))
+        };
+        Ok(fields.iter().filter(|field| !is_planned(field)).collect())
+    }
+
+    /// The inner error says that the resource is busy.
+    async fn edit(&self, live: &AnyLive, edit: &AnyEdit) -> Result<Result<Started, Fault>, StepError> {
         let (cx, kind, call) = (self.cx, self.plan.kind, self.call());
         let ports = &cx.shared.engine.ports;
         if cx.shared.cancel.is_cancelled() {
@@ -193,8 +229,9 @@ impl Work<'_> {
         let send = || async {
             match kind.edit(ports, &call, live, &self.wanted, edit).await {
                 // An earlier try got there. The reading that follows decides whether it really did.
-                Err(fault) if matches!(fault.class, FaultClass::NoChange | FaultClass::Exists) => Ok(Started::Done),
-                result => result.map_err(not_found_as_lag),
+                Err(fault) if matches!(fault.class, FaultClass::NoChange | FaultClass::Exists) => Ok(Ok(Started::Done)),
+                Err(fault) if fault.class == FaultClass::Busy => Ok(Err(fault)),
+                result => result.map(Ok).map_err(not_found_as_lag),
             }
         };
         cx.retry(send).await
