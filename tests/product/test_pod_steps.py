@@ -135,6 +135,29 @@ def test_a_key_that_pods_name_is_in_use(live):
     live.kubectl.run("delete", "deploy/variable")
 
 
+def test_a_cron_job_is_not_left_without_a_key_or_its_pull_secrets(live):
+    def report(name="settings", key="mode"):
+        variable = {"name": "IT", "valueFrom": {"configMapKeyRef": {"name": name, "key": key}}}
+        container = {"name": "it", "image": "report", "env": [variable]}
+        pod = {"restartPolicy": "Never", "serviceAccountName": "reports", "containers": [container]}
+        spec = {"schedule": "0 0 30 2 *", "jobTemplate": {"spec": {"template": {"spec": pod}}}}
+        return named("CronJob", "report", api="batch/v1", spec=spec)
+
+    def refused(*more):
+        return refusals(live.eksact.plan(file_with(live.eksact, [*objects(), *more]), code=None))
+
+    bare = named("ServiceAccount", "reports")
+    account = bare | {"imagePullSecrets": [{"name": "login"}]}
+    live.eksact.apply(file_with(live.eksact, [*objects(), account, report()]))
+    for mistyped in report(key="mod"), report(name="setings"):
+        assert refused(account, mistyped) == {("object-missing", "default/report")}
+    assert refused(account, report(key="extra")) == set()
+    assert refused(account, report("more", "new"), named("ConfigMap", "more", data={"new": "1"})) == set()
+    assert refused(bare, report()) == {("object-in-use", "default/reports")}
+    assert refused(bare | {"imagePullSecrets": [{"name": "newer"}]}, report()) == set()
+    live.kubectl.run("delete", "cronjob/report", "sa/reports")
+
+
 def test_a_command_does_not_outlive_a_run_that_is_killed(live):
     step = {"command": ["sh", "-c", "sleep 600 > open & wait"]}
     file, fifo = live.eksact.file(file_with(live.eksact, objects(), step)), live.eksact.directory / "open"

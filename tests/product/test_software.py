@@ -236,6 +236,25 @@ def test_a_chart_is_judged_by_what_it_makes_as_an_upgrade_in_this_cluster(live, 
     live.eksact.apply(config, "--prune")
 
 
+def test_what_a_hook_takes_the_place_of_is_judged(live, config):
+    def login(*keys, on="pre-install,pre-upgrade", policy="before-hook-creation"):
+        marks = {"helm.sh/hook": on, "helm.sh/hook-delete-policy": policy}
+        metadata = {"name": "hooked", "annotations": marks}
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": dict.fromkeys(keys, "it")}
+
+    def refused(*objects):
+        return refusals(live.eksact.plan(holding(live, config, *objects, reader), code=None))
+
+    user = {"name": "USER", "valueFrom": {"secretKeyRef": {"name": "hooked", "key": "user"}}}
+    reader = deployment("reader", 0, containers=[{"name": "it", "image": "it", "env": [user]}])
+    live.eksact.apply(holding(live, config, login("user", "spare"), reader))
+    in_use = {("object-in-use", "default/hooked")}
+    assert refused(login("spare")) == refused(login("spare"), "# lookup") == in_use
+    assert refused(login("user", policy="before-hook-creation, hook-succeeded")) == in_use
+    assert refused(login("user")) == refused(login("spare", on="pre-install,test")) == set()
+    live.eksact.apply(config, "--prune")
+
+
 def test_a_manifest_that_scales_claims_away_is_refused(live, config):
     store = deployment("store", 2) | {"kind": "StatefulSet"}
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}

@@ -61,6 +61,13 @@ impl ObjectRef {
         ["Namespace", "CustomResourceDefinition", "PersistentVolumeClaim", "PersistentVolume"].contains(&&*self.kind)
     }
 
+    /// That of an object which is in `home` unless it names its namespace.
+    pub fn within(object: &Value, home: &str) -> Option<Self> {
+        let mut at = Self::of(object)?;
+        at.namespace.get_or_insert_with(|| home.to_owned());
+        Some(at)
+    }
+
     /// Whether both name one object, though this one may leave out the namespace or use another version of the API.
     pub fn is(&self, other: &Self) -> bool {
         let group = |at: &Self| at.api_version.split_once('/').map(|(group, _)| group.to_owned());

@@ -107,11 +107,7 @@ impl Helm {
         mut flags: Vec<String>,
         kubeconfig: Option<&Value>,
     ) -> Result<Result<String, String>, Fault> {
-        flags.extend([
-            "--include-crds".to_owned(),
-            "--no-hooks".to_owned(),
-            format!("--namespace={}", release.namespace),
-        ]);
+        flags.extend(["--include-crds".to_owned(), format!("--namespace={}", release.namespace)]);
         self.run_on_chart("template", release, flags, kubeconfig).await
     }
 

@@ -14,11 +14,8 @@ use crate::Kube;
 const READS_AT_ONCE: usize = 32;
 
 pub(super) async fn examine(kube: &Kube, scope: &Scope, revision: &Revision) -> Result<ReleaseFacts, Fault> {
-    let locate = |(_, object): (&str, Value)| {
-        let mut at = ObjectRef::of(&object)?;
-        at.namespace.get_or_insert_with(|| revision.text("/namespace").to_owned());
-        Some((at, KubernetesObject { object }))
-    };
+    let home = revision.text("/namespace");
+    let locate = |(_, object): (&str, Value)| Some((ObjectRef::within(&object, home)?, KubernetesObject { object }));
     let applied: Vec<_> = objects_in(revision.text("/manifest"))?.into_iter().filter_map(locate).collect();
     let requests: Vec<_> = applied.iter().map(|(at, _)| GetObject(at.clone())).collect();
     let reads: Vec<_> = requests.iter().map(|request| kube.handle(scope, request)).collect();
@@ -34,9 +31,7 @@ pub(super) async fn examine(kube: &Kube, scope: &Scope, revision: &Revision) -> 
         facts.deletable.extend(is_deletable.then(|| at.clone()));
         // What was written as `stringData` stays when a chart drops it, since it is stored in another field.
         let is_data = |it: &PodSetting| it.key.iter().all(|key| applied.object["stringData"][key].is_null());
-        facts
-            .keys
-            .extend(PodSetting::keys_of(&applied.object, revision.text("/namespace")).into_iter().filter(is_data));
+        facts.keys.extend(PodSetting::keys_of(&applied.object, home).into_iter().filter(is_data));
         match live {
             _ if facts.state != HelmRelease::DEPLOYED || at.kind == "Job" => {}
             Some(live) => facts.drift.extend(edited_fields(&applied, &live).map(|path| format!("{at}: {path}"))),

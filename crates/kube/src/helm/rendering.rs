@@ -6,7 +6,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use eksact_model::kubernetes::ObjectRef;
 use eksact_model::resources::software::{
-    HelmRelease, NeededSettings, PodSetting, RenderChart, RenderedChart, Rendering, Scaling,
+    HelmRelease, Hook, NeededSettings, PodSetting, RenderChart, RenderedChart, Rendering, Scaling,
 };
 use eksact_model::{Fault, Handler, Scope};
 use serde_json::Value;
@@ -23,10 +23,10 @@ impl Handler<RenderChart> for Helm {
     async fn handle(&self, scope: &Scope, request: &RenderChart) -> Result<Rendering, Fault> {
         let RenderChart { release, kubernetes, is_up, is_live, .. } = request;
         let is_upgrade = *is_live && (!is_up || storage::was_ever_deployed(&self.kube, scope, release).await?);
-        let mut unsure = None;
+        let (verb, mut unsure) = (if is_upgrade { "upgrade" } else { "install" }, None);
         if is_upgrade && *is_up && may_read_cluster(&self.folder_for(release).await?, release) {
             match self.render_in_cluster(scope, release).await? {
-                Ok(text) => return summary(&text, release, None),
+                Ok(text) => return summary(&text, release, verb, None),
                 Err(words) => unsure = Some(words),
             }
         }
@@ -34,7 +34,7 @@ impl Handler<RenderChart> for Helm {
         flags.push(format!("--kube-version={kubernetes}.0"));
         flags.extend(is_upgrade.then(|| "--is-upgrade".to_owned()));
         match self.template(release, flags, None).await? {
-            Ok(text) => summary(&text, release, unsure),
+            Ok(text) => summary(&text, release, verb, unsure),
             Err(words) => Ok(Rendering::Refused(words)),
         }
     }
@@ -53,7 +53,10 @@ impl Helm {
         let tried = self.run_on_chart("upgrade", release, upgrade, Some(&kubeconfig)).await?;
         let revision: Value = tried.ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         match revision["manifest"].as_str() {
-            Some(manifest) => Ok(Ok(manifest.to_owned())),
+            Some(manifest) => {
+                let hooks = revision["hooks"].as_array().into_iter().flatten().filter_map(|it| it["manifest"].as_str());
+                Ok(Ok(hooks.fold(manifest.to_owned(), |text, hook| format!("{text}\n---\n# Source: a hook\n{hook}"))))
+            }
             None => self.template(release, flags(&["--is-upgrade"]), Some(&kubeconfig)).await,
         }
     }
@@ -68,14 +71,15 @@ fn may_read_cluster(chart: &Path, release: &HelmRelease) -> bool {
         || files.any(|file| fs::read_to_string(file.path()).ok().is_none_or(|text| says_so(&text)))
 }
 
-fn summary(text: &str, release: &HelmRelease, unsure: Option<String>) -> Result<Rendering, Fault> {
+fn summary(text: &str, release: &HelmRelease, verb: &str, unsure: Option<String>) -> Result<Rendering, Fault> {
     let (objects, home) = (objects_in(text)?, &release.namespace);
-    let all = || objects.iter().map(|(_, object)| object);
+    let all = || objects.iter().map(|(_, object)| object).filter(|object| !Hook::marks(object));
     Ok(Rendering::Done(RenderedChart {
         objects: all().filter_map(ObjectRef::of).collect(),
         sizes: all().filter_map(Scaling::of).collect(),
         needs: all().filter_map(|object| NeededSettings::of(object, home)).collect(),
         keys: all().flat_map(|object| PodSetting::keys_of(object, home)).collect(),
+        hooks: objects.iter().filter_map(|(_, object)| Hook::of(object, home, verb)).collect(),
         unsure,
     }))
 }

@@ -212,6 +212,8 @@ pub struct Converge {
     pub dropped_keys: Vec<PodSetting>,
     /// What the workloads of a chart will need.
     pub needs: Vec<NeededSettings>,
+    /// The Secrets, ConfigMaps and keys that a chart will have.
+    pub provides: Vec<PodSetting>,
 }
 
 #[derive(Debug, Clone)]

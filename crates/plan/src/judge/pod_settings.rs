@@ -1,16 +1,17 @@
-//! The workloads that will need a Secret or a ConfigMap, or one of its keys, once the plan is applied.
+//! Workloads that will need a Secret or a ConfigMap, or one of its keys, and not have it once the plan is applied.
 
 use std::collections::BTreeSet;
 
-use eksact_model::Unanswered;
-use eksact_model::kubernetes::{ListObjects, ObjectRef};
+use eksact_model::kubernetes::{GetObject, ListObjects, ObjectRef};
 use eksact_model::resources::software::{HelmRelease, KubernetesObject, NeededSettings, PodSetting};
 use eksact_model::workloads::{Workload, WorkloadId};
+use eksact_model::{Code, Finding, Unanswered};
 use serde_json::Value;
 
 use super::after::After;
 use super::dependents::id_of;
-use crate::Operation;
+use super::verdicts::{Verdicts, caused_by};
+use crate::{ImpactOutcome, Operation, Step};
 
 /// A Deployment shares this annotation's value with the ReplicaSet that it scales.
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -31,7 +32,7 @@ pub(super) fn needing(
     setting: &PodSetting,
     mut neighbours: Vec<&Workload<'_>>,
 ) -> Result<BTreeSet<WorkloadId>, Unanswered> {
-    let written = as_written(after);
+    let written: Vec<_> = as_written(after).into_iter().map(|(_, needs)| needs).collect();
     let releases = after.written::<HelmRelease>().into_iter().filter_map(|it| it.live);
     let of_releases = releases.flat_map(|live| &live.observed.objects);
     let mut rewritten: BTreeSet<_> = written.iter().map(|it| &it.by).chain(of_releases).map(id_of).collect();
@@ -57,13 +58,59 @@ pub(super) fn needing(
     Ok(staying.chain(written.iter().filter(is_needy).map(|it| id_of(&it.by))).collect())
 }
 
-fn as_written(after: After<'_>) -> Vec<NeededSettings> {
+/// Refuses an edit that names what will not be there, where no wait for pods would show it.
+pub(super) fn judge_later_pods(after: After<'_>, verdicts: &mut Verdicts<'_>) {
+    for (step, needs) in as_written(after).into_iter().filter(|(_, needs)| needs.starts_later) {
+        let id = id_of(&needs.by);
+        match newly_missing(after, &needs) {
+            Ok(None) => {}
+            Ok(Some(setting)) => {
+                let reason = format!("its next pod would not start without {setting}, which does not exist");
+                let finding = Finding::error(Code::ObjectMissing, format!("{id} would be stranded later: {reason}"));
+                let remedy = "mend the name, or make that first; accept this if a controller is about to make it";
+                verdicts.report(caused_by(finding.about(id.subject()).remedy(remedy), step.origin.as_ref()));
+                verdicts.touch(&id, ImpactOutcome::Stranded, reason);
+            }
+            Err(why) => verdicts.cannot_tell(&format!("whether the next pod of {id} would start"), &why),
+        }
+    }
+}
+
+/// A new workload has nothing to lose, and what a live one lacks already is not this plan's doing.
+fn newly_missing<'n>(after: After<'_>, needs: &'n NeededSettings) -> Result<Option<&'n PodSetting>, Unanswered> {
+    let mut named: Vec<_> = needs.required.iter().collect();
+    named.retain(|setting| !is_provided(after, setting));
+    if named.is_empty() {
+        return Ok(None);
+    }
+    let read = |at: &ObjectRef| after.facts.ask(GetObject(at.clone()));
+    let Some(before) = read(&needs.by)?.as_ref().and_then(|live| NeededSettings::of(live, "")) else { return Ok(None) };
+    named.retain(|setting| !before.required.contains(setting));
+    let holders: Vec<_> = named.iter().map(|setting| read(&setting.at)).collect();
+    for (setting, holder) in named.into_iter().zip(holders) {
+        if !holder?.as_ref().is_some_and(|object| setting.is_in(object)) {
+            return Ok(Some(setting));
+        }
+    }
+    Ok(None)
+}
+
+fn is_provided(after: After<'_>, setting: &PodSetting) -> bool {
+    let provides = |step: &Step| matches!(&step.operation, Operation::Converge(it) if it.provides.contains(setting));
+    after.plan.steps.iter().any(provides)
+        || after.written::<KubernetesObject>().iter().any(|it| setting.is_in(&it.wanted.object))
+}
+
+fn as_written(after: After<'_>) -> Vec<(&Step, NeededSettings)> {
     let of_charts = after.plan.steps.iter().flat_map(|step| match &step.operation {
-        Operation::Converge(converge) => converge.needs.as_slice(),
-        _ => &[],
+        Operation::Converge(converge) => converge.needs.iter().map(|needs| (step, needs.clone())).collect(),
+        _ => Vec::new(),
     });
     let objects = after.written::<KubernetesObject>().into_iter();
-    objects.filter_map(|it| NeededSettings::of(&it.wanted.object, "default")).chain(of_charts.cloned()).collect()
+    objects
+        .filter_map(|it| Some((it.step, NeededSettings::of(&it.wanted.object, "default")?)))
+        .chain(of_charts)
+        .collect()
 }
 
 /// What the objects beside the setting need. Workloads are read without their variables, so this reads them again.

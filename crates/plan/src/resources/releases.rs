@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use eksact_model::kubernetes::ObjectRef;
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::software::{
-    AwaitReady, Chart, ChartFacts, FindHelm, HelmRelease, KubernetesObject, ListReleases, PodSetting, ReadChart,
+    AwaitReady, Chart, ChartFacts, FindHelm, HelmRelease, Hook, KubernetesObject, ListReleases, PodSetting, ReadChart,
     RenderChart, RenderedChart, Rendering,
 };
 use eksact_model::spec::Timeout;
@@ -173,14 +173,16 @@ fn try_chart(
             let finding = Finding::error(Code::ChartRefused, format!("Helm cannot make the release {id}\n{words}"));
             cx.report(finding.about(&id).at(origin.key("values")).remedy("mend the values, or choose another version"));
         }
-        Rendering::Done(RenderedChart { objects, sizes, needs, keys, unsure }) => {
+        Rendering::Done(chart @ RenderedChart { objects, sizes, needs, keys, hooks, unsure }) => {
             if let Some(words) = unsure {
                 let message =
                     format!("cannot tell what the upgrade of {id} removes, since its chart reads the cluster\n{words}");
                 let finding = Finding::error(Code::ObjectInUse, message).about(&id).at(origin.clone());
                 cx.report(finding.remedy("mend what stops helm upgrade --dry-run=server"));
             }
-            cx.declared(&Key::of::<HelmRelease>(&id))?.needs(needs);
+            cx.declared(&Key::of::<HelmRelease>(&id))?.with_pod_settings(needs, provided(chart, &wanted.namespace));
+            let replaced: Vec<_> =
+                hooks.iter().map(|hook| replace_with_hook(cx, &Key::of::<HelmRelease>(&id), hook)).collect();
             let is_same = |at: &ObjectRef, it: &ObjectRef| {
                 (&it.kind, &it.name) == (&at.kind, &at.name)
                     && at
@@ -205,8 +207,31 @@ fn try_chart(
             // Helm leaves alone a definition under `crds/` that is there already.
             let added = objects.iter().filter(is_new).filter(|it| it.kind != "CustomResourceDefinition");
             let checks: Vec<_> = added.map(|at| require_free(cx, wanted, at, origin)).collect();
-            checks.into_iter().collect::<Result<(), _>>()?;
+            checks.into_iter().chain(replaced).collect::<Result<(), _>>()?;
         }
+    }
+    Ok(())
+}
+
+fn provided(chart: &RenderedChart, home: &str) -> Vec<PodSetting> {
+    let hooks = || chart.hooks.iter().filter(|hook| hook.stays);
+    let objects = chart.objects.iter().chain(hooks().map(|hook| &hook.at));
+    let whole = |at: &ObjectRef| {
+        PodSetting::whole(ObjectRef { namespace: at.namespace.clone().or(Some(home.to_owned())), ..at.clone() })
+    };
+    objects.map(whole).chain(chart.keys.iter().chain(hooks().flat_map(|hook| &hook.keys)).cloned()).collect()
+}
+
+/// Tells the step what goes when the hook takes the place of the object that has its name.
+fn replace_with_hook(cx: &mut Planner<'_>, step: &Key, hook: &Hook) -> Result<(), Stop> {
+    let Some((live, at)) = cx.object(&hook.at)?.and_then(|live| Some((live, ObjectRef::of(live)?))) else {
+        return Ok(());
+    };
+    if hook.stays && !at.is_container() {
+        let keys = PodSetting::keys_of(live, "").into_iter();
+        cx.declared(step)?.drops_keys(keys.filter(|key| !hook.keys.contains(key)));
+    } else {
+        cx.declared(step)?.drops(&at);
     }
     Ok(())
 }

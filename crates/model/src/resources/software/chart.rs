@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{HelmRelease, NeededSettings, PodSetting, Scaling};
+use super::{HelmRelease, Hook, NeededSettings, PodSetting, Scaling};
 use crate::kubernetes::ObjectRef;
 use crate::spec::KubernetesVersion;
 use crate::{Query, Request, digest};
@@ -75,8 +75,10 @@ pub struct RenderedChart {
     pub sizes: Vec<Scaling>,
     /// Of each workload and ServiceAccount.
     pub needs: Vec<NeededSettings>,
-    /// Of each Secret and ConfigMap.
+    /// Of each Secret, ConfigMap and ServiceAccount.
     pub keys: Vec<PodSetting>,
+    /// Those that Helm would run.
+    pub hooks: Vec<Hook>,
     /// Why templates that read the cluster had to be run without it, in Helm's words.
     pub unsure: Option<String>,
 }

@@ -91,10 +91,14 @@ impl KubernetesObject {
         let is_only_ours = |key: &str| {
             let field = format!("f:{key}");
             let sets_it = |write: &&Value| {
-                PodSetting::MAPS.iter().any(|map| write["fieldsV1"][format!("f:{map}")][&field].is_object())
+                let maps = PodSetting::MAPS.iter().map(|map| &write["fieldsV1"][format!("f:{map}")]);
+                maps.chain([&write["fieldsV1"]]).any(|fields| fields[&field].is_object())
             };
             let writes = live["metadata"]["managedFields"].as_array().into_iter().flatten().filter(sets_it);
-            texts.contains(&key) || writes.map(|write| &write["manager"]).eq([Self::MANAGER].iter())
+            // A list that is stated as empty is written over, whoever set it.
+            texts.contains(&key)
+                || self.object[key].is_array()
+                || writes.map(|write| &write["manager"]).eq([Self::MANAGER].iter())
         };
         keys.into_iter().filter(|it| !wanted.contains(it) && it.key.as_deref().is_some_and(is_only_ours)).collect()
     }

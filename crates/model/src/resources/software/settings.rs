@@ -9,18 +9,19 @@ use serde_json::Value;
 use crate::kubernetes::ObjectRef;
 
 /// Each field under which a pod's spec names one, with its kind.
-const REFERENCES: [(&str, &str); 8] = [
+const REFERENCES: [(&str, &str); 7] = [
     ("secret", "Secret"),
     ("secretRef", "Secret"),
     ("secretKeyRef", "Secret"),
-    ("imagePullSecrets", "Secret"),
     ("nodePublishSecretRef", "Secret"),
     ("configMap", "ConfigMap"),
     ("configMapRef", "ConfigMap"),
     ("configMapKeyRef", "ConfigMap"),
 ];
 
-/// A Secret or a ConfigMap, or one key of it.
+const PULL_SECRETS: &str = "imagePullSecrets";
+
+/// A Secret or a ConfigMap, or one key of it. A ServiceAccount has one key, which stands for having any pull secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PodSetting {
     pub at: ObjectRef,
@@ -31,6 +32,8 @@ pub struct PodSetting {
 
 impl PodSetting {
     pub const KINDS: [&str; 2] = ["Secret", "ConfigMap"];
+    /// The kinds that have keys.
+    pub(super) const KEYED: [&str; 3] = ["Secret", "ConfigMap", NeededSettings::ACCOUNT.1];
     /// The fields that hold keys.
     pub(super) const MAPS: [&str; 3] = ["data", "stringData", "binaryData"];
 
@@ -38,11 +41,24 @@ impl PodSetting {
         Self { at, key: None, as_variable: false }
     }
 
+    fn pull_secrets_of(account: ObjectRef) -> Self {
+        Self { at: account, key: Some(PULL_SECRETS.to_owned()), as_variable: false }
+    }
+
+    /// Whether the object is this one, or has this key.
+    pub fn is_in(&self, object: &Value) -> bool {
+        ObjectRef::within(object, "default").as_ref() == Some(&self.at)
+            && (self.key.is_none() || Self::keys_of(object, "default").contains(self))
+    }
+
     /// Each key of the object, which is in `home` unless it names its namespace. Other kinds have none.
     pub fn keys_of(object: &Value, home: &str) -> Vec<Self> {
-        let Some(at) = located(object, home).filter(|at| Self::KINDS.contains(&at.kind.as_str())) else {
+        let Some(at) = ObjectRef::within(object, home).filter(|at| Self::KEYED.contains(&at.kind.as_str())) else {
             return Vec::new();
         };
+        if items(&object[PULL_SECRETS]).next().is_some() {
+            return vec![Self::pull_secrets_of(at)];
+        }
         let keys =
             Self::MAPS.iter().flat_map(|map| object[map].as_object().into_iter().flatten().map(move |it| (map, it.0)));
         let uses = |(map, key): (&&str, &String)| {
@@ -56,6 +72,7 @@ impl PodSetting {
 impl fmt::Display for PodSetting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.key {
+            Some(_) if self.at.kind == NeededSettings::ACCOUNT.1 => write!(f, "the pull secrets of the {}", self.at),
             Some(key) => write!(f, "the key {key} of the {}", self.at),
             None => write!(f, "the {}", self.at),
         }
@@ -66,12 +83,17 @@ impl fmt::Display for PodSetting {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct NeededSettings {
     pub by: ObjectRef,
-    settings: Vec<PodSetting>,
+    /// The kubelet starts no container without these.
+    pub required: Vec<PodSetting>,
+    /// Pull secrets, and files mounted one by one. If one is there, the pods are taken to depend on it.
+    relied_on: Vec<PodSetting>,
     /// The ServiceAccount whose pull secrets its pods get, since they name none (Kubernetes documentation, "Managing
     /// Service Accounts").
     pub pulls_as: Option<ObjectRef>,
     /// Its pods go on with their old spec when its template changes.
     pub keeps_pods: bool,
+    /// It makes no pod when it is written, so no wait shows whether one would start.
+    pub starts_later: bool,
 }
 
 impl NeededSettings {
@@ -90,25 +112,30 @@ impl NeededSettings {
 
     /// `None` for any other kind. The object is in `home` unless it names its namespace.
     pub fn of(object: &Value, home: &str) -> Option<Self> {
-        let by = located(object, home)?;
+        let by = ObjectRef::within(object, home)?;
         let home = by.namespace.clone().unwrap_or_default();
         if by.kind == Self::ACCOUNT.1 {
-            let settings = named_in("imagePullSecrets", &object["imagePullSecrets"], &home);
-            return Some(Self { by, settings, pulls_as: None, keeps_pods: false });
+            let (required, relied_on) = (Vec::new(), pull_secrets(object, &home));
+            return Some(Self { by, required, relied_on, pulls_as: None, keeps_pods: false, starts_later: false });
         }
         Self::HOLDERS.iter().find(|(_, kind)| *kind == by.kind)?;
         let places = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
         let (pod, spec) = (places.iter().find_map(|place| object.pointer(place))?, &object["spec"]);
         let account = pod["serviceAccountName"].as_str().filter(|name| !name.is_empty()).unwrap_or("default");
-        let names_none = items(&pod["imagePullSecrets"]).next().is_none();
+        let own = pull_secrets(pod, &home);
+        let pulls_as = own.is_empty().then(|| ObjectRef::namespaced(Self::ACCOUNT.0, Self::ACCOUNT.1, &home, account));
+        let inherited = pulls_as.clone().map(PodSetting::pull_secrets_of);
         let strategy = &spec["updateStrategy"];
+        let keeps_pods = spec["paused"] == true
+            || strategy["type"] == "OnDelete"
+            || strategy["rollingUpdate"]["partition"].as_u64().is_some_and(|partition| partition > 0);
         Some(Self {
+            starts_later: keeps_pods || by.kind == "CronJob" || spec["replicas"] == 0 || spec["suspend"] == true,
             by,
-            settings: [named_in("", pod, &home), mounted_keys(pod, &home)].concat(),
-            pulls_as: names_none.then(|| ObjectRef::namespaced(Self::ACCOUNT.0, Self::ACCOUNT.1, &home, account)),
-            keeps_pods: spec["paused"] == true
-                || strategy["type"] == "OnDelete"
-                || strategy["rollingUpdate"]["partition"].as_u64().is_some_and(|partition| partition > 0),
+            required: named_in("", pod, &home),
+            relied_on: own.into_iter().chain(inherited).chain(mounted_keys(pod, &home)).collect(),
+            pulls_as,
+            keeps_pods,
         })
     }
 
@@ -117,14 +144,14 @@ impl NeededSettings {
     }
 
     pub fn include(&self, setting: &PodSetting) -> bool {
-        self.settings.contains(setting)
+        self.required.contains(setting) || self.relied_on.contains(setting)
     }
 }
 
-fn located(object: &Value, home: &str) -> Option<ObjectRef> {
-    let mut at = ObjectRef::of(object)?;
-    at.namespace.get_or_insert_with(|| home.to_owned());
-    Some(at)
+/// Those that a pod's spec or a ServiceAccount names.
+fn pull_secrets(holder: &Value, home: &str) -> Vec<PodSetting> {
+    let names = items(&holder[PULL_SECRETS]).filter_map(|it| it["name"].as_str());
+    names.map(|name| PodSetting::whole(ObjectRef::namespaced("v1", "Secret", home, name))).collect()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -218,10 +218,10 @@ impl Entry {
         self
     }
 
-    /// Tells the judge what the workloads that it writes will need.
-    pub fn needs(&mut self, needs: &[NeededSettings]) {
+    /// Tells the judge what the workloads of its chart will need, and what the chart provides.
+    pub fn with_pod_settings(&mut self, needs: &[NeededSettings], provides: Vec<PodSetting>) {
         if let Operation::Converge(converge) = &mut self.operation {
-            converge.needs = needs.to_vec();
+            (converge.needs, converge.provides) = (needs.to_vec(), provides);
         }
     }
 

@@ -209,6 +209,7 @@ impl<'a> PlanBuilder<'a> {
             drops: Vec::new(),
             dropped_keys: Vec::new(),
             needs: Vec::new(),
+            provides: Vec::new(),
         };
         self.add(Entry {
             inclusion: if found.is_ok() && (change.is_some() || unsettled) {
