@@ -1,7 +1,7 @@
 //! What a run did.
 
 use eksact_engine::{Ending, Failure, LeaseError, Purpose, Verdict};
-use eksact_model::Code;
+use eksact_model::{Code, Reading};
 use eksact_plan::{health, verify};
 use serde::Serialize;
 
@@ -35,6 +35,7 @@ pub struct Outcome {
     pub unrecorded: Option<String>,
     /// The checks of health that the run ended with.
     pub(crate) checks: Vec<verify::Check>,
+    pub(crate) last_reading: Reading,
 }
 
 /// One entry of an [`Outcome`]'s lists.
@@ -63,6 +64,7 @@ impl Outcome {
             not_checked,
             unrecorded: None,
             checks: Vec::new(),
+            last_reading: Reading::default(),
         }
     }
 
@@ -98,7 +100,18 @@ impl Outcome {
         let unhealthy = run.health.and_then(|verdict| unhealthy(&verdict.problems, plan.goal()));
         let error = unhealthy.or_else(|| explain(run.ending, plan.goal())).or_else(|| is_incomplete.then(incomplete));
         let undone = run.undone.iter().map(|summary| readable(summary)).collect();
-        Self { error, applied, undone, deleted, kept, blocked, not_checked, unrecorded: None, checks }
+        Self {
+            error,
+            applied,
+            undone,
+            deleted,
+            kept,
+            blocked,
+            not_checked,
+            unrecorded: None,
+            checks,
+            last_reading: run.last_reading,
+        }
     }
 }
 

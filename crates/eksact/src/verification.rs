@@ -3,7 +3,7 @@
 use eksact_plan::verify;
 use serde::Serialize;
 
-use crate::{Client, Config, Error, ErrorKind, Finding, PlanOptions};
+use crate::{Client, Config, Error, ErrorKind, Finding, Outcome, PlanOptions};
 
 /// The result of [`Client::verify`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -53,17 +53,20 @@ impl Client {
         self.verify_with(config, options, None).await
     }
 
-    /// `of_health` takes the place of new checks of health.
+    /// What the `run` has just checked or read is not checked or read again.
     pub(crate) async fn verify_with(
         &self,
         config: &Config,
         options: PlanOptions,
-        of_health: Option<&[verify::Check]>,
+        run: Option<&Outcome>,
     ) -> Result<Verification, Error> {
         let spec = config.spec()?;
         let session = self.open(&config.cluster()?, config.folder()).await?;
+        if let (Some(run), Ok(mut known)) = (run, session.ports.known.lock()) {
+            *known = run.last_reading.clone();
+        }
         session.check_account(config).await?;
-        let options = options.internal();
+        let (options, of_health) = (options.internal(), run.map(|run| run.checks.as_slice()));
         let (_, mut found) =
             session.solve(|facts| verify::verify(spec, session.scope(), facts, &options, of_health)).await?;
         // A node's console can echo its user data.

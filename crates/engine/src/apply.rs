@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use eksact_model::{Facts, Fault, Finding};
+use eksact_model::{Facts, Fault, Finding, Reading};
 use eksact_plan::{Action, Approval, Change, Plan, health};
 use tokio_util::sync::CancellationToken;
 
@@ -10,6 +10,7 @@ use crate::execute::execute;
 use crate::lease::Lease;
 use crate::poll::pause_after;
 use crate::record::{self, RecordKeeper};
+use crate::solve::solve;
 use crate::timeouts::UNANSWERED_WRITE;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
 
@@ -60,12 +61,15 @@ pub struct Outcome {
     pub remarks: Vec<Remark>,
     /// What the last round's check of health found, if it got that far.
     pub health: Option<health::Verdict>,
+    /// What the last plan read, if it found nothing left to do.
+    pub last_reading: Reading,
 }
 
 impl Outcome {
     /// Of a run that has done nothing, and has nothing to do.
     pub fn idle() -> Self {
-        Self { ending: Ending::Converged, applied: Vec::new(), undone: Vec::new(), remarks: Vec::new(), health: None }
+        let (applied, undone, remarks, health, last_reading) = Default::default();
+        Self { ending: Ending::Converged, applied, undone, remarks, health, last_reading }
     }
 }
 
@@ -132,7 +136,7 @@ impl Run<'_> {
             if self.purpose == Purpose::Once {
                 return Ending::Converged;
             }
-            plan = match self.plan_what_is_left(&plan, &outcome.applied).await {
+            plan = match self.plan_what_is_left(&plan, outcome).await {
                 Ok(Some(plan)) => plan,
                 Ok(None) if keeps_record => return Ending::Converged,
                 Ok(None) => return self.finish(outcome).await,
@@ -179,8 +183,13 @@ impl Run<'_> {
     }
 
     async fn plan(&self) -> Result<Plan, Ending> {
-        let plan = self.cancel.run_until_cancelled(self.engine.solve(self.planner)).await.ok_or(Ending::Cancelled)?;
-        if plan.has_errors() { Err(Ending::Refused(plan.findings)) } else { Ok(plan) }
+        self.plan_with_facts().await.map(|(plan, _)| plan)
+    }
+
+    async fn plan_with_facts(&self) -> Result<(Plan, Facts), Ending> {
+        let solved = self.cancel.run_until_cancelled(solve(self.engine, self.planner));
+        let (plan, facts) = solved.await.ok_or(Ending::Cancelled)?;
+        if plan.has_errors() { Err(Ending::Refused(plan.findings)) } else { Ok((plan, facts)) }
     }
 
     async fn execute(&self, whole: &Plan, outcome: &mut Outcome) -> Result<(), Ending> {
@@ -218,16 +227,18 @@ impl Run<'_> {
 
     /// The next plan to execute, if any. A change that was just made and shows again is never made twice: reads lag, and a
     /// second create would be a duplicate.
-    async fn plan_what_is_left(&self, last: &Plan, applied: &[Change]) -> Result<Option<Plan>, Ending> {
+    async fn plan_what_is_left(&self, last: &Plan, outcome: &mut Outcome) -> Result<Option<Plan>, Ending> {
         let started = self.engine.stopwatch();
         loop {
             let may_lag = started.elapsed() < READS_CATCH_UP;
-            match self.plan().await {
-                Ok(plan) if plan.changes().next().is_none() && plan.later.is_empty() => {
+            match self.plan_with_facts().await {
+                Ok((plan, facts)) if plan.changes().next().is_none() && plan.later.is_empty() => {
+                    outcome.last_reading = facts.into();
                     return self.note_what_was_learnt(last, plan).await.map(|()| None);
                 }
-                Ok(plan) => {
-                    let repeated = plan.changes().any(|change| applied.iter().any(|done| done.is_same_work(change)));
+                Ok((plan, _)) => {
+                    let repeated =
+                        plan.changes().any(|change| outcome.applied.iter().any(|done| done.is_same_work(change)));
                     let sweeping = self.is_sweep(&plan);
                     let is_approved = || self.approval.excess(&plan).is_empty() || plan.only_restores(last);
                     if (!repeated || sweeping && !may_lag) && (sweeping || is_approved()) {

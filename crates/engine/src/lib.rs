@@ -93,7 +93,7 @@ impl Engine {
 
     /// Runs a pure function until it has no unanswered question, and returns its last result. It writes nothing.
     pub async fn solve<T>(&self, function: impl Fn(&Facts) -> T) -> T {
-        solve::solve(self, function).await
+        solve::solve(self, function).await.0
     }
 
     /// One request outside any plan, repeated while it is throttled or the server fails.

@@ -7,12 +7,13 @@ use futures::StreamExt;
 use futures::stream::SelectAll;
 
 use crate::Engine;
+use crate::context::lock;
 
 /// For each kind of question. It is EC2's burst of calls to one describe action.
 const AT_ONCE: usize = 100;
 
-pub(crate) async fn solve<T>(engine: &Engine, function: impl Fn(&Facts) -> T) -> T {
-    let mut facts = Facts::default();
+pub(crate) async fn solve<T>(engine: &Engine, function: impl Fn(&Facts) -> T) -> (T, Facts) {
+    let mut facts = Facts::from(lock(&engine.ports.known).clone());
     loop {
         let questions = {
             let result = function(&facts);
@@ -20,13 +21,17 @@ pub(crate) async fn solve<T>(engine: &Engine, function: impl Fn(&Facts) -> T) ->
             if questions.is_empty() {
                 #[cfg(debug_assertions)]
                 crate::recording::save_if_asked(&facts);
-                return result;
+                return (result, facts);
             }
             questions
         };
         tracing::debug!(questions = ?questions.iter().map(|question| &question.id).collect::<Vec<_>>(), "reading");
-        let fetch = |Question { id, fetch }| async move {
-            (id, engine.retry(|| fetch(engine.ports.clone(), engine.scope.clone())).await)
+        let fetch = |Question { id, fetch, is_catalogue }| async move {
+            let answer = engine.retry(|| fetch(engine.ports.clone(), engine.scope.clone())).await;
+            if is_catalogue && answer.is_ok() {
+                lock(&engine.ports.known).add(id.clone(), answer.clone());
+            }
+            (id, answer)
         };
         let mut fetches: BTreeMap<String, Vec<_>> = BTreeMap::new();
         for question in questions {

@@ -36,6 +36,7 @@ impl Request for ListZones {
 }
 impl Query for ListZones {
     const NAME: &'static str = "ListZones";
+    const IS_CATALOGUE: bool = true;
 }
 
 /// The region's Local Zones, whether or not the account has opted in to them.

@@ -47,7 +47,7 @@ pub use changes::{Changes, Disturbs, Effect, FieldChange, Rule};
 pub use code::{Code, UnknownCode};
 pub use digest::{digest, fit_name};
 pub use erased::{AnyEdit, AnyKind, AnyLive, ErasedLive, kind_of};
-pub use facts::{Answer, AnyReply, Facts, FactsError, Outcome, Question, SavedAnswer, Unanswered};
+pub use facts::{Answer, AnyReply, Facts, FactsError, Outcome, Question, Reading, SavedAnswer, Unanswered};
 pub use fault::{Api, Fault, FaultClass, Tolerate};
 pub use finding::{FieldPath, Finding, Place, Segment, Severity};
 pub use key::Key;

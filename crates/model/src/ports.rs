@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Debug;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use serde::Serialize;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::tags::{self, Identity};
-use crate::{Fault, FaultClass, Live, Outcome, Resource, Scope, Tags};
+use crate::{Fault, FaultClass, Live, Outcome, Reading, Resource, Scope, Tags};
 
 /// The context of one write.
 #[derive(Debug, Clone)]
@@ -84,6 +84,8 @@ pub trait Request: Debug + Clone + Send + Sync + 'static {
 pub trait Query: Request<Reply: Serialize + DeserializeOwned> + Serialize {
     /// One word. Saved facts are filed under it, so it stays the same if the type is renamed or moved.
     const NAME: &'static str;
+    /// It asks what AWS offers, which no run changes. So a plan's answer holds for its run too.
+    const IS_CATALOGUE: bool = false;
 }
 
 #[async_trait]
@@ -105,6 +107,8 @@ pub struct Ports {
     request_types: BTreeSet<&'static str>,
     /// It is asked first for what a plan reads.
     pub recording: Option<Arc<dyn Recording>>,
+    /// What a plan need not read again. Clones share it.
+    pub known: Arc<Mutex<Reading>>,
 }
 
 impl Ports {

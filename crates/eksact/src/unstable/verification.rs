@@ -4,14 +4,14 @@ use eksact_plan::verify;
 
 use crate::{Client, ClusterId, Config, Error, Finding, Outcome, PlanOptions, Verification};
 
-/// [`Client::verify`] after a run, whose own checks of health take the place of new ones.
+/// [`Client::verify`] after a run, whose own checks of health and last reading take the place of new ones.
 pub async fn verify_after(
     client: &Client,
     config: &Config,
     options: PlanOptions,
     run: &Outcome,
 ) -> Result<Verification, Error> {
-    client.verify_with(config, options, Some(&run.checks)).await
+    client.verify_with(config, options, Some(run)).await
 }
 
 /// Looks for the known faults of any EKS cluster, whoever made it, with no file: nodes on stale CNI settings, max

@@ -7,6 +7,7 @@ mod saved;
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -45,6 +46,8 @@ pub struct Question {
     /// Its name, and then its arguments as JSON if it has any.
     pub id: String,
     pub fetch: Fetch,
+    /// See [`Query::IS_CATALOGUE`].
+    pub is_catalogue: bool,
 }
 
 impl Question {
@@ -61,9 +64,39 @@ impl Question {
 #[derive(Default)]
 pub struct Facts {
     answers: HashMap<String, Entry>,
-    open: Mutex<BTreeMap<String, Fetch>>,
+    open: Mutex<BTreeMap<String, Question>>,
 }
 
+/// Answers that were fetched, for other [`Facts`] to start from.
+#[derive(Clone, Default)]
+pub struct Reading(HashMap<String, Entry>);
+
+impl Reading {
+    pub fn add(&mut self, id: String, answer: Answer) {
+        self.0.insert(id, Entry::Fetched(answer));
+    }
+}
+
+/// The answers may hold secrets.
+impl fmt::Debug for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reading").finish_non_exhaustive()
+    }
+}
+
+impl From<Reading> for Facts {
+    fn from(Reading(answers): Reading) -> Self {
+        Self { answers, open: Mutex::default() }
+    }
+}
+
+impl From<Facts> for Reading {
+    fn from(facts: Facts) -> Self {
+        Self(facts.answers)
+    }
+}
+
+#[derive(Clone)]
 enum Entry {
     Fetched(Answer),
     /// Only the question tells a reply's type, so the reply is parsed when it is first asked for.
@@ -72,7 +105,7 @@ enum Entry {
 
 impl Facts {
     pub fn ask<Q: Query>(&self, query: Q) -> Result<&Q::Reply, Unanswered> {
-        self.lookup(query_id(&query).map_err(Unanswered::Unreadable)?, move |ports, scope| {
+        self.lookup(query_id(&query).map_err(Unanswered::Unreadable)?, Q::IS_CATALOGUE, move |ports, scope| {
             let query = query.clone();
             async move { ports.send(&scope, &query).await }
         })
@@ -81,7 +114,7 @@ impl Facts {
     /// All of this cluster's resources of one kind.
     pub fn list(&self, kind: &'static dyn AnyKind) -> Result<&[AnyLive], Unanswered> {
         let fetch = move |ports: Arc<Ports>, scope: Scope| async move { kind.list(&ports, &scope).await };
-        self.lookup(list_id(kind), fetch).map(Vec::as_slice)
+        self.lookup(list_id(kind), false, fetch).map(Vec::as_slice)
     }
 
     /// One resource by its ID, whoever owns it.
@@ -91,13 +124,13 @@ impl Facts {
             let id = owned.clone();
             async move { kind.get(&ports, &scope, &id).await }
         };
-        self.lookup(get_id(kind, id), fetch).map(Option::as_ref)
+        self.lookup(get_id(kind, id), false, fetch).map(Option::as_ref)
     }
 
     /// The questions asked since the last call that have no answer.
     pub fn take_questions(&mut self) -> Vec<Question> {
         let open = std::mem::take(self.open.get_mut().unwrap_or_else(PoisonError::into_inner));
-        open.into_iter().map(|(id, fetch)| Question { id, fetch }).collect()
+        open.into_values().collect()
     }
 
     /// Whether every question so far has its answer.
@@ -129,6 +162,7 @@ impl Facts {
     fn lookup<T, F>(
         &self,
         id: String,
+        is_catalogue: bool,
         fetch: impl Fn(Arc<Ports>, Scope) -> F + Send + Sync + 'static,
     ) -> Result<&T, Unanswered>
     where
@@ -147,7 +181,8 @@ impl Facts {
                     let reply = fetch(ports, scope);
                     Box::pin(async move { reply.await.map(erase) })
                 });
-                self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(id, erased);
+                let question = Question { id: id.clone(), fetch: erased, is_catalogue };
+                self.open.lock().unwrap_or_else(PoisonError::into_inner).insert(id, question);
                 return Err(Unanswered::Pending);
             }
         };

@@ -38,6 +38,7 @@ impl Request for ListAddonVersions {
 }
 impl Query for ListAddonVersions {
     const NAME: &'static str = "ListAddonVersions";
+    const IS_CATALOGUE: bool = true;
 }
 
 /// What one version of an add-on can be given.
@@ -60,4 +61,5 @@ impl Request for GetAddonSchema {
 }
 impl Query for GetAddonSchema {
     const NAME: &'static str = "GetAddonSchema";
+    const IS_CATALOGUE: bool = true;
 }

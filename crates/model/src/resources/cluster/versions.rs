@@ -30,6 +30,7 @@ impl Request for ListVersions {
 }
 impl Query for ListVersions {
     const NAME: &'static str = "ListVersions";
+    const IS_CATALOGUE: bool = true;
 }
 
 /// EKS's upgrade checks that do not pass.

@@ -34,6 +34,7 @@ impl Request for DescribeInstanceTypes {
 }
 impl Query for DescribeInstanceTypes {
     const NAME: &'static str = "DescribeInstanceTypes";
+    const IS_CATALOGUE: bool = true;
 }
 
 /// The region's 64-bit types with exactly this much, where an amount is given.
@@ -48,6 +49,7 @@ impl Request for FindInstanceTypes {
 }
 impl Query for FindInstanceTypes {
     const NAME: &'static str = "FindInstanceTypes";
+    const IS_CATALOGUE: bool = true;
 }
 
 /// For each of these types, the zones that offer it.
@@ -59,4 +61,5 @@ impl Request for ListOfferings {
 }
 impl Query for ListOfferings {
     const NAME: &'static str = "ListOfferings";
+    const IS_CATALOGUE: bool = true;
 }
