@@ -1,5 +1,4 @@
 //! The record's stored formats, and what a kill between two of its writes leaves.
-#![cfg(test)]
 
 use std::collections::BTreeMap;
 

@@ -1,5 +1,4 @@
 //! Which of a live role's statements outlast a diff, in the cases that are hard to set up from outside.
-#![cfg(test)]
 
 use eksact_model::resources::iam::{Role, RoleEdit};
 use eksact_model::{Changes, Live, Resource, Status};

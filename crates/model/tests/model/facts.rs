@@ -1,5 +1,4 @@
 //! Saving and loading facts.
-#![cfg(test)]
 
 use eksact_model::account::{Caller, ListZones, WhoAmI};
 use eksact_model::kubernetes::ListObjects;

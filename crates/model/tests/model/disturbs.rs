@@ -1,5 +1,4 @@
 //! What each kind's `diff` says that a change disturbs, in both directions.
-#![cfg(test)]
 
 use eksact_model::Disturbs::{self, Access, ControlPlane, Network, Nodes, Nothing, Pods};
 use eksact_model::resources::addons::Addon;

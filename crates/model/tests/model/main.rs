@@ -1,0 +1,14 @@
+//! The model, which does no I/O.
+
+#![cfg(test)]
+
+mod arn;
+mod daemon_sets;
+mod diagnosis;
+mod disturbs;
+mod facts;
+mod leftovers;
+mod readiness;
+mod record;
+mod restrictions;
+mod version;
