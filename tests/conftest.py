@@ -1,18 +1,15 @@
 import gc
-import os
 from contextlib import ExitStack
 
 import pytest
 
 from harness.charts import Charts, helm_path
 from harness.sandbox import Sandbox
+from harness.scheduling import switch_seldom
 
 # botocore's API models are millions of objects, which the default thresholds have the collector walk again and again.
 gc.set_threshold(50_000)
-# Dozens of processes share the cores. Under this policy, which they inherit, one that wakes does not preempt another,
-# and they switch half as often.
-if hasattr(os, "SCHED_BATCH"):
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+switch_seldom()
 
 
 def sandbox_factory(tmp_path_factory):
