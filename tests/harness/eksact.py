@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,13 @@ class Eksact:
     def plan(self, config: Config, *flags: object, **options: Any) -> Any:
         """The plan as JSON."""
         return self.run("plan", "-f", self.file(config), "-o", "json", *self._reach(flags), **options).json()
+
+    def read_once(self, config: Config, *flags: object) -> Any:
+        """Plans, and has later plans start from what that read. The account must not change meanwhile."""
+        folder = Path(tempfile.mkdtemp(dir=self.directory))
+        plan = self.plan(config, *flags, env={"EKSACT_RECORD_FACTS": str(folder)})
+        self.env["EKSACT_KNOWN_FACTS"] = str(max(folder.iterdir(), key=lambda it: it.stat().st_size))
+        return plan
 
     def changes(self, config: Config, *flags: object, **options: Any) -> list[tuple[str, str, str]]:
         """The plan's changes, each as (action, kind, name)."""

@@ -115,7 +115,7 @@ def test_a_dropped_field_does_what_its_class_says(name, start_sandbox, eksact_on
         return eksact.plan(file(dropped), "--prune", code=None)
 
     eksact.apply(file([]))
-    assert plan([])["changes"] == []
+    assert eksact.read_once(file([]), "--prune")["changes"] == []
 
     def attempt(batch):
         whole = plan(batch)

@@ -70,7 +70,7 @@ def table(site, charts):
 
 
 @pytest.fixture(scope="module")
-def wants(site, eksact_on, helm):
+def wants(site, table, eksact_on, helm):
     """Gives the changes that a new cluster with these sections would need."""
     eksact, numbers, known = eksact_on(site.sandbox), itertools.count(), {}
     eksact.use_helm(helm)
@@ -78,6 +78,7 @@ def wants(site, eksact_on, helm):
     write_chart("karpenter", "1.14.1", eksact.directory)
     for name in ("first", "second"):
         eksact.file({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, f"{name}.yaml")
+    eksact.read_once(cluster())
 
     def wants(sections):
         text = json.dumps(cluster(**copy.deepcopy(sections)), indent=1)

@@ -188,6 +188,3 @@ impl Session {
         }
     }
 }
-
-#[cfg(test)]
-mod registrations;

@@ -213,7 +213,7 @@ impl Goal {
             (Verb::Apply(_), Some(config)) => config.findings().to_vec(),
             _ => Vec::new(),
         };
-        let unused = acceptance::unused(&self.accept, planned);
+        let unused = self.accept.unused(planned);
         for finding in planned.iter().chain(&unused).map(|finding| self.locate(finding.clone())) {
             if !findings.contains(&finding) {
                 findings.push(finding);

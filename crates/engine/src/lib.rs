@@ -78,6 +78,8 @@ pub struct Engine {
 impl Engine {
     /// An engine on real time. It makes no call yet.
     pub fn new(ports: Ports, scope: Scope, settings: Settings) -> Self {
+        #[cfg(debug_assertions)]
+        recording::load_if_asked(&ports);
         Self { ports: Arc::new(ports), scope, settings, runners: tasks::runners(), clock: Arc::new(SystemClock::new()) }
     }
 

@@ -139,6 +139,29 @@ impl Accepted {
         finding
     }
 
+    /// A warning for each flag that overrules none of a plan's findings.
+    pub fn unused(&self, findings: &[Finding]) -> Vec<Finding> {
+        // An error that cannot be accepted may have stopped the planner before it found the problem that a flag is for.
+        if findings.iter().any(|finding| finding.is_error() && !finding.code.is_acceptable()) {
+            return Vec::new();
+        }
+        let is_used = |flag: &Acceptance| {
+            let is_covered =
+                |it: &Finding| it.accepted && flag.covers(it.code, it.subject.as_deref().unwrap_or_default());
+            // No plan has these findings: one comes after the run, and the other is an entry of `unlisted`.
+            matches!(flag.code, Code::WorkloadDegraded | Code::ForeignAccess) || findings.iter().any(is_covered)
+        };
+        let warn = |flag: &Acceptance| {
+            let meant = findings.iter().filter_map(Acceptance::of).find(|open| open.code == flag.code);
+            Finding::warning(Code::UnusedAccept, format!("--accept {flag} overrules nothing in this plan"))
+                .about(flag)
+                .remedy(
+                    meant.map_or("check its subject, or leave it out".to_owned(), |it| format!("did you mean {it}?")),
+                )
+        };
+        self.iter().filter(|flag| !is_used(flag)).map(warn).collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Acceptance> {
         self.0.iter()
     }

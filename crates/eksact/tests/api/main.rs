@@ -1,5 +1,8 @@
 //! The library as another crate sees it. What needs an account is tested through the command.
 
+#![cfg(test)]
+
+mod registrations;
 mod surface;
 
 use std::collections::BTreeMap;

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod acceptance;
 mod arn;
 mod daemon_sets;
 mod diagnosis;

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::mpsc;
 
+use eksact::ClusterId;
+use eksact::unstable::snapshot::rewired;
 use eksact_model::resources::all_kinds;
 
-use super::{Client, ClientOptions};
-use crate::ClusterId;
+use crate::client_with;
 
 /// The text of every file under `folder`.
 fn source(folder: &Path) -> String {
@@ -35,9 +37,10 @@ fn short_names(types: impl Iterator<Item = &'static str>) -> BTreeSet<String> {
 async fn every_kind_request_and_task_is_served() {
     let variables =
         [("AWS_ENDPOINT_URL", "http://127.0.0.1:1"), ("AWS_ACCESS_KEY_ID", "fake"), ("AWS_SECRET_ACCESS_KEY", "fake")];
-    let environment = Some(variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
-    let client = Client::new(ClientOptions { environment, ..ClientOptions::default() });
-    let ports = client.open(&ClusterId::new("test", "us-west-2"), None).await.unwrap().ports;
+    let (sender, opened) = mpsc::channel();
+    let client = rewired(&client_with(&variables), move |ports| sender.send(ports.clone()).unwrap());
+    client.token(&ClusterId::new("test", "us-west-2")).await.unwrap();
+    let ports = opened.recv().unwrap();
 
     let kinds = declared(|line| implementor(line, "Resource"));
     assert_eq!(short_names(ports.resource_types()), kinds, "kinds with a driver, and all kinds");
