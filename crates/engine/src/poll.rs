@@ -41,7 +41,7 @@ fn poll_interval(waited: Duration, polling: u32, of_aws: Option<Expected>) -> Du
     let usual =
         Duration::from_millis(800).max(Duration::from_millis(200) * polling).max(waited / 400).min(LONGEST_PAUSE);
     let Some(Expected { typically, slack }) = of_aws else { return (waited / 8).clamp(SHORTEST_PAUSE, usual) };
-    let when_due = Duration::from_secs_f64(typically.as_secs_f64().sqrt() / 6.0);
+    let when_due = Duration::from_secs_f64(typically.as_secs_f64().sqrt() / 8.0);
     let before_due = match waited {
         _ if waited < typically / 2 => typically / 8,
         _ if waited < typically * 3 / 4 => when_due * 3,
