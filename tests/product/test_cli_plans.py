@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.eksact import cluster
-from harness.sandbox import ACCOUNT
+from harness.sandbox import ACCOUNT, eventually
 
 
 def shop(tags=None, **group):
@@ -140,6 +140,21 @@ def test_a_saved_plan_allows_itself_and_no_more(live):
     report = live.apply(shop(maxSize=4), "--plan", saved, "-o", "json").json()
     assert report["error"] is None and [change["action"] for change in report["changes"]] == ["update"]
     assert live.changes(shop(maxSize=4)) == []
+    live.apply(shop())
+
+
+def test_an_approval_does_not_cover_removing_what_was_added_since(live):
+    eks, saved, edited = live.sandbox.client("eks"), live.directory / "plan.json", shop(labels={"tier": "back"})
+    group = {"clusterName": "shop", "nodegroupName": eks.list_nodegroups(clusterName="shop")["nodegroups"][0]}
+
+    def labels():
+        return eks.describe_nodegroup(**group)["nodegroup"]["labels"]
+
+    show(live, edited, "--out", saved)
+    eks.update_nodegroup_config(**group, labels={"addOrUpdateLabels": {"theirs": "kept"}})
+    eventually(lambda: "theirs" in labels())
+    assert "what was added to labels" in live.apply(edited, "--plan", saved, code=1).stderr
+    assert labels()["theirs"] == "kept"
     live.apply(shop())
 
 

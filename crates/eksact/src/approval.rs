@@ -49,7 +49,7 @@ impl Approval {
     }
 
     pub(crate) fn cover(&self, plan: &eksact_plan::Plan) -> Result<(), Error> {
-        let mut excess = [self.0.excess(plan), self.0.excess_harm(plan)].concat();
+        let mut excess = self.0.excess_at_start(plan);
         if excess.is_empty() && self.0.seal.as_ref().is_some_and(|saved| *saved != seal(&self.0, &plan.secrets)) {
             excess
                 .push("other scripts, arguments, settings, variables or manifests than it was planned with".to_owned());

@@ -166,7 +166,7 @@ impl Run<'_> {
                 return Ok(plan);
             }
         }
-        let excess = [self.approval.excess(&plan), self.approval.excess_harm(&plan)].concat();
+        let excess = self.approval.excess_at_start(&plan);
         if excess.is_empty() { Ok(plan) } else { Err(Ending::Unapproved(excess)) }
     }
 

@@ -2,6 +2,7 @@
 
 mod format_1;
 mod harm;
+mod removals;
 
 use eksact_model::resources::cluster::Cluster;
 use eksact_model::resources::nodes::TagNodes;
