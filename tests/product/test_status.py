@@ -7,6 +7,7 @@ import pytest
 from harness.eksact import cluster
 from harness.kubernetes import Kubectl, deployment, is_ready
 from harness.pods import SYSTEM
+from harness.sandbox import eventually
 
 BASE = {
     "accessConfig": {"authenticationMode": "API"},
@@ -90,6 +91,14 @@ def test_an_apply_with_nothing_to_do_fails_while_there_is_no_dns(live):
     assert [it["name"] for it in report["verification"]["checks"] if it["status"] == "failed"] == ["addon-health"]
     assert live.sandbox.writes(since) == []
     scale(2)
+
+
+def test_an_add_on_whose_daemon_set_was_deleted_is_unhealthy_whatever_eks_says(live):
+    proxy = live.kubectl.get(*SYSTEM, "ds/kube-proxy")
+    live.kubectl.run("delete", *SYSTEM, "ds/kube-proxy")
+    assert ("unhealthy", "kube-proxy") in problems(status(live, code=1)["problems"])
+    live.kubectl.apply(proxy | {"metadata": {"name": "kube-proxy", "namespace": "kube-system"}})
+    eventually(lambda: status(live, code=None)["healthy"])
 
 
 def test_coredns_runs_on_a_fargate_profile_that_selects_it_by_component(live):

@@ -67,7 +67,9 @@ impl Case {
     }
 
     fn workloads(&self) -> Workloads {
-        let (controllers, pods): (Vec<_>, Vec<_>) = self.applications.iter().cloned().unzip();
+        let has_dns = self.applications.iter().any(|(controller, _)| controller["metadata"]["name"] == "coredns");
+        let dns = (!has_dns).then(|| application("kube-system", "coredns", "True"));
+        let (controllers, pods): (Vec<_>, Vec<_>) = self.applications.iter().cloned().chain(dns).unzip();
         let (nodes, pods, controllers) = (parse(&self.nodes), parse(&pods), parse(&controllers));
         Workloads { read_at: minutes_ago(0), nodes, pods, controllers, ..Workloads::default() }
     }
@@ -161,6 +163,13 @@ fn an_add_on_is_excused_only_with_no_node_or_by_acceptance() {
     assert_eq!(problems(unwell(), &CheckHealth::default(), None), NONE);
     let bare = Case::default().scenario().with_listing::<AutoScalingGroup>(Vec::clear);
     assert_eq!(problems(degraded(bare), &of_file(), None), NONE);
+}
+
+#[test]
+fn coredns_that_was_deleted_is_a_problem_before_eks_reports_it() {
+    let deleted = Workloads { controllers: Vec::new(), pods: Vec::new(), ..Case::sound().workloads() };
+    let scenario = Case::sound().scenario().with_answer(ReadWorkloads::default(), Ok(deleted));
+    assert_eq!(problems(scenario, &of_file(), None), ["unhealthy:coredns"]);
 }
 
 #[test]

@@ -121,7 +121,12 @@ impl World {
         let (nodes, pods, budgets) = (parse(&all("Node")), parse(&all("Pod")), parse(&all("PodDisruptionBudget")));
         let metadata = json!({"name": WORKLOAD, "namespace": WORKLOAD});
         let replica_set = json!({"kind": "ReplicaSet", "metadata": metadata, "spec": {"replicas": self.pods.len()}});
-        Workloads { nodes, pods, budgets, controllers: parse(&[replica_set]), ..Workloads::default() }
+        // The add-ons have no pods here.
+        let spec = json!({"template": {"spec": {"nodeSelector": {"no": "node"}}}});
+        let addon =
+            |name| json!({"kind": "DaemonSet", "metadata": {"name": name, "namespace": "kube-system"}, "spec": spec});
+        let controllers = parse(&[replica_set, addon("aws-node"), addon("kube-proxy"), addon("coredns")]);
+        Workloads { nodes, pods, budgets, controllers, ..Workloads::default() }
     }
 
     fn objects(&mut self, list: &ListObjects) -> Vec<Value> {

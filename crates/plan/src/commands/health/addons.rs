@@ -13,6 +13,7 @@ use super::status_word;
 use crate::Observed;
 use crate::features::addons::USUAL_TOLERATION;
 use crate::features::groups::reading;
+use crate::resolved::addons::defaults::ESSENTIAL;
 use crate::resolved::addons::{COREDNS, VPC_CNI};
 use crate::resolved::fargate::{SYSTEM, dns_labels, selects};
 use crate::resolved::generations::Generation;
@@ -52,6 +53,7 @@ pub(super) fn survey(
         let own: Vec<&Workload<'_>> = running.iter().copied().filter(|it| belongs_to(addon, it)).collect();
         let is_explained = addon.id == COREDNS && outage.is_some();
         let problem = problem_of(addon, &own).filter(|problem| !(problem.is_lack_of_pods && is_explained));
+        let problem = problem.or_else(|| deleted_workload(addon, workloads?));
         let waits_for_nodes = problem.as_ref().is_some_and(|it| it.is_lack_of_pods) && !capacity.could_run(addon, &own);
         problems.extend(problem.filter(|_| !waits_for_nodes));
         let total = |of: fn(&Workload<'_>) -> u32| (!own.is_empty()).then(|| own.iter().map(|it| of(it)).sum());
@@ -74,11 +76,24 @@ fn is_dns(kind: &str, namespace: &str, name: &str) -> bool {
 
 /// EKS does not say which objects are an add-on's, so this goes by their names and by Kubernetes's recommended label.
 fn belongs_to(addon: &Live<Addon>, workload: &Workload<'_>) -> bool {
-    let name = if addon.id == VPC_CNI { "aws-node" } else { &addon.id };
     let is_labelled = workload.controller.and_then(|it| it.metadata.label("app.kubernetes.io/name")) == Some(&addon.id);
     workload.id.namespace == addon.spec.namespace.as_deref().unwrap_or(SYSTEM)
         && workload.controller.is_some()
-        && (workload.id.name == name || is_labelled)
+        && (workload.id.name == workload_name(addon) || is_labelled)
+}
+
+fn workload_name(addon: &Live<Addon>) -> &str {
+    if addon.id == VPC_CNI { "aws-node" } else { &addon.id }
+}
+
+/// An add-on's status follows its objects only after a while.
+fn deleted_workload(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem> {
+    let (name, workload, home) = (&addon.id, workload_name(addon), addon.spec.namespace.as_deref().unwrap_or(SYSTEM));
+    let is_there = cluster.controllers.iter().any(|it| it.metadata.namespace == home && it.metadata.name == workload);
+    (ESSENTIAL.contains(&name.as_str()) && addon.status == Status::Ready && !is_there).then(|| {
+        let message = format!("add-on {name} has no pods, since {home}/{workload} does not exist");
+        Problem::new(Code::Unhealthy, Part::Addon, name, message, "have EKS apply it again with aws eks update-addon")
+    })
 }
 
 fn problem_of(addon: &Live<Addon>, own: &[&Workload<'_>]) -> Option<Problem> {
