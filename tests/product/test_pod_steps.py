@@ -136,10 +136,12 @@ def test_a_key_that_pods_name_is_in_use(live):
 
 
 def test_a_cron_job_is_not_left_without_a_key_or_its_pull_secrets(live):
-    def report(name="settings", key="mode"):
+    def report(name="settings", key="mode", file="mode", **more):
         variable = {"name": "IT", "valueFrom": {"configMapKeyRef": {"name": name, "key": key}}}
         container = {"name": "it", "image": "report", "env": [variable]}
+        container["volumeMounts"] = [{"name": "it", "mountPath": "/it", "subPath": file}]
         pod = {"restartPolicy": "Never", "serviceAccountName": "reports", "containers": [container]}
+        pod |= {"volumes": [{"name": "it", "configMap": {"name": "settings"}}], **more}
         spec = {"schedule": "0 0 30 2 *", "jobTemplate": {"spec": {"template": {"spec": pod}}}}
         return named("CronJob", "report", api="batch/v1", spec=spec)
 
@@ -148,13 +150,25 @@ def test_a_cron_job_is_not_left_without_a_key_or_its_pull_secrets(live):
 
     bare = named("ServiceAccount", "reports")
     account = bare | {"imagePullSecrets": [{"name": "login"}]}
-    live.eksact.apply(file_with(live.eksact, [*objects(), account, report()]))
-    for mistyped in report(key="mod"), report(name="setings"):
-        assert refused(account, mistyped) == {("object-missing", "default/report")}
+    scaled = deployment("scaled")
+    del scaled["spec"]["replicas"]
+    live.eksact.apply(file_with(live.eksact, [*objects(), account, report(), scaled]))
+    live.kubectl.run("scale", "deploy/scaled", "--replicas=0")
+    live.kubectl.ready(0, "pods", "-l", "app=scaled")
+    scaled["spec"]["template"]["spec"]["serviceAccountName"] = "absent"
+    assert refused(account, report(), scaled) == {("object-missing", "default/scaled")}
+    live.kubectl.run("delete", "deploy/scaled")
+
+    claim = {"name": "it", "persistentVolumeClaim": {"claimName": "absent"}}
+    mistakes = {"key": "mod", "name": "setings", "file": "mod", "volumes": [claim], "imagePullSecrets": [{"name": "x"}]}
+    for field, value in mistakes.items():
+        assert refused(account, report(**{field: value})) == {("object-missing", "default/report")}, field
     assert refused(account, report(key="extra")) == set()
     assert refused(account, report("more", "new"), named("ConfigMap", "more", data={"new": "1"})) == set()
     assert refused(bare, report()) == {("object-in-use", "default/reports")}
-    assert refused(bare | {"imagePullSecrets": [{"name": "newer"}]}, report()) == set()
+    renewed = bare | {"imagePullSecrets": [{"name": "newer"}]}
+    assert refused(renewed, report()) == {("object-missing", "default/reports")}
+    assert refused(renewed, report(), named("Secret", "newer")) == set()
     live.kubectl.run("delete", "cronjob/report", "sa/reports")
 
 

@@ -58,9 +58,9 @@ super::codes! {
     /// A Kubernetes object, or a key of a Secret or ConfigMap, would be deleted while pods depend on it. Keep it in the
     /// file, or remove those pods first.
     ObjectInUse = "object-in-use", ACCEPTABLE, "the Kubernetes object";
-    /// An edit has a workload that makes its pods later, such as a CronJob, name a Secret, a ConfigMap or a key that
-    /// will not be there. Mend the name, or make that first.
-    ObjectMissing = "object-missing", ACCEPTABLE, "the workload, as `NAMESPACE/NAME`";
+    /// An edit has a workload that makes its pods later, such as a CronJob, name an object or a key that will not be
+    /// there. Mend the name, or make that first.
+    ObjectMissing = "object-missing", ACCEPTABLE, "the workload or ServiceAccount, as `NAMESPACE/NAME`";
     /// Pods would run, and what calls them could not reach them: Auto Mode's load balancer would be deleted, or webhooks
     /// would move to a CIDR block that EKS does not know yet. Move the traffic first, or add the block 5 hours ahead.
     PodsUnreachable = "pods-unreachable", ACCEPTABLE, "the Service or Ingress, as `NAMESPACE/NAME`, or the block";

@@ -117,7 +117,7 @@ fn judge_pods(
     verdicts.note_recovering(workloads);
     let idle: Vec<_> = next.idle.iter().map(|pod| pod.workload).collect();
     dependents::judge(after, outlooks, survey, (workloads, &idle), verdicts);
-    pod_settings::judge_later_pods(after, verdicts);
+    pod_settings::judge_later_pods(after, &idle, verdicts);
 
     karpenter::judge(after, survey, workloads, verdicts);
 

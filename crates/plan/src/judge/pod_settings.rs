@@ -58,18 +58,23 @@ pub(super) fn needing(
     Ok(staying.chain(written.iter().filter(is_needy).map(|it| id_of(&it.by))).collect())
 }
 
-/// Refuses an edit that names what will not be there, where no wait for pods would show it.
-pub(super) fn judge_later_pods(after: After<'_>, verdicts: &mut Verdicts<'_>) {
-    for (step, needs) in as_written(after).into_iter().filter(|(_, needs)| needs.starts_later) {
+/// Refuses an edit that names what will not be there, where no wait for pods would show it. The `idle` have no pod now.
+pub(super) fn judge_later_pods(after: After<'_>, idle: &[&Workload<'_>], verdicts: &mut Verdicts<'_>) {
+    for (step, needs) in as_written(after) {
         let id = id_of(&needs.by);
+        if !needs.starts_later && idle.iter().all(|it| it.id != id) {
+            continue;
+        }
         match newly_missing(after, &needs) {
             Ok(None) => {}
             Ok(Some(setting)) => {
-                let reason = format!("its next pod would not start without {setting}, which does not exist");
+                let reason = format!("its next pod would need {setting}, which does not exist");
                 let finding = Finding::error(Code::ObjectMissing, format!("{id} would be stranded later: {reason}"));
-                let remedy = "mend the name, or make that first; accept this if a controller is about to make it";
+                let remedy = "mend the name, or make that first; accept this if a command or a controller will make it";
                 verdicts.report(caused_by(finding.about(id.subject()).remedy(remedy), step.origin.as_ref()));
-                verdicts.touch(&id, ImpactOutcome::Stranded, reason);
+                if id.kind != NeededSettings::ACCOUNT.1 {
+                    verdicts.touch(&id, ImpactOutcome::Stranded, reason);
+                }
             }
             Err(why) => verdicts.cannot_tell(&format!("whether the next pod of {id} would start"), &why),
         }
@@ -78,18 +83,20 @@ pub(super) fn judge_later_pods(after: After<'_>, verdicts: &mut Verdicts<'_>) {
 
 /// A new workload has nothing to lose, and what a live one lacks already is not this plan's doing.
 fn newly_missing<'n>(after: After<'_>, needs: &'n NeededSettings) -> Result<Option<&'n PodSetting>, Unanswered> {
-    let mut named: Vec<_> = needs.required.iter().collect();
-    named.retain(|setting| !is_provided(after, setting));
-    if named.is_empty() {
+    // Of each choice, one is enough.
+    let mut choices: Vec<&[PodSetting]> = needs.required.chunks(1).chain([needs.pull_secrets.as_slice()]).collect();
+    choices.retain(|choice| !choice.is_empty() && !choice.iter().any(|setting| is_provided(after, setting)));
+    if choices.is_empty() {
         return Ok(None);
     }
     let read = |at: &ObjectRef| after.facts.ask(GetObject(at.clone()));
     let Some(before) = read(&needs.by)?.as_ref().and_then(|live| NeededSettings::of(live, "")) else { return Ok(None) };
-    named.retain(|setting| !before.required.contains(setting));
-    let holders: Vec<_> = named.iter().map(|setting| read(&setting.at)).collect();
-    for (setting, holder) in named.into_iter().zip(holders) {
-        if !holder?.as_ref().is_some_and(|object| setting.is_in(object)) {
-            return Ok(Some(setting));
+    choices.retain(|choice| *choice != before.pull_secrets && !choice.iter().all(|it| before.required.contains(it)));
+    let is_live = |setting: &PodSetting| Ok(read(&setting.at)?.as_ref().is_some_and(|object| setting.is_in(object)));
+    let found: Vec<Vec<Result<bool, Unanswered>>> = choices.iter().map(|it| it.iter().map(is_live).collect()).collect();
+    for (choice, found) in choices.into_iter().zip(found) {
+        if !found.into_iter().collect::<Result<Vec<_>, _>>()?.contains(&true) {
+            return Ok(choice.first());
         }
     }
     Ok(None)

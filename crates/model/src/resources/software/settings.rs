@@ -83,9 +83,10 @@ impl fmt::Display for PodSetting {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct NeededSettings {
     pub by: ObjectRef,
-    /// The kubelet starts no container without these.
+    /// No pod works without each of these. Its ServiceAccount and its claims count too.
     pub required: Vec<PodSetting>,
-    /// Pull secrets, and files mounted one by one. If one is there, the pods are taken to depend on it.
+    pub pull_secrets: Vec<PodSetting>,
+    /// What it may do without. If one is there, the pods are taken to depend on it.
     relied_on: Vec<PodSetting>,
     /// The ServiceAccount whose pull secrets its pods get, since they name none (Kubernetes documentation, "Managing
     /// Service Accounts").
@@ -115,15 +116,28 @@ impl NeededSettings {
         let by = ObjectRef::within(object, home)?;
         let home = by.namespace.clone().unwrap_or_default();
         if by.kind == Self::ACCOUNT.1 {
-            let (required, relied_on) = (Vec::new(), pull_secrets(object, &home));
-            return Some(Self { by, required, relied_on, pulls_as: None, keeps_pods: false, starts_later: false });
+            let (pull_secrets, (required, relied_on, pulls_as)) = (pull_secrets(object, &home), Default::default());
+            return Some(Self {
+                by,
+                required,
+                pull_secrets,
+                relied_on,
+                pulls_as,
+                keeps_pods: false,
+                starts_later: true,
+            });
         }
         Self::HOLDERS.iter().find(|(_, kind)| *kind == by.kind)?;
         let places = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
         let (pod, spec) = (places.iter().find_map(|place| object.pointer(place))?, &object["spec"]);
         let account = pod["serviceAccountName"].as_str().filter(|name| !name.is_empty()).unwrap_or("default");
-        let own = pull_secrets(pod, &home);
-        let pulls_as = own.is_empty().then(|| ObjectRef::namespaced(Self::ACCOUNT.0, Self::ACCOUNT.1, &home, account));
+        let beside = |kind, name| ObjectRef::namespaced("v1", kind, &home, name);
+        let claims = items(&pod["volumes"]).filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+        let objects = claims.map(|name| beside("PersistentVolumeClaim", name));
+        let objects = objects.chain((account != "default").then(|| beside(Self::ACCOUNT.1, account)));
+        let (certain, possible) = mounted_keys(pod, &home);
+        let pull_secrets = pull_secrets(pod, &home);
+        let pulls_as = pull_secrets.is_empty().then(|| beside(Self::ACCOUNT.1, account));
         let inherited = pulls_as.clone().map(PodSetting::pull_secrets_of);
         let strategy = &spec["updateStrategy"];
         let keeps_pods = spec["paused"] == true
@@ -132,8 +146,9 @@ impl NeededSettings {
         Some(Self {
             starts_later: keeps_pods || by.kind == "CronJob" || spec["replicas"] == 0 || spec["suspend"] == true,
             by,
-            required: named_in("", pod, &home),
-            relied_on: own.into_iter().chain(inherited).chain(mounted_keys(pod, &home)).collect(),
+            required: [named_in("", pod, &home), objects.map(PodSetting::whole).collect(), certain].concat(),
+            pull_secrets,
+            relied_on: possible.into_iter().chain(inherited).collect(),
             pulls_as,
             keeps_pods,
         })
@@ -144,7 +159,7 @@ impl NeededSettings {
     }
 
     pub fn include(&self, setting: &PodSetting) -> bool {
-        self.required.contains(setting) || self.relied_on.contains(setting)
+        [&self.required, &self.pull_secrets, &self.relied_on].iter().any(|all| all.contains(setting))
     }
 }
 
@@ -176,15 +191,18 @@ fn named_in(field: &str, part: &Value, home: &str) -> Vec<PodSetting> {
     found
 }
 
-/// The keys that containers mount as single files.
-fn mounted_keys(pod: &Value, home: &str) -> Vec<PodSetting> {
+/// The keys that containers mount as single files: those that a path certainly means, and those that it may.
+fn mounted_keys(pod: &Value, home: &str) -> (Vec<PodSetting>, Vec<PodSetting>) {
     let containers = items(&pod["containers"]).chain(items(&pod["initContainers"]));
-    let files: BTreeSet<_> = containers.flat_map(mounted_files).collect();
-    let of_file = |(name, file): (&str, String)| {
+    let (mut certain, mut possible) = (Vec::new(), Vec::new());
+    for (name, file) in containers.flat_map(mounted_files).collect::<BTreeSet<_>>() {
         let sources = items(&pod["volumes"]).filter(|it| it["name"] == name).flat_map(|it| named_in("", it, home));
-        sources.map(|source| PodSetting { key: Some(file.clone()), ..source }).collect::<Vec<_>>()
-    };
-    files.into_iter().flat_map(of_file).collect()
+        let keys: Vec<_> = sources.map(|source| PodSetting { key: Some(file.clone()), ..source }).collect();
+        // With several sources, or with `items`, a path is no key of one object.
+        let is_certain = keys.len() == 1 && !file.is_empty() && !file.contains(['$', '/']);
+        if is_certain { &mut certain } else { &mut possible }.extend(keys);
+    }
+    (certain, possible)
 }
 
 /// Each as the name of its volume and its path in that.
