@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
-use eksact_model::{Facts, Fault, FaultClass, Scope};
+use eksact_model::{Facts, Fault, FaultClass, Reading, Scope};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -146,7 +146,13 @@ fn edited(text: String, edits: BTreeMap<String, Value>) -> String {
 impl Case {
     /// The account's own, with its region's.
     pub fn facts(&self) -> Facts {
-        self.facts_without(&[])
+        // Parsing them takes longer than a plan.
+        static PARSED: Mutex<BTreeMap<(String, String), Reading>> = Mutex::new(BTreeMap::new());
+        if !self.denied.is_empty() {
+            return self.facts_without(&[]);
+        }
+        let (mut parsed, key) = (PARSED.lock().unwrap(), (self.account.clone(), self.scope.region.clone()));
+        parsed.entry(key).or_insert_with(|| self.facts_without(&[]).into()).clone().into()
     }
 
     /// The same less the answers to these questions, so that a test fails if one of them is asked.
