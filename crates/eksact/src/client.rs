@@ -11,7 +11,7 @@ use eksact_engine::Engine;
 use eksact_model::account::{Caller, WhoAmI};
 use eksact_model::kubernetes::ClusterAccess;
 use eksact_model::local::ReadLocalFile;
-use eksact_model::{Facts, FaultClass, Ports, Scope};
+use eksact_model::{Code, Facts, FaultClass, Ports, Scope};
 use tokio::sync::Mutex;
 
 use crate::local_files::LocalFiles;
@@ -82,7 +82,12 @@ impl Client {
         if let Some(config) = goal.config() {
             session.check_account(config).await?;
         }
-        let (_, mut planned) = session.solve(|facts| goal.plan(session.scope(), facts, options)).await?;
+        let solve = || session.solve(|facts| goal.plan(session.scope(), facts, options));
+        let (_, mut planned) = solve().await?;
+        // Another run may have begun the cluster between two rounds of reads, and what it made would look foreign.
+        if planned.uid.is_none() && planned.findings.iter().any(|finding| finding.code == Code::NameTaken) {
+            (_, planned) = solve().await?;
+        }
         let similar = session.engine.solve(|facts| eksact_plan::similar_name(&planned, facts)).await;
         planned.findings.extend(similar);
         let (scope, command_environment) = (session.scope().clone(), self.command_environment());
