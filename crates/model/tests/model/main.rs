@@ -7,6 +7,7 @@ mod arn;
 mod daemon_sets;
 mod diagnosis;
 mod disturbs;
+mod dropped_keys;
 mod facts;
 mod leftovers;
 mod readiness;

@@ -91,8 +91,11 @@ impl KubernetesObject {
         let is_only_ours = |key: &str| {
             let field = format!("f:{key}");
             let sets_it = |write: &&Value| {
-                let maps = PodSetting::MAPS.iter().map(|map| &write["fieldsV1"][format!("f:{map}")]);
-                maps.chain([&write["fieldsV1"]]).any(|fields| fields[&field].is_object())
+                let fields = &write["fieldsV1"];
+                match live["kind"] == "ServiceAccount" {
+                    true => fields[&field].is_object(),
+                    false => PodSetting::MAPS.iter().any(|map| fields[format!("f:{map}")][&field].is_object()),
+                }
             };
             let writes = live["metadata"]["managedFields"].as_array().into_iter().flatten().filter(sets_it);
             // A list that is stated as empty is written over, whoever set it.
