@@ -8,7 +8,7 @@ use eksact_model::workloads::{Workload, WorkloadId};
 use eksact_model::{Code, Finding, Unanswered};
 use serde_json::Value;
 
-use super::after::After;
+use super::after::{After, Written};
 use super::dependents::id_of;
 use super::verdicts::{Verdicts, caused_by};
 use crate::{ImpactOutcome, Operation, Step};
@@ -32,7 +32,7 @@ pub(super) fn needing(
     setting: &PodSetting,
     mut neighbours: Vec<&Workload<'_>>,
 ) -> Result<BTreeSet<WorkloadId>, Unanswered> {
-    let written: Vec<_> = as_written(after).into_iter().map(|(_, needs)| needs).collect();
+    let written: Vec<_> = as_written(after, &after.written()).into_iter().map(|(_, needs)| needs).collect();
     let releases = after.written::<HelmRelease>().into_iter().filter_map(|it| it.live);
     let of_releases = releases.flat_map(|live| &live.observed.objects);
     let mut rewritten: BTreeSet<_> = written.iter().map(|it| &it.by).chain(of_releases).map(id_of).collect();
@@ -60,12 +60,18 @@ pub(super) fn needing(
 
 /// Refuses an edit that names what will not be there, where no wait for pods would show it. The `idle` have no pod now.
 pub(super) fn judge_later_pods(after: After<'_>, idle: &[&Workload<'_>], verdicts: &mut Verdicts<'_>) {
-    for (step, needs) in as_written(after) {
+    let objects = after.written::<KubernetesObject>();
+    let is_provided = |setting: &PodSetting| {
+        let provides =
+            |step: &Step| matches!(&step.operation, Operation::Converge(it) if it.provides.contains(setting));
+        after.plan.steps.iter().any(provides) || objects.iter().any(|it| setting.is_in(&it.wanted.object))
+    };
+    for (step, needs) in as_written(after, &objects) {
         let id = id_of(&needs.by);
         if !needs.starts_later && idle.iter().all(|it| it.id != id) {
             continue;
         }
-        match newly_missing(after, &needs) {
+        match newly_missing(after, &needs, is_provided) {
             Ok(None) => {}
             Ok(Some(setting)) => {
                 let reason = format!("its next pod would need {setting}, which does not exist");
@@ -82,10 +88,14 @@ pub(super) fn judge_later_pods(after: After<'_>, idle: &[&Workload<'_>], verdict
 }
 
 /// A new workload has nothing to lose, and what a live one lacks already is not this plan's doing.
-fn newly_missing<'n>(after: After<'_>, needs: &'n NeededSettings) -> Result<Option<&'n PodSetting>, Unanswered> {
+fn newly_missing<'n>(
+    after: After<'_>,
+    needs: &'n NeededSettings,
+    is_provided: impl Fn(&PodSetting) -> bool,
+) -> Result<Option<&'n PodSetting>, Unanswered> {
     // Of each choice, one is enough.
     let mut choices: Vec<&[PodSetting]> = needs.required.chunks(1).chain([needs.pull_secrets.as_slice()]).collect();
-    choices.retain(|choice| !choice.is_empty() && !choice.iter().any(|setting| is_provided(after, setting)));
+    choices.retain(|choice| !choice.is_empty() && !choice.iter().any(&is_provided));
     if choices.is_empty() {
         return Ok(None);
     }
@@ -102,19 +112,13 @@ fn newly_missing<'n>(after: After<'_>, needs: &'n NeededSettings) -> Result<Opti
     Ok(None)
 }
 
-fn is_provided(after: After<'_>, setting: &PodSetting) -> bool {
-    let provides = |step: &Step| matches!(&step.operation, Operation::Converge(it) if it.provides.contains(setting));
-    after.plan.steps.iter().any(provides)
-        || after.written::<KubernetesObject>().iter().any(|it| setting.is_in(&it.wanted.object))
-}
-
-fn as_written(after: After<'_>) -> Vec<(&Step, NeededSettings)> {
+fn as_written<'a>(after: After<'a>, objects: &[Written<'a, KubernetesObject>]) -> Vec<(&'a Step, NeededSettings)> {
     let of_charts = after.plan.steps.iter().flat_map(|step| match &step.operation {
         Operation::Converge(converge) => converge.needs.iter().map(|needs| (step, needs.clone())).collect(),
         _ => Vec::new(),
     });
-    let objects = after.written::<KubernetesObject>().into_iter();
     objects
+        .iter()
         .filter_map(|it| Some((it.step, NeededSettings::of(&it.wanted.object, "default")?)))
         .chain(of_charts)
         .collect()
