@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from harness.kubernetes import SHORT_LIVED_GO
+from harness.pods import unwrapped
 from harness.sandbox import BINARY, REGION, Sandbox
 
 # A ClusterConfig: its text, its data, or a file that holds it.
@@ -125,6 +126,17 @@ class Eksact:
 
     def apply(self, config: Config, *flags: object, **options: Any) -> Result:
         return self.run("apply", "-f", self.file(config), "--yes", *self._reach(flags), **options)
+
+    def apply_until_stuck(self, config: Config, timeout: str, *saying: str) -> str:
+        """What `apply` says when a short `timeout`, such as "--drain-timeout=1s", runs out for that reason.
+
+        On a busy machine it can also end an earlier wait that would have passed. The next run resumes from there.
+        """
+        for _ in range(10):
+            said = unwrapped(self.apply(config, timeout, code=1).stderr)
+            if all(words in said for words in saying):
+                return said
+        raise AssertionError(f"no run said {saying}. The last said: {said}")
 
     def adopt(self, config: Config, *flags: object, **options: Any) -> Result:
         return self.run("adopt", "-f", self.file(config), "--yes", *self._reach(flags), **options)

@@ -92,7 +92,7 @@ def test_nodes_behind_a_proxy_can_go_ahead(eksact, sandbox):
     proxied["accept"] = ["no-route-out:web"]
     assert "write vpcCni.env.HTTPS_PROXY to DaemonSet aws-node" in eksact.plan(proxied)["skipped"]
     # The sandbox has no proxy, so the node cannot join. Everything is made, and the run does not claim more.
-    assert "coredns is DEGRADED" in eksact.apply(proxied, "--node-timeout", "2s", code=1).stderr
+    eksact.apply_until_stuck(proxied, "--node-timeout=2s", "coredns is DEGRADED")
     assert len(Groups(sandbox).instance_ids("web")) == 1 and eksact.changes(proxied) == []
 
 

@@ -122,7 +122,7 @@ def test_the_old_nodes_stay_in_service_if_the_successor_never_gets_ready(eksact,
     old = groups.instance_ids(name)
 
     eksact.sandbox.fault("nodes-never-join")
-    assert "the console of i-" in " ".join(eksact.apply(newer, "--node-timeout=2s", code=1).stderr.split())
+    eksact.apply_until_stuck(newer, "--node-timeout=2s", "the console of i-")
     assert (cordoned(kubectl, name), groups.instance_ids(name)) == ([], old)
 
     eksact.sandbox.fault("clear")

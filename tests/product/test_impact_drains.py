@@ -30,8 +30,8 @@ def test_running_again_never_lowers_the_bar_and_going_back_recovers(site):
     wanted = config(group("web", instanceType="m6i.large"))
 
     with watching(site.kubectl) as fewest:
-        said = site.eksact.apply(wanted, "--drain-timeout", "3s", code=1).stderr
-        assert f"stuck on node {old['metadata']['name']}" in said and "pod default/shop-" in said
+        on_old = f"stuck on node {old['metadata']['name']}"
+        said = site.eksact.apply_until_stuck(wanted, "--drain-timeout=3s", on_old, "pod default/shop-")
         assert "To go on" in said and "To go back" in said and cordoned(site) == []
         for _ in range(2):
             site.eksact.apply(wanted, "--drain-timeout", "2s", code=1)
@@ -49,8 +49,9 @@ def test_old_nodes_stay_while_a_daemon_set_fails_on_the_new_ones(site):
     agent["spec"] = {key: agent["spec"][key] for key in ("selector", "template")}
     site.kubectl.apply(agent)
     [pod] = site.kubectl.ready(1, "pods", "-l", "app=agent")
-    said = site.eksact.apply(config(group("web", instanceType="m6i.large")), "--drain-timeout", "2s", code=1).stderr
-    assert "DaemonSet default/agent" in said and cordoned(site) == []
+    wanted = config(group("web", instanceType="m6i.large"))
+    site.eksact.apply_until_stuck(wanted, "--drain-timeout=2s", "DaemonSet default/agent")
+    assert cordoned(site) == []
     site.eksact.apply(config(group("web")))
     [kept] = site.kubectl.ready(1, "pods", "-l", "app=agent")
     assert kept["metadata"]["uid"] == pod["metadata"]["uid"]

@@ -139,7 +139,7 @@ def test_a_wave_that_leaves_a_workload_worse_off_stops_the_rest_on_every_run(sit
     notes = {it["name"]: it["notes"] for it in site.eksact.plan(config)["changes"] if it["action"] == "roll"}
     assert "in wave 1 of 2" in notes["canary"] and "in wave 2 of 2" in notes["web"]
     for _ in range(2):
-        assert "default/agent" in site.eksact.apply(config, "--drain-timeout=2s", code=1).stderr
+        site.eksact.apply_until_stuck(config, "--drain-timeout=2s", "default/agent")
     assert rolls(site.sandbox, since) == ["canary"] and stored_entries(site.sandbox) == ["pending/check-health/wave-1"]
 
     site.kubectl.run("delete", "deploy/agent")

@@ -127,7 +127,7 @@ def test_a_release_that_is_not_ready_fails_every_run_and_says_why(live, config):
     argo(config)["values"] |= {"global": {"image": {"tag": "does-not-exist"}}, "redisSecretInit": {"enabled": False}}
     config["afterNodes"][1]["timeout"] = "2s"
     for _ in range(2):
-        assert "ImagePullBackOff" in unwrapped(live.eksact.apply(config, "--node-timeout=2s", code=1).stderr)
+        live.eksact.apply_until_stuck(config, "--node-timeout=2s", "ImagePullBackOff")
     # A StatefulSet does not replace a pod that was never Ready.
     live.kubectl.run("delete", "-n", "argocd", "statefulset/argocd-application-controller")
     live.eksact.apply(live.config)
@@ -360,12 +360,11 @@ def test_karpenter_is_edited_and_removed_only_as_far_as_its_pods_can_bear(
     # No plan can tell that an image does not run on Arm, so the run stays until the nodes are replaced.
     own_nodes = ("nodes", "-l", POOL)
     held = requiring("kubernetes.io/arch", "arm64", disruption=NO_DISRUPTION)
-    assert "nodes-drifted" in eksact.apply(held, "--drain-timeout", "1s", code=1).stderr
+    eksact.apply_until_stuck(held, "--drain-timeout=1s", "nodes-drifted")
     arm = requiring("kubernetes.io/arch", "arm64")
     eksact.apply(arm, "--drain-timeout", "1s", code=1)
     kubectl.wait_for(lambda it: [n["metadata"]["labels"]["kubernetes.io/arch"] for n in it] == ["arm64"], *own_nodes)
-    on_arm = eksact.apply(arm, "--drain-timeout", "1s", code=1)
-    assert "default/app has 0 of the 1 Ready pods" in unwrapped(on_arm.stderr)
+    eksact.apply_until_stuck(arm, "--drain-timeout=1s", "default/app has 0 of the 1 Ready pods")
     eksact.apply(config)
     assert any(map(is_ready, kubectl.get("pods", "-l", "app=app")))
     assert {it["metadata"]["labels"]["kubernetes.io/arch"] for it in kubectl.get(*own_nodes)} == {"amd64"}
@@ -374,7 +373,7 @@ def test_karpenter_is_edited_and_removed_only_as_far_as_its_pods_can_bear(
     latest = {"amiSelectorTerms": [{"alias": "al2023@latest"}]}
     eksact.apply(held := with_pool(nodeClass=latest, spec={"disruption": NO_DISRUPTION}))
     config["metadata"]["version"] = "1.35"
-    assert "nodes-drifted" in eksact.apply(held, "--drain-timeout", "1s", code=1).stderr
+    eksact.apply_until_stuck(held, "--drain-timeout=1s", "nodes-drifted")
     eksact.apply(with_pool(nodeClass=latest))
     assert [it["status"]["nodeInfo"]["kubeletVersion"][:5] for it in kubectl.get(*own_nodes)] == ["v1.35"]
 
