@@ -37,6 +37,7 @@ pub use mfa::AskForCode;
 impl Aws {
     /// Adds every AWS driver and handler.
     pub fn register(&self, ports: &mut Ports) {
+        eksact_model::resources::add_aws_drivers(ports, self);
         let areas = [
             account::register,
             parameters::register,
@@ -45,7 +46,6 @@ impl Aws {
             iam::register,
             cluster::register,
             addons::register,
-            identity::register,
             pods::register,
             nodes::register,
             instances::register,

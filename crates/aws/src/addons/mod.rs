@@ -5,13 +5,12 @@ mod catalogue;
 
 use eksact_model::Ports;
 use eksact_model::resources::addons::{
-    Addon, FollowAddonUpdate, GetAddonSchema, ListAddonVersions, ReapplyAddon, ReleaseAddon,
+    FollowAddonUpdate, GetAddonSchema, ListAddonVersions, ReapplyAddon, ReleaseAddon,
 };
 
 use crate::Aws;
 
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
-    ports.add_driver::<Addon>(aws.clone());
     ports.add_handler::<ReapplyAddon>(aws.clone());
     ports.add_handler::<ReleaseAddon>(aws.clone());
     ports.add_handler::<FollowAddonUpdate>(aws.clone());

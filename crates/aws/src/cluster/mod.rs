@@ -11,8 +11,8 @@ mod versions;
 
 use eksact_model::Ports;
 use eksact_model::resources::cluster::{
-    AccessEntry, AccessGrant, CanRollBack, Capability, Cluster, FargateProfile, ListCapabilities, ListClusters,
-    ListRunningUpdates, ListSomeClusters, ListUpgradeInsights, ListVersions, LogGroup,
+    CanRollBack, ListCapabilities, ListClusters, ListRunningUpdates, ListSomeClusters, ListUpgradeInsights,
+    ListVersions,
 };
 
 pub(crate) use update::started;
@@ -20,12 +20,6 @@ pub(crate) use update::started;
 use crate::Aws;
 
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
-    ports.add_driver::<Cluster>(aws.clone());
-    ports.add_driver::<AccessEntry>(aws.clone());
-    ports.add_driver::<FargateProfile>(aws.clone());
-    ports.add_driver::<LogGroup>(aws.clone());
-    ports.add_driver::<Capability>(aws.clone());
-    ports.add_driver::<AccessGrant>(aws.clone());
     ports.add_handler::<ListCapabilities>(aws.clone());
     ports.add_handler::<CanRollBack>(aws.clone());
     ports.add_handler::<ListRunningUpdates>(aws.clone());

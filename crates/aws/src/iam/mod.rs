@@ -7,14 +7,11 @@ mod role;
 mod role_index;
 
 use eksact_model::Ports;
-use eksact_model::resources::iam::{GetPolicyStatements, GetRoleFacts, InstanceProfile, PolicyAttachment, Role};
+use eksact_model::resources::iam::{GetPolicyStatements, GetRoleFacts};
 
 use crate::Aws;
 
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
-    ports.add_driver::<Role>(aws.clone());
     ports.add_handler::<GetPolicyStatements>(aws.clone());
     ports.add_handler::<GetRoleFacts>(aws.clone());
-    ports.add_driver::<InstanceProfile>(aws.clone());
-    ports.add_driver::<PolicyAttachment>(aws.clone());
 }

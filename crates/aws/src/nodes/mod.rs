@@ -17,19 +17,13 @@ use std::collections::BTreeSet;
 
 use eksact_model::Ports;
 use eksact_model::resources::nodes::{
-    AutoScalingGroup, DescribeInstanceTypes, DiagnoseNodes, FindInstanceTypes, GetImage, GetPublicParameter,
-    GetTemplateVersion, KeyPair, LaunchTemplate, ListLaunched, ListMachines, ListNodeResources, ListOfferings,
-    NodeGroup, PlacementGroup, TagNodeResources,
+    DescribeInstanceTypes, DiagnoseNodes, FindInstanceTypes, GetImage, GetPublicParameter, GetTemplateVersion,
+    ListLaunched, ListMachines, ListNodeResources, ListOfferings, TagNodeResources,
 };
 
 use crate::Aws;
 
 pub(crate) fn register(aws: &Aws, ports: &mut Ports) {
-    ports.add_driver::<KeyPair>(aws.clone());
-    ports.add_driver::<PlacementGroup>(aws.clone());
-    ports.add_driver::<LaunchTemplate>(aws.clone());
-    ports.add_driver::<NodeGroup>(aws.clone());
-    ports.add_driver::<AutoScalingGroup>(aws.clone());
     ports.add_handler::<ListNodeResources>(aws.clone());
     ports.add_handler::<TagNodeResources>(aws.clone());
     ports.add_handler::<DescribeInstanceTypes>(aws.clone());

@@ -1,4 +1,4 @@
-//! Drivers, handlers and runners are looked up at run time, so the compiler cannot tell that one was never registered.
+//! Handlers, runners and Kubernetes's drivers are looked up at run time, so the compiler cannot tell that one was never registered.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -44,7 +44,7 @@ async fn every_kind_request_and_task_is_served() {
 
     let kinds = declared(|line| implementor(line, "Resource"));
     assert_eq!(short_names(ports.resource_types()), kinds, "kinds with a driver, and all kinds");
-    assert_eq!(all_kinds().count(), kinds.len(), "each kind is in its area's KINDS");
+    assert_eq!(all_kinds().count(), kinds.len(), "each kind is in resources/kinds.rs");
 
     // Macros declare requests as `Request -> Reply;`.
     let requests = declared(|line| implementor(line, "Request").or_else(|| Some(line.split_once(" -> ")?.0)));

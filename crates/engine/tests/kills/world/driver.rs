@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use eksact_model::resources::{addons, cluster, iam, identity, karpenter, network, nodes, software};
+use eksact_model::resources::{add_aws_drivers, addons, cluster, iam, identity, network, nodes, software};
 use eksact_model::tags::{self, Identity};
 use eksact_model::{
     Call, Claim, Driver, Fault, FaultClass, Key, Live, Progress, Resource, Scope, Started, Status, Tags,
@@ -76,21 +76,14 @@ pub(super) fn register(wiring: &mut Wiring) {
     macro_rules! drive {
         ($driver:expr, $($kind:ty),*) => {$(wiring.ports.add_driver::<$kind>($driver);)*};
     }
+    add_aws_drivers(&mut wiring.ports, &Absent);
+    drive!(Absent, software::KubernetesObject, software::HelmRelease, identity::IdentityMapping);
     drive! {
         wiring.account.clone(),
         network::Vpc, network::Subnet, network::InternetGateway, network::ElasticIp, network::NatGateway,
         network::RouteTable, network::Route, network::SecurityGroup, iam::Role, iam::InstanceProfile,
         cluster::Cluster, cluster::AccessEntry, addons::Addon,
         nodes::LaunchTemplate, nodes::NodeGroup, nodes::AutoScalingGroup
-    }
-    drive! {
-        Absent,
-        network::EgressOnlyGateway, network::VpcEndpoint, cluster::LogGroup, cluster::FargateProfile,
-        nodes::KeyPair, nodes::PlacementGroup, software::KubernetesObject, software::HelmRelease, karpenter::Queue, karpenter::EventRule,
-        karpenter::ServiceLinkedRole, karpenter::ResourceTag, identity::OidcProvider,
-        identity::PodIdentityAssociation, identity::IdentityProviderConfig, identity::IdentityMapping,
-        identity::TrustAnchor, identity::AnywhereProfile, cluster::Capability, cluster::AccessGrant, network::IngressRule,
-        network::TransitAttachment, network::VpnAttachment, network::FlowLog
     }
 }
 
@@ -206,6 +199,7 @@ fn tagged<R: Resource>(wanted: &R, call: &Call) -> (R, Tags) {
 }
 
 /// For a kind that plans read and no scenario has.
+#[derive(Clone)]
 struct Absent;
 
 #[async_trait]

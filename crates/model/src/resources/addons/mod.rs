@@ -8,8 +8,4 @@ pub use addon::{Addon, AddonEdit, AddonFacts};
 pub use catalogue::{AddonListing, AddonOffer, AddonSchema, GetAddonSchema, ListAddonVersions};
 pub use tasks::{AwaitAddons, FollowAddonUpdate, ReapplyAddon, ReleaseAddon};
 
-use crate::{AnyKind, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Addon>()];
-
 pub const COREDNS: &str = "coredns";

@@ -18,14 +18,3 @@ pub use fargate_profile::{FargateProfile, FargateSelector, RescheduleOnFargate};
 pub use features::{AutoMode, FeatureEdit, Features, RemoteNetworks};
 pub use log_group::{LogGroup, LogGroupEdit};
 pub use versions::{Insight, ListUpgradeInsights, ListVersions, Support, VersionOffer};
-
-use crate::{AnyKind, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] = &[
-    kind_of::<Cluster>(),
-    kind_of::<AccessEntry>(),
-    kind_of::<LogGroup>(),
-    kind_of::<FargateProfile>(),
-    kind_of::<Capability>(),
-    kind_of::<AccessGrant>(),
-];

@@ -15,9 +15,7 @@ pub use role::{Role, RoleEdit};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyKind, Arn, Query, Request, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] = &[kind_of::<Role>(), kind_of::<InstanceProfile>(), kind_of::<PolicyAttachment>()];
+use crate::{Arn, Query, Request};
 
 /// What IAM tells of a role or an instance profile.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -14,10 +14,7 @@ pub use resource_tag::ResourceTag;
 
 use crate::kubernetes::{ListObjects, ObjectRef};
 use crate::resources::iam::Role;
-use crate::{AnyKind, AnyLive, Key, Scope, digest, fit_name, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] =
-    &[kind_of::<Queue>(), kind_of::<EventRule>(), kind_of::<ServiceLinkedRole>(), kind_of::<ResourceTag>()];
+use crate::{AnyLive, Key, Scope, digest, fit_name};
 
 /// The tag by which a node class can select subnets and a security group.
 pub const DISCOVERY_TAG: &str = "karpenter.sh/discovery";

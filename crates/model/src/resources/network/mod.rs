@@ -19,24 +19,3 @@ pub use security_group::{
 };
 pub use subnet::{Addressing, AddressingEdit, ListSubnets, Subnet, SubnetEdit, SubnetUsage};
 pub use vpc::{Ipv6Source, Vpc, VpcBlocks, VpcEdit};
-
-use crate::{AnyKind, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] = &[
-    kind_of::<Vpc>(),
-    kind_of::<Subnet>(),
-    kind_of::<InternetGateway>(),
-    kind_of::<ElasticIp>(),
-    kind_of::<NatGateway>(),
-    kind_of::<RouteTable>(),
-    kind_of::<Route>(),
-    kind_of::<SecurityGroup>(),
-    kind_of::<Admission>(),
-    kind_of::<Addressing>(),
-    kind_of::<EgressOnlyGateway>(),
-    kind_of::<VpcEndpoint>(),
-    kind_of::<IngressRule>(),
-    kind_of::<TransitAttachment>(),
-    kind_of::<VpnAttachment>(),
-    kind_of::<FlowLog>(),
-];

@@ -28,14 +28,6 @@ pub use scaling::Scaling;
 
 use crate::{AnyKind, kind_of};
 
-pub const KINDS: &[&dyn AnyKind] = &[
-    kind_of::<KeyPair>(),
-    kind_of::<PlacementGroup>(),
-    kind_of::<LaunchTemplate>(),
-    kind_of::<NodeGroup>(),
-    kind_of::<AutoScalingGroup>(),
-];
-
 /// The kinds that run nodes. Whatever a node uses outlives them.
 const COMPUTE: &[&dyn AnyKind] = &[kind_of::<NodeGroup>(), kind_of::<AutoScalingGroup>()];
 

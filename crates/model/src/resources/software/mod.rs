@@ -16,7 +16,3 @@ pub use release::{HelmRelease, ListReleases, ReleaseFacts};
 pub use scaling::Scaling;
 pub use settings::{NeededSettings, PodSetting};
 pub use tasks::{AwaitReady, RunCommand};
-
-use crate::{AnyKind, kind_of};
-
-pub const KINDS: &[&dyn AnyKind] = &[kind_of::<KubernetesObject>(), kind_of::<HelmRelease>()];
