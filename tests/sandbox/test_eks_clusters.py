@@ -178,7 +178,8 @@ def test_under_the_guides_reading_groups_trail_by_three_and_catch_up_in_one_roll
 
     # A surge of two, and then the third node.
     chain = [wait["action"].split(":")[1] for wait in sandbox.control("floor")["upgrade"]["chain"]]
-    assert chain == ["UpdateClusterVersion"] * 3 + ["UpdateNodegroupVersion"] + ["RunInstances", "NodeBoot"] * 2
+    roll = ["UpdateNodegroupVersion"] + ["RunInstances", "NodeBoot"] * 2 + ["AfterDrain"] * 3
+    assert chain == ["UpdateClusterVersion"] * 3 + roll
 
 
 def test_a_rollback_comes_after_groups_and_add_ons_and_within_seven_days(sandbox):

@@ -223,6 +223,19 @@ def test_a_roll_moves_to_the_newest_image_unless_told_which(start_sandbox):
     assert cluster.instances("web") == new
 
 
+def test_a_roll_ends_no_old_node_until_its_wait_after_the_drain_is_over(start_sandbox):
+    site = Site(start_sandbox(faults=["slow=eks:AfterDrain:1h"]))
+    cluster = site.cluster(version="1.33")
+    cluster.add_group("web")
+    [old] = cluster.instances("web")
+    cluster.finish(site.eks.update_cluster_version(name="demo", version="1.34"))
+    site.eks.update_nodegroup_version(clusterName="demo", nodegroupName="web", version="1.34")
+    eventually(lambda: site.sandbox.control("floor")["upgrade"]["chain"][-1]["action"] == "eks:AfterDrain")
+    assert site.eks.describe_nodegroup(clusterName="demo", nodegroupName="web")["nodegroup"]["status"] == "UPDATING"
+    [reservation] = site.ec2.describe_instances(InstanceIds=[old])["Reservations"]
+    assert reservation["Instances"][0]["State"]["Name"] == "running"
+
+
 def test_a_leaked_interface_blocks_deletion_until_it_is_swept(start_sandbox):
     site = Site(start_sandbox(faults=["leak-enis"]))
     cluster = site.cluster(bootstrapSelfManagedAddons=False)

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::floor::AFTER_DRAIN;
+
 const FORMS: &str = "throttle=0.3, lost-reply=0.1, stale-reads=2s, slow=eks:CreateAddon:20s, deny=ec2:DescribeVpcs, \
                      refuse-launches=free-tier, leak-enis, nodes-never-join or drop-node-entries";
 
@@ -52,7 +54,7 @@ impl Faults {
                 if name.contains('*') {
                     return Err("slow takes one action, with no `*`".to_owned());
                 }
-                self.slow.insert(action(name)?, time);
+                self.slow.insert(if name == AFTER_DRAIN { name.to_owned() } else { action(name)? }, time);
             }
             _ => return Err(format!("`{spec}` is not a fault; use {FORMS}")),
         }

@@ -40,7 +40,9 @@ const DESTROY: Order = &[
 
 /// The one action whose waits cannot overlap each other.
 const HOP: &str = "eks:UpdateClusterVersion";
-/// What each batch of a roll waits for.
+/// A roll's wait between draining a node and ending it.
+pub const AFTER_DRAIN: &str = "eks:AfterDrain";
+/// What each batch of a roll's new nodes waits for.
 const NEW_NODE: [&str; 3] = ["ec2:RunInstances", "eks:NodeBoot", "eks:PodStart"];
 
 type Chain = Vec<(&'static str, Duration)>;
@@ -50,8 +52,9 @@ pub struct Waits {
     /// The longest delay that each action has had. Several of one action are taken to overlap.
     longest: RefCell<BTreeMap<String, Duration>>,
     hops: RefCell<Chain>,
-    /// The most batches of nodes that a managed roll has had to launch, one after another.
-    batches: Cell<usize>,
+    /// The most batches of nodes that a managed roll has had to launch, and to drain, one after another.
+    launches: Cell<usize>,
+    drains: Cell<usize>,
 }
 
 impl Waits {
@@ -64,8 +67,9 @@ impl Waits {
         *known = delay.max(*known);
     }
 
-    pub fn note_batches(&self, count: usize) {
-        self.batches.set(count.max(self.batches.get()));
+    pub fn note_batches(&self, launches: usize, drains: usize) {
+        self.launches.set(launches.max(self.launches.get()));
+        self.drains.set(drains.max(self.drains.get()));
     }
 
     /// How many waits of this action the next one follows.
@@ -85,8 +89,9 @@ impl Waits {
     fn upgrade(&self) -> Chain {
         let mut chain = self.hops.borrow().clone();
         if !chain.is_empty() {
-            let batches = std::iter::repeat_n(NEW_NODE, self.batches.get().max(1)).flatten();
-            let roll = ["eks:UpdateNodegroupVersion"].into_iter().chain(batches);
+            let launches = std::iter::repeat_n(NEW_NODE, self.launches.get().max(1)).flatten();
+            let drains = std::iter::repeat_n(AFTER_DRAIN, self.drains.get());
+            let roll = ["eks:UpdateNodegroupVersion"].into_iter().chain(launches).chain(drains);
             chain.extend(roll.filter_map(|action| self.wait(action)));
         }
         chain

@@ -4,7 +4,7 @@
 fn bounds(action: &str) -> (f64, f64) {
     match action {
         // These are rules of the service, not measurements.
-        "sqs:CreateQueue" | "sqs:DeleteQueue" => (1.0, 1.0),
+        "sqs:CreateQueue" | "sqs:DeleteQueue" | "eks:AfterDrain" => (1.0, 1.0),
         // From an idle node's 2 s (knative/serving#2484) to the 5 s of Kubernetes's objective (kubernetes/community
         // sig-scalability/slos/pod_startup_latency.md).
         "eks:PodStart" => (2.0 / 3.0, 5.0 / 3.0),

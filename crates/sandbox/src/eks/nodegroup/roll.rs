@@ -14,6 +14,7 @@ use crate::eks::Cluster;
 use crate::eks::errors::Issue;
 use crate::eks::nodes::Outlook;
 use crate::eks::plane::{Stall, timeout};
+use crate::floor::AFTER_DRAIN;
 use crate::kubernetes::Json;
 
 pub(super) struct Roll {
@@ -25,12 +26,15 @@ pub(super) struct Roll {
     versions: Option<(String, i64)>,
     /// The instances being drained.
     draining: BTreeMap<String, Stall>,
+    /// When each old instance that has been drained is to be ended.
+    ends_at: BTreeMap<String, Timestamp>,
     revision: u64,
 }
 
 impl Roll {
     pub(super) fn new(source: Source, minor: u32, force: bool, starts_at: Timestamp) -> Self {
-        Self { source, minor, force, starts_at, versions: None, draining: BTreeMap::new(), revision: 0 }
+        let (draining, ends_at) = Default::default();
+        Self { source, minor, force, starts_at, versions: None, draining, ends_at, revision: 0 }
     }
 
     pub(super) fn advance(mut self: Box<Self>, cloud: &mut Cloud, cluster: &mut Cluster, group: &mut Nodegroup) {
@@ -76,7 +80,7 @@ impl Roll {
         let surge = if surges { (2 * zones.len()).max(max_unavailable(group)) as i64 } else { 0 };
         // The surge comes at once. Each later batch is launched only when the one before has made room for it.
         let later = members.len().saturating_sub(surge as usize).div_ceil(max_unavailable(group));
-        cloud.waits.note_batches(usize::from(surges) + later);
+        cloud.waits.note_batches(usize::from(surges) + later, members.len().div_ceil(max_unavailable(group)));
         if let Some(scaler) = group.scaler(cloud) {
             scaler.max += surge;
             scaler.desired += surge;
@@ -139,7 +143,7 @@ impl Roll {
         let timeout = timeout(cloud, 900, if cluster.has_stale_budget() { 150 } else { 5 });
         let mut remaining = leaving.len();
         for (id, stall) in &mut self.draining {
-            let pods = cluster.evictable_pods(id);
+            let pods = if self.ends_at.contains_key(id) { Vec::new() } else { cluster.evictable_pods(id) };
             let given_up = stall.outlasts(timeout, cloud.now, stuck && !pods.is_empty());
             if given_up && !self.force {
                 // It names no pod (aws/containers-roadmap#1282).
@@ -147,7 +151,9 @@ impl Roll {
                     format!("Reached max retries while trying to evict pods from nodes in node group {}", group.name);
                 return Some(Err(Issue::new("PodEvictionFailure", message).about(cluster.nodes.name(id))));
             }
-            if pods.is_empty() || given_up {
+            // An old node stays 60 s more, so that load balancers stop sending to it.
+            let mut ends_at = || *self.ends_at.entry(id.clone()).or_insert_with(|| cloud.deadline(AFTER_DRAIN, 60.0));
+            if (pods.is_empty() || given_up) && (old.is_empty() || ends_at() <= cloud.now) {
                 // The surge is kept for as long as there are more nodes to replace than it has.
                 let shrink = remaining <= surplus;
                 (remaining, surplus) = (remaining - 1, surplus - usize::from(shrink));
