@@ -175,6 +175,23 @@ def test_prune_keeps_a_pods_role_that_another_cluster_uses_and_a_provider_that_a
     assert iam.list_open_id_connect_providers()["OpenIDConnectProviderList"] == [provider]
 
 
+def test_a_role_that_comes_into_use_during_the_run_is_not_deleted(eksact, sandbox):
+    def with_role(name):
+        return cluster(iam={"podIdentityAssociations": [association("a", roleName=name, permissionPolicyARNs=READ)]})
+
+    eksact.apply(with_role("old"))
+    iam, before = sandbox.client("iam"), roles(sandbox)
+    config = cluster(iam={"podIdentityAssociations": [association("a", roleARN=Site(sandbox).role("pods.eks"))]})
+    flags = ("--yes", "--aws-only", "--prune", "--drain-timeout=1s")
+    with sandbox.hold(1, "after", "UpdatePodIdentityAssociation") as held:
+        run = eksact.start("apply", "-f", eksact.file(config), *flags)
+        eventually(held)
+        iam.create_instance_profile(InstanceProfileName="by-hand")
+        iam.add_role_to_instance_profile(InstanceProfileName="by-hand", RoleName="old")
+    assert "by-hand" in run.communicate()[1] and run.returncode == 1
+    assert roles(sandbox) == before
+
+
 def test_a_caller_who_cannot_see_other_clusters_is_told_and_keeps_the_roles_that_the_file_named(eksact, sandbox):
     config = cluster(iam={"podIdentityAssociations": [association("a", roleName="pods", permissionPolicyARNs=READ)]})
     eksact.apply(config)

@@ -10,6 +10,7 @@ use crate::execute::execute;
 use crate::lease::Lease;
 use crate::poll::pause_after;
 use crate::record::{self, RecordKeeper};
+use crate::removals::RemovalGuard;
 use crate::solve::solve;
 use crate::timeouts::UNANSWERED_WRITE;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
@@ -197,7 +198,10 @@ impl Run<'_> {
         if plan.steps.is_empty() {
             return Ok(());
         }
-        let executed = execute(self.engine, plan, self.events, self.cancel).await.map_err(Ending::Record)?;
+        // A destroy ends every pod, and its search for other users reads each cluster of the account.
+        let guard = (self.purpose != Purpose::Destroy).then(|| RemovalGuard::new(plan, self.planner));
+        let executed = execute(self.engine, plan, guard.as_ref(), self.events, self.cancel);
+        let executed = executed.await.map_err(Ending::Record)?;
         for (index, step) in plan.steps.iter().enumerate() {
             if executed.done.contains(&index) {
                 outcome.applied.extend(step.change.clone());

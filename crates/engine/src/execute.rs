@@ -17,6 +17,7 @@ use crate::context::{Shared, lock};
 use crate::converge::converge;
 use crate::poll::Expected;
 use crate::record::RecordKeeper;
+use crate::removals::RemovalGuard;
 use crate::{Engine, Event, Events, Failure, Remark, StepContext, StepError, StepInfo, Verdict, delete};
 
 /// What came of one plan's steps. `done` holds their positions.
@@ -34,6 +35,7 @@ pub(crate) struct Executed {
 pub(crate) async fn execute(
     engine: &Engine,
     plan: &Plan,
+    guard: Option<&RemovalGuard<'_>>,
     events: &Events,
     cancel: &CancellationToken,
 ) -> Result<Executed, Fault> {
@@ -75,7 +77,7 @@ pub(crate) async fn execute(
     };
     let info = |step: &Step| StepInfo { key: step.key.clone(), summary: step.summary.clone(), seconds: step.seconds };
     events(Event::Planned { steps: plan.steps.iter().map(info).collect() });
-    let (mut executed, started) = run_graph(&shared, plan).await;
+    let (mut executed, started) = run_graph(&shared, plan, guard).await;
     executed.remarks = lock(&shared.remarks).clone();
     executed.health = lock(&shared.health).take();
 
@@ -102,7 +104,7 @@ pub(crate) async fn execute(
     Ok(executed)
 }
 
-async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usize>) {
+async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&RemovalGuard<'_>>) -> (Executed, BTreeSet<usize>) {
     let mut executed = Executed::default();
     let mut started = BTreeSet::new();
     let (mut running, slack) = (FuturesUnordered::new(), plan.slack());
@@ -128,7 +130,7 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usiz
                 running.push(async move {
                     let began = shared.engine.stopwatch();
                     let cx = StepContext::new(shared, index, expected);
-                    (index, step, run_step(&cx, step).await, began.elapsed())
+                    (index, step, run_step(&cx, step, guard).await, began.elapsed())
                 });
             }
         }
@@ -136,6 +138,7 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usiz
         (shared.events)(match result {
             Ok(()) => {
                 executed.done.insert(index);
+                guard.inspect(|guard| guard.note_done(step));
                 Event::Finished { step: index, took }
             }
             Err(StepError::Cancelled) => Event::Interrupted { step: index },
@@ -160,7 +163,10 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan) -> (Executed, BTreeSet<usiz
     }
 }
 
-async fn run_step(cx: &StepContext<'_>, step: &Step) -> Result<(), StepError> {
+async fn run_step(cx: &StepContext<'_>, step: &Step, guard: Option<&RemovalGuard<'_>>) -> Result<(), StepError> {
+    if let Some(guard) = guard {
+        Box::pin(guard.clear(cx, step)).await?;
+    }
     let result = match &step.operation {
         Operation::Converge(plan) => converge(cx, &step.key, plan).await,
         Operation::Delete { live, unblock } => delete::delete(cx, live, unblock.as_ref()).await,

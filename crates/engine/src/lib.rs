@@ -14,6 +14,7 @@ mod poll;
 mod record;
 #[cfg(debug_assertions)]
 mod recording;
+mod removals;
 mod retry;
 mod role_index;
 mod roll_progress;

@@ -12,4 +12,5 @@ pub(crate) mod outlook;
 pub mod ownership;
 pub(crate) mod plan;
 pub mod planner;
+mod removals;
 pub mod secrets;
