@@ -121,6 +121,12 @@ class Kubectl:
         listing = {"apiVersion": "v1", "kind": "List", "items": objects}
         self.run("apply", "--server-side", "--force-conflicts", "--validate=false", "-f-", stdin=json.dumps(listing))
 
+    def merge(self, namespace: str, target: str, patch: Object) -> None:
+        if self._api:
+            with suppress(NeedsKubectl):
+                return self._api.merge(namespace, target, patch)
+        self.run("patch", "-n", namespace, target, "--type=merge", "-p", json.dumps(patch))
+
     def wait_for(self, condition: Callable[[Any], Any], *arguments: str, timeout: float = 90) -> Any:
         """What `get(*arguments)` gives, once it exists and `condition` holds for it."""
         deadline = time.monotonic() + timeout

@@ -1,4 +1,4 @@
-"""`kubectl get` and `apply` as plain HTTPS requests. Tests make thousands, and each start of kubectl takes 60 ms of CPU."""
+"""kubectl's `get`, `apply` and `patch` as HTTPS requests. Tests make thousands, and a start of kubectl is 60 ms of CPU."""
 
 import argparse
 import base64
@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 Object = dict[str, Any]
 
+APPLY, MERGE = "application/apply-patch+yaml", "application/merge-patch+json"
 DISCOVERY = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
 )
@@ -59,7 +60,14 @@ class Api:
         version, metadata = manifest["apiVersion"], manifest["metadata"]
         _, about = self._discover(f"{manifest['kind'].lower()}.{version.rpartition('/')[0]}")
         path = _path(version, about, metadata.get("namespace", "default"), metadata["name"])
-        if self._request("PATCH", f"{path}?fieldManager=kubectl&force=true&fieldValidation=Ignore", manifest) is None:
+        path += "?fieldManager=kubectl&force=true&fieldValidation=Ignore"
+        if self._request("PATCH", path, manifest, APPLY) is None:
+            raise NeedsKubectl
+
+    def merge(self, namespace: str, target: str, patch: Object) -> None:
+        """A JSON merge patch of `RESOURCE/NAME`."""
+        resource, name = target.split("/")
+        if self._request("PATCH", _path(*self._discover(resource), namespace, name), patch, MERGE) is None:
             raise NeedsKubectl
 
     def _discover(self, word: str) -> tuple[str, Object]:
@@ -79,10 +87,12 @@ class Api:
             raise NeedsKubectl
         return self._resources[word]
 
-    def _request(self, method: str, path: str, body: Object | None = None, accept: str = "application/json") -> Any:
+    def _request(
+        self, method: str, path: str, body: Object | None = None, form: str = "", accept: str = "application/json"
+    ) -> Any:
         """The reply, or None if there is no such thing."""
         headers = {"Authorization": f"Bearer {self._token}", "Accept": accept}
-        headers |= {"Content-Type": "application/apply-patch+yaml"} if body else {}
+        headers |= {"Content-Type": form} if body else {}
         with self._turn:
             try:
                 self._connection.request(method, path, json.dumps(body) if body else None, headers)

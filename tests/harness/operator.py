@@ -85,7 +85,7 @@ class Management:
         return self.kubectl.get("-n", namespace, f"clusters/{name}")
 
     def patch(self, name: str, namespace: str = "default", **spec: Any) -> None:
-        self.kubectl.run("patch", "-n", namespace, f"clusters/{name}", "--type=merge", "-p", json.dumps({"spec": spec}))
+        self.kubectl.merge(namespace, f"clusters/{name}", {"spec": spec})
 
     def reaches(self, wanted: str, name: str, namespace: str = "default") -> Object:
         """The resource, once its present generation is in that state."""
@@ -102,8 +102,8 @@ class Management:
     def clear(self) -> None:
         """Removes what a test left, once its operators have stopped."""
         for cluster in self.kubectl.get("clusters", "-A"):
-            where = ("-n", cluster["metadata"]["namespace"], f"clusters/{cluster['metadata']['name']}")
-            self.kubectl.run("patch", *where, "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
+            namespace, name = cluster["metadata"]["namespace"], cluster["metadata"]["name"]
+            self.kubectl.merge(namespace, f"clusters/{name}", {"metadata": {"finalizers": None}})
         self.kubectl.run("delete", "clusters", "--all", "-A")
         self.kubectl.run("delete", "-n", SYSTEM, f"lease/{NAME}", "--ignore-not-found")
 

@@ -5,7 +5,7 @@ use crate::{AnyKind, Driver, Ports, kind_of};
 
 macro_rules! kinds {
     ($(aws: [$($aws:ty,)*], $(kubernetes: [$($kubernetes:ty,)*],)?)*) => {
-        const KINDS: &[&dyn AnyKind] = &[$($(kind_of::<$aws>(),)* $($(kind_of::<$kubernetes>(),)*)?)*];
+        static KINDS: &[&dyn AnyKind] = &[$($(kind_of::<$aws>(),)* $($(kind_of::<$kubernetes>(),)*)?)*];
 
         /// Adds `driver` for every kind in AWS, so a kind that it cannot drive does not compile.
         pub fn add_aws_drivers<D>(ports: &mut Ports, driver: &D)
