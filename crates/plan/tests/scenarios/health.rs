@@ -173,6 +173,23 @@ fn coredns_that_was_deleted_is_a_problem_before_eks_reports_it() {
 }
 
 #[test]
+fn an_add_on_at_zero_replicas_is_a_problem_unless_its_values_say_so_or_that_is_accepted() {
+    let stopped = || {
+        let mut cluster = Case::sound().workloads();
+        let (mut deployment, _) = application("kube-system", "metrics-server", "True");
+        deployment["spec"]["replicas"] = 0.into();
+        cluster.controllers.extend(parse(&[deployment]));
+        Case::sound().scenario().with_answer(ReadWorkloads::default(), Ok(cluster))
+    };
+    assert_eq!(problems(stopped(), &of_file(), None), ["unhealthy:metrics-server"]);
+    assert_eq!(problems(stopped(), &CheckHealth { excuses_addons: true, ..of_file() }, None), NONE);
+    let meant = stopped().with_listing::<Addon>(|all| {
+        all.iter_mut().for_each(|addon| _ = addon.spec.configuration_values.insert("replicas".into(), 0.into()));
+    });
+    assert_eq!(problems(meant, &of_file(), None), NONE);
+}
+
+#[test]
 fn coredns_with_no_ready_pod_is_a_problem_before_eks_reports_it() {
     let case = Case { applications: vec![application("kube-system", "coredns", "False")], ..Case::sound() };
     assert_eq!(case.problems(), ["dns-unavailable:coredns"]);

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use eksact_model::resources::addons::Addon;
 use eksact_model::resources::cluster::FargateProfile;
 use eksact_model::spec::ClusterConfig;
-use eksact_model::workloads::{Node, NodeTaint, Pod, Workload, Workloads, label};
+use eksact_model::workloads::{Controller, Node, NodeTaint, Pod, Workload, Workloads, label};
 use eksact_model::{Code, Live, Status};
+use serde_json::{Map, Value};
 
 use super::report::{AddonHealth, Part, Problem};
 use super::status_word;
@@ -50,10 +51,12 @@ pub(super) fn survey(
     let outage = workloads.and_then(|workloads| dns_outage(workloads, dns, fargate_runs_dns));
     let mut rows = Vec::new();
     for addon in cx.listed::<Addon>() {
-        let own: Vec<&Workload<'_>> = running.iter().copied().filter(|it| belongs_to(addon, it)).collect();
+        let own: Vec<&Workload<'_>> =
+            running.iter().copied().filter(|it| it.controller.is_some_and(|it| belongs_to(addon, it))).collect();
         let is_explained = addon.id == COREDNS && outage.is_some();
         let problem = problem_of(addon, &own).filter(|problem| !(problem.is_lack_of_pods && is_explained));
         let problem = problem.or_else(|| deleted_workload(addon, workloads?));
+        let problem = problem.or_else(|| scaled_to_zero(addon, workloads?));
         let waits_for_nodes = problem.as_ref().is_some_and(|it| it.is_lack_of_pods) && !capacity.could_run(addon, &own);
         problems.extend(problem.filter(|_| !waits_for_nodes));
         let total = |of: fn(&Workload<'_>) -> u32| (!own.is_empty()).then(|| own.iter().map(|it| of(it)).sum());
@@ -75,11 +78,9 @@ fn is_dns(kind: &str, namespace: &str, name: &str) -> bool {
 }
 
 /// EKS does not say which objects are an add-on's, so this goes by their names and by Kubernetes's recommended label.
-fn belongs_to(addon: &Live<Addon>, workload: &Workload<'_>) -> bool {
-    let is_labelled = workload.controller.and_then(|it| it.metadata.label("app.kubernetes.io/name")) == Some(&addon.id);
-    workload.id.namespace == addon.spec.namespace.as_deref().unwrap_or(SYSTEM)
-        && workload.controller.is_some()
-        && (workload.id.name == workload_name(addon) || is_labelled)
+fn belongs_to(addon: &Live<Addon>, Controller { metadata, .. }: &Controller) -> bool {
+    metadata.namespace == addon.spec.namespace.as_deref().unwrap_or(SYSTEM)
+        && (metadata.name == workload_name(addon) || metadata.label("app.kubernetes.io/name") == Some(&addon.id))
 }
 
 fn workload_name(addon: &Live<Addon>) -> &str {
@@ -93,6 +94,26 @@ fn deleted_workload(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem>
     (ESSENTIAL.contains(&name.as_str()) && addon.status == Status::Ready && !is_there).then(|| {
         let message = format!("add-on {name} has no pods, since {home}/{workload} does not exist");
         Problem::new(Code::Unhealthy, Part::Addon, name, message, "have EKS apply it again with aws eks update-addon")
+    })
+}
+
+/// EKS counts the pods that a Deployment asks for, so it sees nothing wrong with none. [`dns_outage`] judges CoreDNS.
+fn scaled_to_zero(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem> {
+    let own: Vec<_> =
+        cluster.controllers.iter().filter(|it| it.kind == "Deployment" && belongs_to(addon, it)).collect();
+    let (name, first) = (&addon.id, own.first()?.metadata.full_name());
+    let is_meant = name == COREDNS || asks_for_no_replicas(&addon.spec.configuration_values);
+    (addon.status == Status::Ready && !is_meant && own.iter().all(|it| it.replicas() == 0)).then(|| {
+        let message = format!("add-on {name} has no pods, since {first} is scaled to zero");
+        let remedy = format!("scale it up, or list {}:{name} under `accept:` in the file", Code::AddonCannotRun);
+        Problem { is_lack_of_pods: true, ..Problem::new(Code::Unhealthy, Part::Addon, name, message, remedy) }
+    })
+}
+
+/// Each add-on's schema has its own place for the count, such as `replicas` or `controller.replicaCount`.
+fn asks_for_no_replicas(values: &Map<String, Value>) -> bool {
+    values.iter().any(|(key, value)| {
+        (key.starts_with("replica") && *value == 0) || value.as_object().is_some_and(asks_for_no_replicas)
     })
 }
 
