@@ -51,7 +51,12 @@ class Site:
 
     def deploy(self, *workloads: Object, budgets: dict[str, int] | None = None) -> None:
         if workloads:
-            self.kubectl.apply(*workloads, *(budget(name, least) for name, least in (budgets or {}).items()))
+            # The scheduler may miss that a claim is bound, and then tries its pod again only after minutes.
+            storage = [it for it in workloads if it["kind"].startswith("PersistentVolume")]
+            self.kubectl.apply(*storage)
+            self.kubectl.wait_for(lambda claims: all(it["status"]["phase"] == "Bound" for it in claims), "pvc")
+            budgeted = [budget(name, least) for name, least in (budgets or {}).items()]
+            self.kubectl.apply(*(it for it in workloads if it not in storage), *budgeted)
             self.await_workloads()
         for name in budgets or {}:
             self.kubectl.wait_for(

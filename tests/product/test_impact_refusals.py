@@ -5,6 +5,8 @@ import pytest
 from harness.availability import watching
 from harness.eksact import cluster
 from harness.impact import POOL, SYSTEM, Site, app, config, group, outcomes, refusals
+from harness.pods import unwrapped
+from harness.sandbox import eventually
 from harness.workloads import HOSTNAME, ZONE, annotated, with_volume
 
 BY_GROUP = {"eks.amazonaws.com/nodegroup": "web"}
@@ -64,11 +66,16 @@ def test_data_on_a_node_or_in_a_zone_that_would_be_left_is_refused(site):
     site.start(config(group("db", **here)))
     [node] = site.nodes()
     host = node["metadata"]["labels"][HOSTNAME]
-    site.deploy(
-        *with_volume("local", HOSTNAME, host), *with_volume("ebs", ZONE, "us-west-2a", nodeSelector={"pool": "apps"})
-    )
+    rolled = config(group("db", **here, volumeSize=100))
 
-    report = site.refused(config(group("db", **here, volumeSize=100)))
+    # The data comes after the plan, and before the roll.
+    with site.sandbox.hold(1, "before", "CreateLaunchTemplateVersion") as held:
+        run = site.eksact.start("apply", "-f", site.eksact.file(rolled), "--yes", "--drain-timeout=1s")
+        eventually(held)
+        site.deploy(*with_volume("local", HOSTNAME, host), *with_volume("ebs", ZONE, "us-west-2a", nodeSelector=POOL))
+    assert "has changed since the plan" in unwrapped(run.communicate()[1]) and run.returncode == 1
+
+    report = site.refused(rolled)
     assert refusals(report) == {("local-data-lost", "default/local")}
     assert outcomes(report) == {"local": "loses-data", "ebs": "interrupted"}
     report = site.refused(config(group("db", availabilityZones=["us-west-2b"])))

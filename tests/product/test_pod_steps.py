@@ -172,20 +172,22 @@ def test_a_cron_job_is_not_left_without_a_key_or_its_pull_secrets(live):
     live.kubectl.run("delete", "cronjob/report", "sa/reports")
 
 
-def test_what_comes_into_use_during_the_run_is_not_pruned(live):
-    live.eksact.file(yaml.safe_dump(named("ConfigMap", "late")), "late.yaml")
-    config = file_with(live.eksact, objects())
+def test_what_comes_into_use_while_an_earlier_removal_waits_is_not_pruned(live):
+    live.eksact.file(yaml.safe_dump_all([named("ConfigMap", "slow"), named("ServiceAccount", "late")]), "late.yaml")
+    config = file_with(live.eksact, objects()) | {"afterNodes": []}
     live.eksact.apply(config | {"afterNodes": [{"manifest": "late.yaml"}]})
-    live.eksact.file(
-        yaml.safe_dump(deployment("user", volumes=[{"name": "it", "configMap": {"name": "late"}}])), "user"
-    )
-    config["afterNodes"] = [{"name": "deploy", "command": [kubectl_path(), "create", "--validate=false", "-f", "user"]}]
+    live.kubectl.merge("default", "cm/slow", {"metadata": {"finalizers": ["example.com/hold"]}})
 
-    said = unwrapped(live.eksact.apply(config, "--prune", "--allow-commands", "--drain-timeout=1s", code=1).stderr)
-    assert "Deployment default/user would lose" in said and live.kubectl.get("cm/late")
+    run = live.eksact.start("apply", "-f", live.eksact.file(config), "--yes", "--prune", "--drain-timeout=1s")
+    live.kubectl.wait_for(lambda it: "deletionTimestamp" in it["metadata"], "cm/slow")
+    live.kubectl.apply(deployment("user", serviceAccountName="late"))
+    live.kubectl.merge("default", "cm/slow", {"metadata": {"finalizers": None}})
+    assert "Deployment default/user would lose" in unwrapped(run.communicate()[1])
+    assert run.returncode == 1 and live.kubectl.get("sa/late")
+
     live.kubectl.run("delete", "deploy/user", "--cascade=foreground")
     live.eksact.apply(config, "--prune")
-    assert live.kubectl.get("cm/late") is None
+    assert live.kubectl.get("sa/late") is None
 
 
 def test_a_command_does_not_outlive_a_run_that_is_killed(live):

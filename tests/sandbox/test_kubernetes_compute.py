@@ -116,7 +116,9 @@ def test_fargate_runs_the_pods_made_after_their_profile(site, cluster, kubectl):
     pods["spec"]["template"]["metadata"]["labels"] |= selector["labels"]
     for namespaced in (claim, pods):
         namespaced["metadata"]["namespace"] = "kube-system"
-    kubectl.apply(volume, claim, pods)
+    kubectl.apply(volume, claim)
+    kubectl.wait_for(lambda it: it["status"]["phase"] == "Bound", *SYSTEM, "pvc/disk")
+    kubectl.apply(pods)
     eventually(
         lambda: any("not of EFS" in waiting_message(it) for it in kubectl.get("pods", *SYSTEM, "-l", "app=disk"))
     )

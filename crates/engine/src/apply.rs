@@ -10,7 +10,7 @@ use crate::execute::execute;
 use crate::lease::Lease;
 use crate::poll::pause_after;
 use crate::record::{self, RecordKeeper};
-use crate::removals::RemovalGuard;
+use crate::second_look::SecondLook;
 use crate::solve::solve;
 use crate::timeouts::UNANSWERED_WRITE;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
@@ -199,7 +199,7 @@ impl Run<'_> {
             return Ok(());
         }
         // A destroy ends every pod, and its search for other users reads each cluster of the account.
-        let guard = (self.purpose != Purpose::Destroy).then(|| RemovalGuard::new(plan, self.planner));
+        let guard = (self.purpose != Purpose::Destroy).then(|| SecondLook::new(plan, self.planner));
         let executed = execute(self.engine, plan, guard.as_ref(), self.events, self.cancel);
         let executed = executed.await.map_err(Ending::Record)?;
         for (index, step) in plan.steps.iter().enumerate() {

@@ -17,7 +17,7 @@ use crate::context::{Shared, lock};
 use crate::converge::converge;
 use crate::poll::Expected;
 use crate::record::RecordKeeper;
-use crate::removals::RemovalGuard;
+use crate::second_look::SecondLook;
 use crate::{Engine, Event, Events, Failure, Remark, StepContext, StepError, StepInfo, Verdict, delete};
 
 /// What came of one plan's steps. `done` holds their positions.
@@ -35,7 +35,7 @@ pub(crate) struct Executed {
 pub(crate) async fn execute(
     engine: &Engine,
     plan: &Plan,
-    guard: Option<&RemovalGuard<'_>>,
+    guard: Option<&SecondLook<'_>>,
     events: &Events,
     cancel: &CancellationToken,
 ) -> Result<Executed, Fault> {
@@ -104,7 +104,7 @@ pub(crate) async fn execute(
     Ok(executed)
 }
 
-async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&RemovalGuard<'_>>) -> (Executed, BTreeSet<usize>) {
+async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&SecondLook<'_>>) -> (Executed, BTreeSet<usize>) {
     let mut executed = Executed::default();
     let mut started = BTreeSet::new();
     let (mut running, slack) = (FuturesUnordered::new(), plan.slack());
@@ -138,7 +138,7 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&RemovalGuard
         (shared.events)(match result {
             Ok(()) => {
                 executed.done.insert(index);
-                guard.inspect(|guard| guard.note_done(step));
+                guard.inspect(|guard| guard.note_done());
                 Event::Finished { step: index, took }
             }
             Err(StepError::Cancelled) => Event::Interrupted { step: index },
@@ -163,7 +163,7 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&RemovalGuard
     }
 }
 
-async fn run_step(cx: &StepContext<'_>, step: &Step, guard: Option<&RemovalGuard<'_>>) -> Result<(), StepError> {
+async fn run_step(cx: &StepContext<'_>, step: &Step, guard: Option<&SecondLook<'_>>) -> Result<(), StepError> {
     if let Some(guard) = guard {
         Box::pin(guard.clear(cx, step)).await?;
     }

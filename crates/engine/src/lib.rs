@@ -14,10 +14,10 @@ mod poll;
 mod record;
 #[cfg(debug_assertions)]
 mod recording;
-mod removals;
 mod retry;
 mod role_index;
 mod roll_progress;
+mod second_look;
 mod solve;
 mod tasks;
 mod timeouts;

@@ -17,6 +17,9 @@ pub trait Task: Writes + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// It undoes what an earlier step set up for the run, so it runs after a failure too.
     const CLEANS_UP: bool = false;
 
+    /// It takes pods off their nodes.
+    const EVICTS: bool = false;
+
     /// What it needs of IAM, beyond what every run and the kinds that it works on do.
     const PERMISSIONS: &'static [Permission] = &[];
 

@@ -31,6 +31,7 @@ pub struct EvictIntolerant {
 impl Task for EvictIntolerant {
     const NAME: &'static str = "evict-intolerant";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
 
     fn summary(&self) -> String {
         format!("move the pods that do not tolerate the new taints of {}", self.nodes.generation)

@@ -99,6 +99,7 @@ pub struct Drain {
 impl Task for Drain {
     const NAME: &'static str = "drain";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
 
     fn summary(&self) -> String {
         format!("drain the nodes of {}", self.nodes.generation)
@@ -122,6 +123,7 @@ pub struct OrderedDrain {
 impl Task for OrderedDrain {
     const NAME: &'static str = "ordered-drain";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
 
     fn summary(&self) -> String {
         let nodes = self.nodes.clone();
@@ -161,6 +163,7 @@ pub struct RollInstances {
 impl Task for RollInstances {
     const NAME: &'static str = "roll";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
     const PERMISSIONS: &'static [Permission] = &[Permission::to(
         When::Run,
         &["autoscaling:UpdateAutoScalingGroup", "autoscaling:DetachInstances", "ec2:TerminateInstances"],

@@ -23,6 +23,7 @@ pub struct Shrink {
 impl Task for Shrink {
     const NAME: &'static str = "shrink";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
     const PERMISSIONS: &'static [Permission] =
         &[Permission::to(When::Run, &["autoscaling:TerminateInstanceInAutoScalingGroup"])];
 
@@ -51,6 +52,7 @@ pub struct HandOver {
 impl Task for HandOver {
     const NAME: &'static str = "hand-over";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
     const PERMISSIONS: &'static [Permission] = Shrink::PERMISSIONS;
 
     fn summary(&self) -> String {
@@ -99,6 +101,7 @@ pub struct CoverZones {
 impl Task for CoverZones {
     const NAME: &'static str = "cover-zones";
     const KUBERNETES: bool = true;
+    const EVICTS: bool = true;
 
     fn summary(&self) -> String {
         let zones: Vec<&str> = self.need.nodes.keys().map(String::as_str).collect();

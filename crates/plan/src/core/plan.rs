@@ -169,6 +169,8 @@ pub struct AnyTask {
     pub body: Value,
     /// It runs after a failure too.
     pub cleans_up: bool,
+    /// It takes pods off their nodes.
+    pub evicts: bool,
     /// What it writes to.
     pub target: Target,
     /// What it needs of IAM.
@@ -181,6 +183,7 @@ impl AnyTask {
             name: T::NAME,
             body: serde_json::to_value(task).unwrap_or_default(),
             cleans_up: T::CLEANS_UP,
+            evicts: T::EVICTS,
             permissions: T::PERMISSIONS,
             target: task.target(),
         }

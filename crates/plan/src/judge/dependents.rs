@@ -105,7 +105,7 @@ impl<'a> Dependents<'a, '_> {
         let whose = if users.is_empty() { String::new() } else { format!(", which {names} would lose") };
         let finding = Finding::error(code, format!("the plan removes {loss}{whose}")).about(subject);
         let origin = self.after.plan.steps.get(step).and_then(|step| step.origin.as_ref());
-        let remedy = "keep it, or remove what uses it first";
+        let remedy = "keep it until a run has moved or removed what uses it";
         let is_accepted = self.verdicts.report(caused_by(finding.remedy(remedy), origin));
         for id in users {
             self.verdicts.touch(id, ImpactOutcome::Interrupted, format!("it loses {loss}"));

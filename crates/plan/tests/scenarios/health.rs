@@ -9,7 +9,7 @@ use eksact_model::resources::nodes::{
     AutoScalingGroup, DiagnoseNodes, Diagnosis, FailedLaunch, ListLaunched, Member, NodeGroup,
 };
 use eksact_model::workloads::{Baseline, ReadWorkloads, Workloads, parse};
-use eksact_model::{Code, Fault, FaultClass, Status, Task};
+use eksact_model::{Code, Fault, FaultClass, Live, Status, Task};
 use eksact_plan::{Action, Options};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -183,10 +183,15 @@ fn an_add_on_at_zero_replicas_is_a_problem_unless_its_values_say_so_or_that_is_a
     };
     assert_eq!(problems(stopped(), &of_file(), None), ["unhealthy:metrics-server"]);
     assert_eq!(problems(stopped(), &CheckHealth { excuses_addons: true, ..of_file() }, None), NONE);
-    let meant = stopped().with_listing::<Addon>(|all| {
-        all.iter_mut().for_each(|addon| _ = addon.spec.configuration_values.insert("replicas".into(), 0.into()));
-    });
-    assert_eq!(problems(meant, &of_file(), None), NONE);
+    let with_values = |values: Value| {
+        let values = values.as_object().unwrap();
+        let stated =
+            |all: &mut Vec<Live<Addon>>| all.iter_mut().for_each(|it| it.spec.configuration_values = values.clone());
+        problems(stopped().with_listing(stated), &of_file(), None)
+    };
+    assert_eq!(with_values(json!({"replicas": 0})), NONE);
+    assert_eq!(with_values(json!({"controller": {"replicaCount": 0}})), NONE);
+    assert_eq!(with_values(json!({"addonResizer": {"replicas": 0}})), ["unhealthy:metrics-server"]);
 }
 
 #[test]

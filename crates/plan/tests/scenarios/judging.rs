@@ -327,3 +327,17 @@ fn auto_mode_stays_on_while_it_has_load_balancers_or_volumes() {
         .plan();
     assert_eq!(refusals(&plan), ["pods-unreachable:shop/auto", "pods-unreachable:shop/alb", "addon-in-use:auto-mode"]);
 }
+
+#[test]
+fn each_way_of_taking_pods_off_nodes_waits_for_a_second_look() {
+    let guarded = |case| {
+        let steps = live(case).plan().steps;
+        let kinds = steps.iter().filter(|step| step.takes_away()).map(|step| step.key.kind().to_owned());
+        kinds.collect::<Vec<_>>()
+    };
+    assert_eq!(guarded("self-managed-roll-of-two"), ["roll"]);
+    assert_eq!(guarded("volume-size"), ["roll", "node-group"]);
+    assert_eq!(guarded("instance-types"), ["drain", "drain"]);
+    assert_eq!(guarded("scale-down"), ["shrink"]);
+    assert_eq!(guarded("scale-up"), [""; 0]);
+}

@@ -105,16 +105,15 @@ fn scaled_to_zero(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem> {
     let is_meant = name == COREDNS || asks_for_no_replicas(&addon.spec.configuration_values);
     (addon.status == Status::Ready && !is_meant && own.iter().all(|it| it.replicas() == 0)).then(|| {
         let message = format!("add-on {name} has no pods, since {first} is scaled to zero");
-        let remedy = format!("scale it up, or list {}:{name} under `accept:` in the file", Code::AddonCannotRun);
+        let remedy = "scale it up, or set its replicas to 0 in the add-on's configurationValues";
         Problem { is_lack_of_pods: true, ..Problem::new(Code::Unhealthy, Part::Addon, name, message, remedy) }
     })
 }
 
-/// Each add-on's schema has its own place for the count, such as `replicas` or `controller.replicaCount`.
+/// The count is `replicas` or `replicaCount`, which a storage add-on has under `controller`.
 fn asks_for_no_replicas(values: &Map<String, Value>) -> bool {
-    values.iter().any(|(key, value)| {
-        (key.starts_with("replica") && *value == 0) || value.as_object().is_some_and(asks_for_no_replicas)
-    })
+    let mut places = [Some(values), values.get("controller").and_then(Value::as_object)].into_iter().flatten();
+    places.find_map(|it| it.get("replicas").or(it.get("replicaCount"))).is_some_and(|count| *count == 0)
 }
 
 fn problem_of(addon: &Live<Addon>, own: &[&Workload<'_>]) -> Option<Problem> {
@@ -156,8 +155,12 @@ fn dns_outage(cluster: &Workloads, dns: Option<&Workload<'_>>, on_fargate: bool)
     let why = dns.map_or(Some("it is scaled to zero".to_owned()), Workload::complaint);
     let why = why.map(|why| format!(": {why}")).unwrap_or_default();
     let message = format!("CoreDNS has no Ready pod, so no pod can resolve a name{why}");
-    let remedy =
-        "give it a Linux node whose taints it tolerates, or a Fargate profile that selects it, and apply the file";
+    let remedy = match dns {
+        Some(_) => {
+            "give it a Linux node whose taints it tolerates, or a Fargate profile that selects it, and apply the file"
+        }
+        None => "scale the Deployment kube-system/coredns up",
+    };
     Some(Problem { is_lack_of_pods: true, ..Problem::new(Code::DnsUnavailable, Part::Addon, COREDNS, message, remedy) })
 }
 

@@ -1,4 +1,4 @@
-//! Looking again for the users of what a run removes. Hours of other steps can lie between the plan and a removal.
+//! Planning again before a drain, a roll or a removal. Hours of other steps can lie between the plan and such a step.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,12 +7,11 @@ use tokio::sync::Mutex;
 
 use crate::{PlanFn, StepContext, StepError};
 
-pub(crate) struct RemovalGuard<'a> {
+pub(crate) struct SecondLook<'a> {
     running: &'a Plan,
     planner: &'a PlanFn<'a>,
-    /// How many steps that remove nothing have ended.
     steps_done: AtomicUsize,
-    /// Removals that are due together share one plan.
+    /// Steps that are due together share one plan.
     last: Mutex<Look>,
 }
 
@@ -23,16 +22,16 @@ struct Look {
     objection: Option<String>,
 }
 
-impl<'a> RemovalGuard<'a> {
+impl<'a> SecondLook<'a> {
     pub fn new(running: &'a Plan, planner: &'a PlanFn<'a>) -> Self {
         Self { running, planner, steps_done: AtomicUsize::new(0), last: Mutex::default() }
     }
 
-    pub fn note_done(&self, step: &Step) {
-        self.steps_done.fetch_add(usize::from(!step.takes_away()), Ordering::Relaxed);
+    pub fn note_done(&self) {
+        self.steps_done.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Returns once the step may start. It waits for a user to go, since that may be a pod which the run is replacing.
+    /// Returns once the step may start. It waits for an objection to pass, since the cause may be a pod that is about to end.
     pub async fn clear(&self, cx: &StepContext<'_>, step: &Step) -> Result<(), StepError> {
         if !step.takes_away() {
             return Ok(());
@@ -42,8 +41,7 @@ impl<'a> RemovalGuard<'a> {
         while last.steps_done < due_at || last.objection.is_some() {
             if let Some(objection) = &last.objection {
                 if poll.is_over() {
-                    let message =
-                        format!("the cluster has changed since the plan, so this is not removed: {objection}");
+                    let message = format!("the cluster has changed since the plan, and a new one objects: {objection}");
                     return Err(StepError::new(message, "run plan again, which shows how to go on"));
                 }
                 poll.wait(objection).await?;
