@@ -45,7 +45,7 @@ jobs:
             ~/.cargo/registry
             ~/.cache/eksact/target
             ~/.cache/eksact/kubernetes
-          key: ci-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'Cargo.toml') }}
+          key: ci-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock', 'Cargo.toml', '.ci/profile.toml') }}
           restore-keys: ci-${{ env.RUSTUP_TOOLCHAIN }}-
 
       - run: .ci/run
