@@ -91,3 +91,12 @@ fn no_new_kind_is_listed_by_every_plan() {
          auto-scaling-group pod-identity-association identity-provider oidc-provider"
     );
 }
+
+/// A policy takes each action's resources from one target, so a second would take the first kind's permissions away.
+#[test]
+fn no_two_kinds_target_the_same_actions() {
+    let mut patterns: Vec<_> = all_kinds().flat_map(|kind| kind.info().targets).flat_map(|it| it.actions).collect();
+    patterns.sort();
+    let repeated: Vec<_> = patterns.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+    assert!(repeated.is_empty(), "{repeated:?}");
+}
