@@ -4,8 +4,9 @@ use eksact_model::{Code, Finding};
 
 use crate::{Action, Operation, Plan, Step};
 
-/// The refusals that a new pod, volume or workload can bring about. A budget is not among them: it holds a drain by itself.
-const OF_WORKLOADS: [Code; 10] = [
+/// The refusals that a new pod, volume or workload can bring about, and those of a plan that could not look. A budget is
+/// not among them: it holds a drain by itself.
+const OF_WORKLOADS: [Code; 11] = [
     Code::AddonInUse,
     Code::CredentialsInUse,
     Code::EvictionForbidden,
@@ -14,6 +15,7 @@ const OF_WORKLOADS: [Code; 10] = [
     Code::NoNodeAfterRestart,
     Code::ObjectInUse,
     Code::PodNotRecreated,
+    Code::ReadFailed,
     Code::WorkloadInterrupted,
     Code::WorkloadStranded,
 ];

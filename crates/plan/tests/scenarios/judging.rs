@@ -341,3 +341,10 @@ fn each_way_of_taking_pods_off_nodes_waits_for_a_second_look() {
     assert_eq!(guarded("scale-down"), ["shrink"]);
     assert_eq!(guarded("scale-up"), [""; 0]);
 }
+
+#[test]
+fn a_second_look_that_cannot_read_the_cluster_objects() {
+    let running = rolled().plan();
+    assert_eq!(running.objection_to(&running), None);
+    assert!(live("objects-denied").plan().objection_to(&running).is_some());
+}
