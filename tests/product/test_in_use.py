@@ -176,10 +176,8 @@ def test_prune_keeps_a_pods_role_that_another_cluster_uses_and_a_provider_that_a
 
 
 def test_a_role_that_comes_into_use_during_the_run_is_not_deleted(eksact, sandbox):
-    def with_role(name):
-        return cluster(iam={"podIdentityAssociations": [association("a", roleName=name, permissionPolicyARNs=READ)]})
-
-    eksact.apply(with_role("old"))
+    own = association("a", roleName="old", permissionPolicyARNs=READ)
+    eksact.apply(cluster(iam={"podIdentityAssociations": [own]}))
     iam, before = sandbox.client("iam"), roles(sandbox)
     config = cluster(iam={"podIdentityAssociations": [association("a", roleARN=Site(sandbox).role("pods.eks"))]})
     flags = ("--yes", "--aws-only", "--prune", "--drain-timeout=1s")

@@ -97,7 +97,7 @@ fn deleted_workload(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem>
     })
 }
 
-/// EKS counts the pods that a Deployment asks for, so it sees nothing wrong with none. [`dns_outage`] judges CoreDNS.
+/// A Deployment that asks for no pod is short of none, so no other check sees it. [`dns_outage`] judges CoreDNS.
 fn scaled_to_zero(addon: &Live<Addon>, cluster: &Workloads) -> Option<Problem> {
     let own: Vec<_> =
         cluster.controllers.iter().filter(|it| it.kind == "Deployment" && belongs_to(addon, it)).collect();
