@@ -7,7 +7,7 @@ use crate::report::shortened;
 
 /// A plan has the most harmful first, so those are what is kept.
 const MOST_LISTED: usize = 50;
-const MOST_NAMED: usize = 5;
+pub const MOST_NAMED: usize = 5;
 const LONGEST_TEXT: usize = 256;
 
 pub fn listed(impact: &[Impact]) -> Vec<TouchedWorkload> {
@@ -34,25 +34,4 @@ pub fn lines(impact: &[Impact], unknown: Option<&str>) -> Vec<String> {
 /// Short and on one line, since the managed cluster's users chose the names in it.
 pub fn plain(text: &str) -> String {
     shortened(&text.replace(char::is_control, " "), LONGEST_TEXT)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_large_impact_stays_small_and_keeps_the_worst() {
-        let impact = |outcome: &str| -> Impact {
-            let reason = "a\n".repeat(5000);
-            let fields = json!({"kind": "Job", "namespace": "a", "name": "b", "reason": reason, "outcome": outcome});
-            serde_json::from_value(fields).expect("an impact")
-        };
-        let all = [vec![impact("loses-data")], vec![impact("stranded"); 9], vec![impact("moves"); 990]].concat();
-        let (listed, lines) = (listed(&all), lines(&all, None));
-        assert!(listed[0].outcome == "loses-data" && json!(listed).to_string().len() < 20_000);
-        assert!(lines[0].starts_with("loses-data: Job a/b: a a") && lines.concat().len() < 2000);
-        assert_eq!(lines[MOST_NAMED], "workloads by outcome: loses-data 1, stranded 9, moves 990");
-    }
 }

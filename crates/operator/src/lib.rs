@@ -1,21 +1,21 @@
 //! Internal to eksact: the controller that runs clusters from Kubernetes. It uses only the public `eksact` library.
 
 mod accounts;
-mod api;
+pub mod api;
 mod approval;
 mod config;
 mod controller;
 mod endpoints;
 mod error;
-mod impact;
+pub mod impact;
 mod leadership;
 mod metrics;
 mod reconcile;
-mod report;
+pub mod report;
 mod resource;
-mod schedule;
-mod slots;
-mod windows;
+pub mod schedule;
+pub mod slots;
+pub mod windows;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use crate::api::APPROVE;
 use crate::report::Reason;
 
-const FIRST_RETRY: Duration = Duration::from_secs(2);
-const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
+pub const FIRST_RETRY: Duration = Duration::from_secs(2);
+pub const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
 /// Another run's lease is not a failure, so the wait stays short and the next run starts soon after it ends.
 const LONGEST_WAIT_FOR_A_LEASE: Duration = Duration::from_secs(15);
 
@@ -90,29 +90,5 @@ impl Schedule {
     /// With jitter, so that clusters made together are not checked together for ever.
     fn check_in(&mut self, pause: Duration) {
         self.check = Some(Instant::now() + pause.mul_f64(0.8 + fastrand::f64() * 0.2));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const HOUR: Duration = Duration::from_secs(3600);
-
-    fn generation(number: i64) -> Trigger {
-        Trigger { generation: Some(number), ..Trigger::default() }
-    }
-
-    #[test]
-    fn failures_back_off_to_a_limit_and_an_edit_starts_afresh() {
-        let mut schedule = Schedule::default();
-        schedule.begin(generation(1));
-        (0..100).for_each(|_| schedule.end(Reason::Failed, HOUR));
-        assert!((LONGEST_RETRY / 2..=LONGEST_RETRY).contains(&schedule.until_next()));
-        assert!(!schedule.is_check_due(&generation(1)) && schedule.is_check_due(&generation(2)));
-
-        schedule.begin(generation(2));
-        schedule.end(Reason::Failed, HOUR);
-        assert!(schedule.until_next() <= FIRST_RETRY);
     }
 }

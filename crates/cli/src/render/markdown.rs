@@ -5,31 +5,13 @@ use eksact::{Action, Change, Finding, ImpactOutcome, Plan, Severity};
 
 use super::changes::{Line, Mark, paragraphs, symbol};
 use super::findings::tag;
+use super::markup::{Block, escape, fenced, fit, literal};
 use super::summary::{self, Detail, PlanKind};
 use super::words::{count, printable, roughly};
 use super::{cost, impact, review};
 
 /// GitHub takes 65,536 characters in a comment. The rest is for what a job adds.
 pub const LONGEST_COMMENT: usize = 60_000;
-/// For the closing of a fence and a fold, and the words on what was cut.
-const CLOSING: usize = 400;
-
-/// A part of the page: what opens it, lines that may be cut, and what closes it.
-struct Block(String, Vec<String>, String);
-
-impl Block {
-    fn of(lines: Vec<String>) -> Self {
-        Self(String::new(), lines, String::new())
-    }
-
-    fn list(title: &str, items: impl Iterator<Item = String>) -> Self {
-        Self(format!("#### {title}\n\n"), items.map(|item| format!("- {item}")).collect(), String::new())
-    }
-
-    fn folded(self, title: &str) -> Self {
-        Self(format!("<details><summary>{title}</summary>\n\n{}", self.0), self.1, format!("{}\n</details>\n", self.2))
-    }
-}
 
 /// It has at most `room` bytes, unless it is to be full. What matters least stands last, and is cut first.
 pub fn plan(plan: &Plan, bill: Option<&Bill>, detail: Detail, room: usize) -> String {
@@ -63,28 +45,8 @@ pub fn plan(plan: &Plan, bill: Option<&Bill>, detail: Detail, room: usize) -> St
     }
     blocks
         .extend(bill.map(|bill| fenced("text", cost::text(bill).lines().map(str::to_owned).collect()).folded("Cost")));
-    blocks.extend(notes.iter().map(|section| Block(String::new(), list(section).1, String::new()).folded("Notes")));
+    blocks.extend(notes.iter().map(|section| Block::of(list(section).lines).folded("Notes")));
     fit(blocks, if detail.full { usize::MAX } else { room })
-}
-
-fn fit(blocks: Vec<Block>, room: usize) -> String {
-    let (mut page, mut cut) = (String::new(), 0);
-    for Block(opening, lines, closing) in blocks.into_iter().filter(|block| !block.1.is_empty()) {
-        let mut used = page.len() + opening.len() + closing.len() + CLOSING;
-        let fits = |line: &&String| {
-            used += line.len() + 1;
-            used <= room
-        };
-        let kept: Vec<&str> = lines.iter().take_while(fits).map(String::as_str).collect();
-        cut += lines.len() - kept.len();
-        if !kept.is_empty() {
-            page += &format!("{opening}{}\n{closing}\n", kept.join("\n"));
-        }
-    }
-    if cut > 0 {
-        page += &format!("**{} left out, to fit a comment.** `eksact plan --full` shows all.\n", count(cut, "line"));
-    }
-    page.trim_end().to_owned() + "\n"
 }
 
 fn overview(plan: &Plan, bill: Option<&Bill>) -> Vec<String> {
@@ -140,13 +102,6 @@ fn changes(changes: &[Change], detail: Detail) -> Block {
     fenced("diff", lines)
 }
 
-fn fenced(language: &str, lines: Vec<String>) -> Block {
-    // A script in the user data may hold a fence of its own.
-    let longest_run = lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    Block(format!("{fence}{language}\n"), lines, format!("{fence}\n"))
-}
-
 /// The sign stands in the first column, where a `diff` block is coloured by it.
 fn line(line: &Line) -> String {
     let start = match line.mark {
@@ -160,45 +115,5 @@ fn line(line: &Line) -> String {
     match line.aside.as_str() {
         "" => format!("{start} {}", line.text),
         aside => format!("{start} {}  # {aside}", line.text),
-    }
-}
-
-/// Keeps the code spans that messages use, where their backticks pair up plainly.
-fn escape(text: &str) -> String {
-    if text.contains("``") || text.matches('`').count() % 2 == 1 {
-        return literal(text);
-    }
-    // Backslashes would show inside a code span.
-    let part = |(index, part): (usize, &str)| if index % 2 == 0 { literal(part) } else { part.replace('\n', " ") };
-    text.split('`').enumerate().map(part).collect::<Vec<String>>().join("`")
-}
-
-/// Text in which nothing is markup.
-fn literal(text: &str) -> String {
-    let escaped = |c| match c {
-        '\\' | '*' | '_' | '<' | '[' | '`' | '&' | '~' => format!("\\{c}"),
-        '\n' => " ".to_owned(),
-        _ => c.to_string(),
-    };
-    text.chars().map(escaped).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_page_that_is_cut_closes_what_it_opened_and_says_so() {
-        let lines = (0..1000).map(|number| format!("line {number}")).collect();
-        let page = fit(vec![fenced("diff", lines).folded("Changes"), Block::of(vec!["x".repeat(99)])], 2000);
-        assert!(page.len() <= 2000 && page.contains("line 1\n"));
-        assert!(page.contains("\n```\n\n</details>\n\n**") && page.ends_with("shows all.\n"), "{page}");
-    }
-
-    #[test]
-    fn a_stray_backtick_lets_no_markup_through() {
-        assert_eq!(escape("`a_b` and <c>"), r"`a_b` and \<c>");
-        assert_eq!(escape("a`<img> [b](c)"), r"a\`\<img> \[b](c)");
-        assert_eq!(literal("`<b>`"), r"\`\<b>\`");
     }
 }

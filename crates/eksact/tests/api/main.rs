@@ -2,6 +2,10 @@
 
 #![cfg(test)]
 
+// The crate's docs show it. It stands here in place of a doctest, which would cost a compile of every crate.
+#[expect(dead_code)]
+#[path = "../../examples/apply.rs"]
+mod example;
 mod registrations;
 mod surface;
 

@@ -4,7 +4,6 @@
 
 mod acceptance;
 mod arn;
-mod daemon_sets;
 mod diagnosis;
 mod disturbs;
 mod dropped_keys;

@@ -5,6 +5,7 @@ mod addresses;
 mod adopted;
 mod case;
 mod control_plane;
+mod daemon_sets;
 mod editing;
 mod expecting;
 mod exporting;

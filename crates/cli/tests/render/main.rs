@@ -1,0 +1,6 @@
+//! The command's text.
+#![cfg(test)]
+
+mod impact;
+mod markup;
+mod table;
