@@ -128,7 +128,9 @@ def test_add_ons_get_roles_that_a_partial_file_leaves_alone(eksact, sandbox):
     config = cluster(iam={"withOIDC": True}, addons=[{"name": EBS}], managedNodeGroups=[{"name": "web"}])
     eksact.apply(config)
     assert role_of("vpc-cni")["attached"] == {CNI_POLICY}
-    assert "system:serviceaccount:kube-system:aws-node" in json.dumps(role_of("vpc-cni")["trust"])
+    [statement] = role_of("vpc-cni")["trust"]["Statement"]
+    assert "system:serviceaccount:kube-system:aws-node" in json.dumps(statement)
+    assert "CreateAddon" not in [it["operation"] for it in sandbox.writes() if it["error"] and "vpc-cni" in str(it)]
     assert role_of(EBS)["attached"] == {policy_arn("service-role/AmazonEBSCSIDriverPolicy")}
     [nodes] = [name for name in role_names(sandbox) if "web" in name]
     assert CNI_POLICY not in role(sandbox, nodes)["attached"]
@@ -148,6 +150,21 @@ def test_add_ons_get_roles_that_a_partial_file_leaves_alone(eksact, sandbox):
     assert for_ebs not in role_names(sandbox)
     eksact.destroy()
     assert sandbox.inventory() == []
+
+
+def test_the_cnis_role_is_made_before_the_cluster_and_can_do_nothing_until_it_trusts_its_issuer(eksact, sandbox):
+    config = cluster(iam={"withOIDC": True})
+    sandbox.fault("deny=eks:CreateCluster")
+    eksact.apply(config, "--skip-preflight", code=1)
+    [name] = [it for it in role_names(sandbox) if "vpc-cni" in it]
+    assert (role(sandbox, name)["attached"], role(sandbox, name)["inline"]) == (set(), {})
+
+    sandbox.fault("clear")
+    eksact.apply(config)
+    made = role(sandbox, addon(sandbox, "vpc-cni")["serviceAccountRoleArn"])
+    assert (made["RoleName"], made["attached"]) == (name, {CNI_POLICY})
+    assert [it["Principal"] for it in made["trust"]["Statement"]] == [{"Federated": providers(sandbox)[0]}]
+    assert eksact.changes(config) == []
 
 
 def test_add_ons_get_roles_through_pod_identity(eksact, sandbox):

@@ -12,6 +12,7 @@ from harness.kubernetes import Kubectl, deployment
 from harness.pods import SYSTEM, addon, all_within, containers, messages, pod_addresses, unwrapped
 from harness.sandbox import REGION, eventually
 
+NOWHERE = ("pods", "-A", "-l", "app=nowhere")
 REGISTRY = "registry.example.com"
 PROXY = "http://proxy.example.com:3128"
 # Each option, its value, and the variable of the main container that shows it.
@@ -68,6 +69,28 @@ def file_for(site, group):
     return cluster(vpc={"subnets": {"public": subnets}}, vpcCni=section, managedNodeGroups=groups)
 
 
+def pending_pods(kubectl):
+    """By UID, each one's namespace and whether it has a controller."""
+    pods = [it["metadata"] for it in kubectl.get(*NOWHERE)]
+    return {it["uid"]: (it["namespace"], "ownerReferences" in it) for it in pods}
+
+
+def plant_pending_pods(kubectl):
+    """Three that no node will suit."""
+    deployments = [deployment("nowhere", 1, home, nodeSelector={"no": "such"}) for home in ("kube-system", "default")]
+    for it in deployments:
+        it["metadata"]["labels"] = {"app": "nowhere"}
+    bare = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        **deployments[0]["spec"]["template"],
+        "metadata": deployments[0]["metadata"],
+    }
+    kubectl.apply(*deployments, bare)
+    kubectl.wait_for(lambda found: len(found) == 3, *NOWHERE)
+    return pending_pods(kubectl)
+
+
 @pytest.fixture(scope="module")
 def live(start_module_sandbox, eksact_on):
     sandbox = start_module_sandbox(kubernetes=True, faults=["slow=eks:CreateAddon:3s"])
@@ -75,10 +98,16 @@ def live(start_module_sandbox, eksact_on):
     group = site.ec2.create_security_group(GroupName="db", Description="db", VpcId=site.vpc)["GroupId"]
     config = file_for(site, group)
     with eksact.start("apply", "-f", eksact.file(config), "--yes") as apply:
+        with sandbox.hold(1, "before", "CreateNodegroup") as held:
+            eventually(lambda: held() or apply.poll() is not None, timeout=300)
+            kubectl = Kubectl(sandbox, "test")
+            planted = plant_pending_pods(kubectl)
         eventually(lambda: sandbox.inventory("instance") or apply.poll() is not None, timeout=300)
-        kubectl = Kubectl(sandbox, "test")
         at_first_instance = containers(kubectl), kubectl.get("eniconfigs"), kubectl.get(*SYSTEM, "cm/amazon-vpc-cni")
         assert apply.wait(300) == 0, apply.stderr.read()
+    outlasted = {name for uid, name in planted.items() if uid in pending_pods(kubectl)}
+    kubectl.run("delete", "deployments,pods", "-A", "-l", "app=nowhere")
+    kubectl.wait_for(lambda found: not found, *NOWHERE)
     return SimpleNamespace(**locals())
 
 
@@ -93,6 +122,10 @@ def test_all_is_in_place_when_the_first_instance_starts(live):
     assert [it["metadata"]["name"] for it in eni_configs] == [REGION + "a", REGION + "b"]
     assert config_map["data"]["enable-windows-ipam"] == "true"
     assert all_within(pod_addresses(live.kubectl, *SYSTEM), "100.64.0.0/16")
+
+
+def test_of_the_pods_that_waited_for_the_first_node_only_the_systems_replicas_are_made_again(live):
+    assert live.outlasted == {("kube-system", False), ("default", True)}
 
 
 def test_each_option_reaches_its_container_or_the_config_map(live):

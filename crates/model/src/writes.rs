@@ -14,6 +14,7 @@ use crate::leftovers::{
 };
 use crate::resources::addons::{AwaitAddons, ReapplyAddon, ReleaseAddon};
 use crate::resources::cluster::{AwaitUpdates, RescheduleOnFargate};
+use crate::resources::iam::CreateRoleEarly;
 use crate::resources::identity::AwaitWithdrawal;
 use crate::resources::karpenter::SweepKarpenter;
 use crate::resources::nodes::TagNodes;
@@ -63,15 +64,16 @@ macro_rules! targets {
 }
 
 targets! {
-    Gate, AwaitAddons, AwaitCni, AwaitNodes, AwaitReady, AwaitUpdates, AwaitWithdrawal => |_| Target::Nothing;
+    Gate, AwaitCni, AwaitNodes, AwaitReady, AwaitUpdates, AwaitWithdrawal => |_| Target::Nothing;
     Audit, CheckVacancy => |_| Target::Nothing;
     CheckHealth, AddTemporaryBudgets, RemoveTemporaryBudgets => |_| Target::Own;
-    TagNodes, FreeSecurityGroup, SweepNodes => |_| Target::Own;
+    TagNodes, FreeSecurityGroup, SweepNodes, CreateRoleEarly => |_| Target::Own;
     Shrink, HandOver, CoverZones, EvictIntolerant, AwaitTaints, Uncordon => |task| Target::Nodes(task.nodes.clone());
     Drain, RollInstances, DeleteOverruledPods => |task| Target::ReplacedNodes(task.nodes.clone());
     ReapplyAddon, ReleaseAddon => |task| Target::Addon(task.name.clone());
     ApplyFields => |task| Target::Object(ObjectRef::of(&task.object));
     RescheduleOnFargate => |_| Target::UnscheduledPods;
+    AwaitAddons => |task| if task.restarts_in.is_some() { Target::UnscheduledPods } else { Target::Nothing };
     ReleaseLoadBalancers, StopKarpenter, SweepKarpenter, RemoveCompute, TerminateStrays, Sweep, Unblock => |_| Target::Cluster;
     Adopt, RetainStack, DissolveStack => |_| Target::Adoption;
     OrderedDrain, RunCommand => |_| Target::Requested;

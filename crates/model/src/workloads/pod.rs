@@ -194,6 +194,17 @@ impl Pod {
         self.metadata.deletion_timestamp.is_some()
     }
 
+    /// Whether it waits for a node that is not Fargate's. It has never run and has a controller, so deleting it loses nothing.
+    pub fn awaits_scheduler(&self) -> bool {
+        self.spec.node_name.is_empty()
+            && !self.is_leaving()
+            && self.spec.scheduler_name != "fargate-scheduler"
+            && self
+                .metadata
+                .controller()
+                .is_some_and(|owner| ["ReplicaSet", "StatefulSet"].contains(&owner.kind.as_str()))
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
     }

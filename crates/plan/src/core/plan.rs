@@ -219,6 +219,27 @@ pub struct Converge {
     pub provides: Vec<PodSetting>,
 }
 
+impl Converge {
+    /// Of a resource that was not there when the plan was made.
+    pub fn creation(kind: &'static dyn AnyKind, wanted: Arc<Value>) -> Self {
+        Self {
+            kind,
+            wanted,
+            live: None,
+            is_change: true,
+            approved: Effect::Update,
+            await_ready: true,
+            borrowed: false,
+            meanwhile: None,
+            rolls: None,
+            drops: Vec::new(),
+            dropped_keys: Vec::new(),
+            needs: Vec::new(),
+            provides: Vec::new(),
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub enum Operation {
     Converge(Converge),

@@ -78,3 +78,8 @@ pub(crate) fn trust(cx: &Observed<'_>, namespace: &str, names: &[&str]) -> Value
     let statement = json!({"Effect": "Allow", "Principal": {"Federated": arn(cx)}, "Action": "sts:AssumeRoleWithWebIdentity", "Condition": condition});
     json!({"Version": "2012-10-17", "Statement": [statement]})
 }
+
+/// Whether it is a policy that [`trust`] gives.
+pub(crate) fn is_trusted(policy: &Value) -> bool {
+    policy["Statement"][0]["Principal"]["Federated"].is_string()
+}

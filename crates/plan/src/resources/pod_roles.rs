@@ -134,7 +134,7 @@ pub(crate) fn want(
 ) -> String {
     let Permissions { name: stated, policies, inline, boundary, tags } = permissions;
     let live_name = cx.live::<Role>(logical).map(|live| live.id.clone());
-    let is_federated = trust["Statement"][0]["Principal"]["Federated"].is_string();
+    let is_federated = oidc::is_trusted(&trust);
     let usual = if stated.is_some() { UsualPath::None } else { UsualPath::OfCluster };
     let is_newly_named = stated.is_some() && live_name.is_none();
     let role = Role {

@@ -1,8 +1,13 @@
 //! Waiting for add-ons, and having EKS apply one again.
 
 use async_trait::async_trait;
+use eksact_model::kubernetes::{DeleteObject, ObjectRef};
 use eksact_model::resources::addons::{Addon, AwaitAddons, FollowAddonUpdate, ReapplyAddon, ReleaseAddon};
-use eksact_model::{Progress, Started, Status};
+use eksact_model::workloads::Pod;
+use eksact_model::{Fault, Progress, Started, Status};
+use eksact_plan::control_plane::pending_pods;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::timeouts::BUSY;
 use crate::{Run, StepContext, StepError};
@@ -10,6 +15,11 @@ use crate::{Run, StepContext, StepError};
 #[async_trait]
 impl Run for AwaitAddons {
     async fn run(&self, cx: &StepContext<'_>) -> Result<(), StepError> {
+        if let Some(namespace) = &self.restarts_in
+            && let Err(fault) = restart_pending(cx, namespace).await
+        {
+            tracing::debug!(%fault, "leaving the pending pods to the scheduler");
+        }
         let poll = cx.poll(cx.settings().node_timeout).of_aws();
         for name in &self.names {
             loop {
@@ -33,6 +43,15 @@ impl Run for AwaitAddons {
         }
         Ok(())
     }
+}
+
+/// kube-scheduler tries a pod that has found no node at all only every 10 s, whatever nodes come, and a new pod at once.
+async fn restart_pending(cx: &StepContext<'_>, namespace: &str) -> Result<(), Fault> {
+    let is_due = |pod: &&Value| Pod::deserialize(*pod).is_ok_and(|pod| pod.awaits_scheduler());
+    for pod in cx.send_once(&pending_pods(namespace)).await?.iter().filter(is_due).filter_map(ObjectRef::of) {
+        cx.send_once(&DeleteObject(pod)).await?;
+    }
+    Ok(())
 }
 
 #[async_trait]

@@ -1,9 +1,11 @@
-//! Reading the pod network back.
+//! The add-ons and the pod network.
 
 mod addons;
 mod cni;
+mod early_role;
 
 use eksact_model::resources::addons::{AwaitAddons, ReapplyAddon, ReleaseAddon};
+use eksact_model::resources::iam::CreateRoleEarly;
 use eksact_model::resources::pods::{ApplyFields, AwaitCni};
 
 use crate::Runners;
@@ -12,6 +14,7 @@ pub(super) fn register(runners: &mut Runners) {
     runners.add::<AwaitAddons>();
     runners.add::<ReapplyAddon>();
     runners.add::<ReleaseAddon>();
+    runners.add::<CreateRoleEarly>();
     runners.add::<AwaitCni>();
     runners.add::<ApplyFields>();
 }

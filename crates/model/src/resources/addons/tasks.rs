@@ -8,6 +8,9 @@ use crate::{Progress, Request, Resource, Started, Task};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AwaitAddons {
     pub names: Vec<String>,
+    /// On a new cluster, the namespace whose pods are made again first if they still wait for a node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restarts_in: Option<String>,
 }
 
 impl Task for AwaitAddons {

@@ -1,6 +1,7 @@
 //! Roles, and what ties them to instances and policies.
 
 mod attachment;
+mod early_role;
 mod keeping;
 mod profile;
 mod restriction;
@@ -8,6 +9,7 @@ mod role;
 mod statements;
 
 pub use attachment::PolicyAttachment;
+pub use early_role::CreateRoleEarly;
 pub use profile::{InstanceProfile, InstanceProfileEdit};
 pub use restriction::{Document, Restriction, RestrictionMark};
 pub use role::{Role, RoleEdit};

@@ -195,22 +195,7 @@ impl<'a> PlanBuilder<'a> {
             None => self.lives.remove(&key),
         };
         let after = edges_of_links(&wanted);
-        let is_change = change.is_some();
-        let converge = Converge {
-            kind,
-            wanted,
-            live,
-            is_change,
-            approved,
-            await_ready: true,
-            borrowed: false,
-            meanwhile: None,
-            rolls: None,
-            drops: Vec::new(),
-            dropped_keys: Vec::new(),
-            needs: Vec::new(),
-            provides: Vec::new(),
-        };
+        let converge = Converge { live, is_change: change.is_some(), approved, ..Converge::creation(kind, wanted) };
         self.add(Entry {
             inclusion: if found.is_ok() && (change.is_some() || unsettled) {
                 Inclusion::Always

@@ -71,7 +71,9 @@ pub(super) fn expand(cx: &mut Planner<'_>, groups: &Groups<'_>, cni: &Cni) -> Re
     if names.is_empty() {
         return Ok(());
     }
-    let wait = cx.task(healthy().name(), AwaitAddons { names: names.clone() });
+    let is_new = cx.cluster().is_none() && !cx.options.aws_only && !linux.is_empty();
+    let restarts_in = is_new.then(|| fargate::SYSTEM.to_owned());
+    let wait = cx.task(healthy().name(), AwaitAddons { names: names.clone(), restarts_in });
     wait.after(&gates::configured()).before(&gates::working()).when_changed();
     for name in names.into_iter().filter(|name| !updated_later.contains(name)) {
         wait.after(&Key::of::<Addon>(name));

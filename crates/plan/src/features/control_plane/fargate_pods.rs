@@ -21,14 +21,11 @@ pub fn pending_pods(namespace: &str) -> ListObjects {
     ListObjects { namespace, fields, ..ListObjects::all("v1", "Pod") }
 }
 
-/// Whether Fargate would take the pod if it were made again. It has never run and has a controller, so nothing is lost.
+/// Whether Fargate would take the pod if it were made again.
 pub fn awaits_restart(object: &Value, selectors: &[FargateSelector]) -> bool {
     let Ok(pod) = Pod::deserialize(object) else { return false };
-    pod.spec.node_name.is_empty()
-        && !pod.is_leaving()
-        && pod.spec.scheduler_name != "fargate-scheduler"
+    pod.awaits_scheduler()
         && object["metadata"]["annotations"][COMPUTE_TYPE] != "ec2"
-        && pod.metadata.controller().is_some_and(|owner| ["ReplicaSet", "StatefulSet"].contains(&owner.kind.as_str()))
         && selectors.iter().any(|selector| selects(selector, &pod.metadata.namespace, &pod.metadata.labels))
 }
 

@@ -7,7 +7,7 @@ use eksact_model::spec::ResolveConflicts;
 use eksact_model::{Code, Disturbs, Effect, FieldChange, FieldPath, Finding, Key, Status};
 use serde_json::{Value, json};
 
-use super::{hand_edits, images, merge, plain};
+use super::{early_role, hand_edits, images, merge, plain};
 use crate::core::gates;
 use crate::resolved::addons::{self, VPC_CNI};
 use crate::resolved::cni::Cni;
@@ -20,6 +20,7 @@ pub(super) fn expand(cx: &mut Planner<'_>, cni: &Cni) -> Result<(), Stop> {
     let origin = addons::origin(cx.spec, VPC_CNI);
     let version = images::addon_version(cx, &cni.overrides)?;
     let mut wanted = addon::describe(cx, VPC_CNI, version)?;
+    early_role::expand(cx, &origin);
     wanted.configuration_values = cni.values();
     wanted.tags.remove(merge::SECTION_TAG);
     wanted.tags.extend(

@@ -4,6 +4,7 @@ mod budget;
 mod capacity;
 mod combinations;
 mod custom;
+mod early_role;
 mod hand_edits;
 mod images;
 mod inherited;

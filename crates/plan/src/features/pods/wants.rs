@@ -3,6 +3,7 @@
 use eksact_model::permissions::Wants;
 use eksact_model::resources::addons::ReapplyAddon;
 use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::iam::CreateRoleEarly;
 use eksact_model::resources::network::Subnet;
 use eksact_model::resources::pods::{PrefixReservation, VpcBlock, cni};
 use eksact_model::spec::ClusterConfig;
@@ -19,6 +20,7 @@ pub(crate) fn may_want(spec: &ClusterConfig, wants: &mut Wants) {
     wants.kind_if::<PrefixReservation>(may_turn_on(spec, settings::PREFIXES));
     wants.setting_if(Cluster::POD_INTERFACES, may_turn_on(spec, settings::POD_ENI));
     wants.task_if::<ReapplyAddon>(true);
+    wants.task_if::<CreateRoleEarly>(spec.iam.as_ref().is_some_and(|iam| iam.with_oidc == Some(true)));
 }
 
 fn may_turn_on(spec: &ClusterConfig, setting: &str) -> bool {
