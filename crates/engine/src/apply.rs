@@ -11,7 +11,7 @@ use crate::lease::Lease;
 use crate::poll::pause_after;
 use crate::record::{self, RecordKeeper};
 use crate::second_look::SecondLook;
-use crate::solve::solve;
+use crate::solve::solve_from;
 use crate::timeouts::UNANSWERED_WRITE;
 use crate::{Engine, Events, Failure, LeaseError, Remark, Verdict};
 
@@ -131,13 +131,14 @@ impl Run<'_> {
         // Each hop of an upgrade may take a round for each wave, and one that EKS refuses. Two more are for changes that can
         // be planned only once something else is gone.
         for _ in 0..(self.approval.later.len() + 2) * (plan.waves.max(1) + 1) {
-            if let Err(ending) = self.execute(&plan, outcome).await {
-                return ending;
-            }
+            let read = match self.execute(&plan, outcome).await {
+                Ok(read) => read,
+                Err(ending) => return ending,
+            };
             if self.purpose == Purpose::Once {
                 return Ending::Converged;
             }
-            plan = match self.plan_what_is_left(&plan, outcome).await {
+            plan = match self.plan_what_is_left(&plan, read, outcome).await {
                 Ok(Some(plan)) => plan,
                 Ok(None) if keeps_record => return Ending::Converged,
                 Ok(None) => return self.finish(outcome).await,
@@ -184,19 +185,20 @@ impl Run<'_> {
     }
 
     async fn plan(&self) -> Result<Plan, Ending> {
-        self.plan_with_facts().await.map(|(plan, _)| plan)
+        self.plan_from(Reading::default()).await.map(|(plan, _)| plan)
     }
 
-    async fn plan_with_facts(&self) -> Result<(Plan, Facts), Ending> {
-        let solved = self.cancel.run_until_cancelled(solve(self.engine, self.planner));
+    async fn plan_from(&self, read: Reading) -> Result<(Plan, Facts), Ending> {
+        let solved = self.cancel.run_until_cancelled(solve_from(self.engine, read, self.planner));
         let (plan, facts) = solved.await.ok_or(Ending::Cancelled)?;
         if plan.has_errors() { Err(Ending::Refused(plan.findings)) } else { Ok((plan, facts)) }
     }
 
-    async fn execute(&self, whole: &Plan, outcome: &mut Outcome) -> Result<(), Ending> {
+    /// Returns what it has read since its last write.
+    async fn execute(&self, whole: &Plan, outcome: &mut Outcome) -> Result<Reading, Ending> {
         let plan = whole.first_wave.as_deref().unwrap_or(whole);
         if plan.steps.is_empty() {
-            return Ok(());
+            return Ok(Reading::default());
         }
         // A destroy ends every pod, and its search for other users reads each cluster of the account.
         let guard = (self.purpose != Purpose::Destroy).then(|| SecondLook::new(plan, self.planner));
@@ -225,17 +227,22 @@ impl Run<'_> {
         match (executed.failures.is_empty(), outcome.undone.is_empty()) {
             (false, _) => Err(Ending::Failed(executed.failures)),
             (true, false) => Err(Ending::Cancelled),
-            (true, true) => Ok(()),
+            (true, true) => Ok(executed.last_reading),
         }
     }
 
     /// The next plan to execute, if any. A change that was just made and shows again is never made twice: reads lag, and a
     /// second create would be a duplicate.
-    async fn plan_what_is_left(&self, last: &Plan, outcome: &mut Outcome) -> Result<Option<Plan>, Ending> {
+    async fn plan_what_is_left(
+        &self,
+        last: &Plan,
+        mut read: Reading,
+        outcome: &mut Outcome,
+    ) -> Result<Option<Plan>, Ending> {
         let started = self.engine.stopwatch();
         loop {
             let may_lag = started.elapsed() < READS_CATCH_UP;
-            match self.plan_with_facts().await {
+            match self.plan_from(std::mem::take(&mut read)).await {
                 Ok((plan, facts)) if plan.changes().next().is_none() && plan.later.is_empty() => {
                     outcome.last_reading = facts.into();
                     return self.note_what_was_learnt(last, plan).await.map(|()| None);

@@ -7,14 +7,16 @@ use std::time::Duration;
 use eksact_model::disruption::DrainTerms;
 use eksact_model::record::{Entries, Record};
 use eksact_model::workloads::Baseline;
-use eksact_model::{AnyKind, AnyLive, Facts, Fault, Key, Link, Live, Request, Resource, Scope, kind_of, link};
+use eksact_model::{
+    AnyKind, AnyLive, Facts, Fault, FaultClass, Key, Link, Live, Reading, Request, Resource, Scope, kind_of, link,
+};
 use eksact_plan::health::{self, Problem};
 use eksact_plan::secrets::Secrets;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::clock::Stopwatch;
-use crate::poll::Expected;
+use crate::poll::{Expected, LONGEST_PAUSE, Pace};
 use crate::record::RecordKeeper;
 use crate::retry::{Backoff, Caller};
 use crate::{Engine, Event, Events, Poll, Remark, Settings, StepError, Verdict};
@@ -32,6 +34,7 @@ pub(crate) struct Shared<'a> {
     pub in_doubt: BTreeSet<Key>,
     /// Since the first step started.
     pub started: Stopwatch,
+    pub pace: Pace,
     /// The plan changes who may use the Kubernetes API, which takes a while to work.
     pub access_is_new: bool,
     /// The plan waits for Nodes, so the Kubernetes API may be used.
@@ -45,6 +48,8 @@ pub(crate) struct Shared<'a> {
     pub problems_before: Vec<Problem>,
     /// What the check of health ended with.
     pub health: Mutex<Option<health::Verdict>>,
+    /// What it read, if it passed. It is the last step, so the plan after the run starts from that.
+    pub last_reading: Mutex<Reading>,
 }
 
 /// One running step's way to the drivers, the record and the run's observer.
@@ -228,6 +233,9 @@ impl Retries<'_> {
         if elapsed > Duration::from_secs(5) {
             self.cx.show(format!("trying again: {fault}"));
         }
-        self.cx.sleep(pause).await
+        // A step that has time to spare need not be the first to learn that something has propagated.
+        let is_lag = fault.class == FaultClass::NotYet && self.cx.shared.pace.is_typical();
+        let slack = self.cx.expected.filter(|_| is_lag).unwrap_or_default().slack;
+        self.cx.sleep(pause.max((slack / 4).min(LONGEST_PAUSE))).await
     }
 }

@@ -1,4 +1,4 @@
-//! Making one resource what is wanted. Create is one write; whatever it leaves out is read back as drift and edited.
+//! Making one resource what is wanted. Whatever its creation leaves out is read back as drift and edited.
 
 use std::time::Duration;
 
@@ -124,7 +124,12 @@ impl Work<'_> {
         let (cx, kind) = (self.cx, self.plan.kind);
         let created = reading.is_none();
         let mut sent: Vec<AnyEdit> = Vec::new();
-        let healthy = cx.poll(if created { BUSY } else { LONGEST_UPDATE });
+        let (info, healthy) = (kind.info(), cx.poll(if created { BUSY } else { LONGEST_UPDATE }));
+        let healthy = if created && !info.kubernetes && !info.propagates { healthy.of_creation() } else { healthy };
+        // It would read as pending. A group's first reading is needed all the same, to watch its nodes.
+        if healthy.is_on_schedule() && self.plan.await_ready && !info.compute {
+            healthy.wait("being created").await?;
+        }
         let mut read_back = cx.poll(PROPAGATION);
         let (mut watch, mut busy): (Option<JoinWatch>, _) = (None, None);
         loop {
@@ -246,7 +251,7 @@ impl Work<'_> {
 
     async fn follow(&self, live: &AnyLive, update: &str) -> Result<(), StepError> {
         let (cx, kind, ports) = (self.cx, self.plan.kind, &self.cx.shared.engine.ports);
-        let poll = cx.poll(LONGEST_UPDATE);
+        let poll = cx.poll(LONGEST_UPDATE).of_update();
         let roll =
             OptionFuture::from(self.plan.rolls.as_ref().map(|nodes| RollProgress::start(cx, nodes))).await.flatten();
         loop {

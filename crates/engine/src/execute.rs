@@ -7,7 +7,7 @@ use std::time::Duration;
 use eksact_model::disruption::{AwaitNodes, HandOver};
 use eksact_model::record::Entries;
 use eksact_model::resources::cluster::{AccessEntry, AwaitUpdates, Cluster};
-use eksact_model::{Fault, FaultClass, Key, Resource, Task};
+use eksact_model::{Fault, FaultClass, Key, Reading, Resource, Task};
 use eksact_plan::{Operation, Plan, Step, Trailing, health};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::{Shared, lock};
 use crate::converge::converge;
-use crate::poll::Expected;
+use crate::poll::{Expected, Pace};
 use crate::record::RecordKeeper;
 use crate::second_look::SecondLook;
 use crate::{Engine, Event, Events, Failure, Remark, StepContext, StepError, StepInfo, Verdict, delete};
@@ -27,6 +27,8 @@ pub(crate) struct Executed {
     pub failures: Vec<Failure>,
     pub remarks: Vec<Remark>,
     pub health: Option<health::Verdict>,
+    /// What was read after the last write.
+    pub last_reading: Reading,
     /// EKS would not move the control plane ahead of its groups, so the next plan must bring them level first.
     pub needs_level_groups: bool,
 }
@@ -63,6 +65,7 @@ pub(crate) async fn execute(
         cancel,
         in_doubt,
         started: engine.stopwatch(),
+        pace: Pace::default(),
         access_is_new: plan
             .steps
             .iter()
@@ -74,12 +77,14 @@ pub(crate) async fn execute(
         evictions: tokio::sync::Mutex::default(),
         problems_before,
         health: Mutex::default(),
+        last_reading: Mutex::default(),
     };
     let info = |step: &Step| StepInfo { key: step.key.clone(), summary: step.summary.clone(), seconds: step.seconds };
     events(Event::Planned { steps: plan.steps.iter().map(info).collect() });
     let (mut executed, started) = run_graph(&shared, plan, guard).await;
     executed.remarks = lock(&shared.remarks).clone();
     executed.health = lock(&shared.health).take();
+    executed.last_reading = std::mem::take(&mut lock(&shared.last_reading));
 
     let unsure = intents.iter().filter(|(index, _)| started.contains(index) && !executed.done.contains(index));
     let unsure: Vec<&Key> = unsure.map(|(_, step)| &step.key).collect();
@@ -126,6 +131,10 @@ async fn run_graph(shared: &Shared<'_>, plan: &Plan, guard: Option<&SecondLook<'
                     Operation::Delete { .. } => true,
                     Operation::Task(_) => false,
                 };
+                // Its estimate counts a wait that it leaves to a later step.
+                let ends_early =
+                    matches!(&step.operation, Operation::Converge(it) if it.live.is_none() && !it.await_ready);
+                let slack = if ends_early { slack + typically } else { slack };
                 let expected = only_waits.then_some(Expected { typically, slack });
                 running.push(async move {
                     let began = shared.engine.stopwatch();

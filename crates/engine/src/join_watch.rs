@@ -19,6 +19,7 @@ pub(crate) struct JoinWatch {
     started: Stopwatch,
     /// Counted from `started`.
     next_look: Duration,
+    shortest_gap: Duration,
     /// The failed launch of the first look, which may be from before its cause was mended.
     earlier: Option<Option<FailedLaunch>>,
     /// The instance whose boot had failed at the last look. A kubelet that it started after all would have joined by now.
@@ -27,12 +28,15 @@ pub(crate) struct JoinWatch {
 
 impl JoinWatch {
     pub fn new(cx: &StepContext<'_>, nodes: Nodes) -> Self {
-        Self { nodes, started: cx.stopwatch(), next_look: SHORTEST_GAP, earlier: None, suspect: None }
+        let shortest_gap = SHORTEST_GAP;
+        Self { nodes, started: cx.stopwatch(), next_look: shortest_gap, shortest_gap, earlier: None, suspect: None }
     }
 
     /// For a group that was just created, so that any failed launch is from this run.
     pub fn of_new(cx: &StepContext<'_>, nodes: Nodes) -> Self {
-        Self { earlier: Some(None), ..Self::new(cx, nodes) }
+        // At AWS's pace, it has launched nothing to look at any sooner.
+        let shortest_gap = if cx.shared.pace.is_typical() { LONGEST_GAP } else { SHORTEST_GAP };
+        Self { earlier: Some(None), next_look: shortest_gap, shortest_gap, ..Self::new(cx, nodes) }
     }
 
     /// Looks now and then, and fails if waiting on is of no use.
@@ -41,7 +45,7 @@ impl JoinWatch {
         if elapsed < self.next_look {
             return Ok(());
         }
-        self.next_look = elapsed + (elapsed / 2).clamp(SHORTEST_GAP, LONGEST_GAP);
+        self.next_look = elapsed + (elapsed / 2).clamp(self.shortest_gap, LONGEST_GAP);
         let nodes = self.nodes(cx).await;
         let diagnosis = self.diagnose(cx, nodes.as_deref().unwrap_or_default()).await?;
 
@@ -70,7 +74,7 @@ impl JoinWatch {
         }
         cx.show(detail);
         loop {
-            cx.sleep(pause_after(self.started.elapsed()).min(SHORTEST_GAP / 2)).await?;
+            cx.sleep(pause_after(self.started.elapsed()).min(SHORTEST_GAP / 4)).await?;
             if self.started.elapsed() >= self.next_look || !has_none().await {
                 return Ok(());
             }

@@ -8,13 +8,14 @@ mod delete;
 mod event;
 mod execute;
 mod failure;
+pub mod grace;
 mod join_watch;
 mod lease;
 mod poll;
 mod record;
 #[cfg(debug_assertions)]
 mod recording;
-mod retry;
+pub mod retry;
 mod role_index;
 mod roll_progress;
 mod second_look;

@@ -1,6 +1,6 @@
 //! Polling: how often a step reads what it is waiting for.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use crate::clock::Stopwatch;
@@ -22,6 +22,16 @@ pub(crate) struct Expected {
     pub slack: Duration,
 }
 
+/// What a wait for AWS follows, where that changes its pauses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Awaited {
+    /// The step's own create call. Once the run's [`Pace`] is typical, its early polls are skipped.
+    Creation,
+    /// An upgrade waits for one update after another and calls little else, so these are polled twice as often.
+    Update,
+    Other,
+}
+
 /// A pause that is small beside the wait so far.
 pub(crate) fn pause_after(waited: Duration) -> Duration {
     jittered((waited / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
@@ -37,18 +47,32 @@ fn jittered(pause: Duration) -> Duration {
 ///
 /// AWS limits the rate of calls for the whole account, so a wait for it is polled less. For a given number of calls, the
 /// least time is lost if each wait's pause goes with the square root of its length.
-fn poll_interval(waited: Duration, polling: u32, of_aws: Option<Expected>) -> Duration {
+fn poll_interval(poll: &Poll<'_>, polling: u32) -> Duration {
+    let (waited, on_schedule) = (poll.waited(), poll.is_on_schedule());
     let usual =
         Duration::from_millis(800).max(Duration::from_millis(200) * polling).max(waited / 400).min(LONGEST_PAUSE);
-    let Some(Expected { typically, slack }) = of_aws else { return (waited / 8).clamp(SHORTEST_PAUSE, usual) };
+    let Some(Expected { typically, slack }) = poll.of_aws else { return (waited / 8).clamp(SHORTEST_PAUSE, usual) };
     let when_due = Duration::from_secs_f64(typically.as_secs_f64().sqrt() / 8.0);
     let before_due = match waited {
+        // Towards the earliest likely end, and from then on a fixed share of the wait.
+        _ if on_schedule => ((typically * 3 / 4).saturating_sub(waited) * 2 / 3).max(waited / 140),
         _ if waited < typically / 2 => typically / 8,
         _ if waited < typically * 3 / 4 => when_due * 3,
         _ => Duration::ZERO,
     };
+    let when_due = if poll.awaited == Awaited::Update { when_due / 2 } else { when_due };
     let longest = usual.max(when_due).max(before_due).max(slack / 4).min(LONGEST_IDLE_PAUSE);
-    waited.clamp(SHORTEST_PAUSE_FOR_AWS, longest)
+    if on_schedule { longest } else { waited.clamp(SHORTEST_PAUSE_FOR_AWS, longest) }
+}
+
+/// Whether creations take about as long as the plan expects. They do not on an emulator, so one of the run has to show it.
+#[derive(Debug, Default)]
+pub(crate) struct Pace(AtomicBool);
+
+impl Pace {
+    pub fn is_typical(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// Held while a poll pauses. They are counted over the whole process, since its runs share their account's rate limits.
@@ -77,16 +101,41 @@ pub struct Poll<'a> {
     started: Stopwatch,
     limit: Duration,
     of_aws: Option<Expected>,
+    awaited: Awaited,
+    /// It has paused for a good part of the typical time, so a call for another pause shows the pace.
+    has_lasted: AtomicBool,
 }
 
 impl<'a> Poll<'a> {
     pub(crate) fn new(cx: &'a StepContext<'a>, limit: Duration) -> Self {
-        Self { cx, started: cx.stopwatch(), limit, of_aws: cx.expected }
+        Self {
+            cx,
+            started: cx.stopwatch(),
+            limit,
+            of_aws: cx.expected,
+            awaited: Awaited::Other,
+            has_lasted: false.into(),
+        }
     }
 
     /// For a task's loop that asks AWS, and not Kubernetes.
     pub(crate) fn of_aws(self) -> Self {
         Self { of_aws: Some(Expected::default()), ..self }
+    }
+
+    /// For the wait that follows a step's own create call. What takes a second is ready at once.
+    pub(crate) fn of_creation(self) -> Self {
+        let takes_time = self.of_aws.is_some_and(|expected| expected.typically > Duration::from_secs(1));
+        if takes_time { Self { awaited: Awaited::Creation, ..self } } else { self }
+    }
+
+    pub(crate) fn of_update(self) -> Self {
+        Self { awaited: Awaited::Update, ..self }
+    }
+
+    /// Whether it waits for a creation, and those take their typical time.
+    pub(crate) fn is_on_schedule(&self) -> bool {
+        self.awaited == Awaited::Creation && self.cx.shared.pace.is_typical()
     }
 
     /// The time since the loop began.
@@ -107,7 +156,11 @@ impl<'a> Poll<'a> {
             return Err(StepError::new(format!("gave up after {limit:#}: {detail}"), "run the command again to go on"));
         }
         self.cx.show(detail);
-        let pausing = Pausing::begin();
-        self.cx.sleep(jittered(poll_interval(self.waited(), pausing.count, self.of_aws))).await
+        let (pausing, pace) = (Pausing::begin(), &self.cx.shared.pace);
+        pace.0.fetch_or(self.has_lasted.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.cx.sleep(jittered(poll_interval(self, pausing.count))).await?;
+        let has_lasted = self.of_aws.is_some_and(|it| self.waited() >= it.typically / 4);
+        self.has_lasted.store(has_lasted && self.awaited == Awaited::Creation, Ordering::Relaxed);
+        Ok(())
     }
 }

@@ -22,7 +22,7 @@ const ERROR_RETRIES: u32 = 5;
 
 /// What a call is made for, which decides how long it is worth retrying.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Caller {
+pub enum Caller {
     /// Observation, the lease or the record. No change is under way that would explain a fault, so few are retried.
     Engine,
     /// A step, whose failure would leave a change half made.
@@ -33,7 +33,7 @@ pub(crate) enum Caller {
 }
 
 /// The retries of one call.
-pub(crate) struct Backoff {
+pub struct Backoff {
     caller: Caller,
     throttles: u32,
     errors: u32,
@@ -75,55 +75,5 @@ impl Backoff {
             (Caller::Step { .. }, Unreachable) => elapsed < OUTAGE,
             _ => false,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use FaultClass::*;
-
-    use super::*;
-
-    const STEP: Caller = Caller::Step { access_is_new: false };
-    const NEW_ACCESS: Caller = Caller::Step { access_is_new: true };
-
-    fn aws(class: FaultClass) -> Fault {
-        Fault::new(class, "ec2:DescribeRouteTables", "later")
-    }
-
-    /// The seconds of pauses after which a fault that never passes is given up on.
-    fn seconds_borne(caller: Caller, fault: &Fault) -> u64 {
-        let (mut backoff, mut elapsed) = (Backoff::new(caller), Duration::ZERO);
-        while let Some(pause) = backoff.next_pause(fault, elapsed) {
-            elapsed += pause;
-        }
-        elapsed.as_secs()
-    }
-
-    #[test]
-    fn throttles_do_not_use_up_the_retries_for_errors() {
-        let mut backoff = Backoff::new(Caller::Engine);
-        let mut retries = |class| std::iter::from_fn(|| backoff.next_pause(&aws(class), Duration::ZERO)).count();
-        assert_eq!([retries(Throttled), retries(Transient)], [24, 5]);
-    }
-
-    #[test]
-    fn a_step_retries_what_may_pass_and_the_engine_only_an_overloaded_server() {
-        for (class, limit) in [(Throttled, 300), (Transient, 300), (Busy, 3600), (NotYet, 120), (Unreachable, 60)] {
-            assert!((limit..limit + 5).contains(&seconds_borne(STEP, &aws(class))), "{class:?}");
-        }
-        for class in [NotFound, Exists, NoChange, InUse, NamespaceTerminating, Denied, Credentials, Rejected] {
-            assert_eq!(Backoff::new(NEW_ACCESS).next_pause(&aws(class), Duration::ZERO), None, "{class:?}");
-        }
-        for class in [Busy, NotYet, Unreachable, Denied] {
-            assert_eq!(Backoff::new(Caller::Engine).next_pause(&aws(class), Duration::ZERO), None, "{class:?}");
-        }
-    }
-
-    #[test]
-    fn a_refusal_by_kubernetes_is_retried_only_while_access_is_new() {
-        let denied = Fault::kubernetes(Denied, "list Node", "forbidden");
-        assert!((120..125).contains(&seconds_borne(NEW_ACCESS, &denied)));
-        assert_eq!(Backoff::new(STEP).next_pause(&denied, Duration::ZERO), None);
     }
 }

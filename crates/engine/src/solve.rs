@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use eksact_model::{Facts, Question};
+use eksact_model::{Facts, Question, Reading};
 use futures::StreamExt;
 use futures::stream::SelectAll;
 
@@ -13,7 +13,12 @@ use crate::context::lock;
 const AT_ONCE: usize = 100;
 
 pub(crate) async fn solve<T>(engine: &Engine, function: impl Fn(&Facts) -> T) -> (T, Facts) {
-    let mut facts = Facts::from(lock(&engine.ports.known).clone());
+    solve_from(engine, Reading::default(), function).await
+}
+
+/// What `read` answers is not asked again.
+pub(crate) async fn solve_from<T>(engine: &Engine, read: Reading, function: impl Fn(&Facts) -> T) -> (T, Facts) {
+    let mut facts = Facts::from(lock(&engine.ports.known).clone().with(read));
     loop {
         let questions = {
             let result = function(&facts);

@@ -109,6 +109,8 @@ pub struct Kind {
     pub shareable: bool,
     /// It starts nodes, so it must be behind the network gate.
     pub compute: bool,
+    /// A new one reads as ready at once, and `create_seconds` is how long other services take to learn of it.
+    pub propagates: bool,
     /// Its driver calls the Kubernetes API.
     pub kubernetes: bool,
     /// Outputs that a change other than to tags gives a new value.
@@ -125,7 +127,7 @@ pub struct Kind {
     pub targets: &'static [ActionTarget],
     /// What deleting or replacing one disturbs.
     pub deletion_disturbs: Disturbs,
-    /// Typical durations, for estimates only.
+    /// Typical durations, for estimates and for the pace of polls.
     pub create_seconds: u32,
     pub delete_seconds: u32,
 }
@@ -140,6 +142,7 @@ impl Kind {
             duplicates: false,
             shareable: false,
             compute: false,
+            propagates: false,
             kubernetes: false,
             volatile: &[],
             outlives: &[],

@@ -166,7 +166,14 @@ impl Driver<Role> for Aws {
             .assume_role_policy_document(wanted.trust.to_string())
             .set_permissions_boundary(wanted.permissions_boundary.clone())
             .set_tags(Some(to_iam(&tags)));
-        request.send().await.called("iam:CreateRole").map(|_| wanted.name.clone())
+        request.send().await.called("iam:CreateRole")?;
+        // This saves a reading of the bare role. What fails here is read back as missing, and is then an edit.
+        for policy in &wanted.policies {
+            if self.attach_policy(&wanted.name, policy).await.is_err() {
+                break;
+            }
+        }
+        Ok(wanted.name.clone())
     }
 
     async fn edit(&self, call: &Call, live: &Live<Role>, wanted: &Role, edit: &RoleEdit) -> Result<Started, Fault> {

@@ -34,12 +34,19 @@ impl Aws {
             let reply = self.ec2().describe_vpc_attribute().vpc_id(id).attribute(name).send().await;
             reply.called("ec2:DescribeVpcAttribute").tolerate(FaultClass::NotFound)
         };
-        let both = futures::try_join!(
-            attribute(VpcAttributeName::EnableDnsSupport),
-            attribute(VpcAttributeName::EnableDnsHostnames)
-        )?;
-        let (Some(support), Some(hostnames)) = both else { return Ok(None) };
         let is_on = |value: Option<AttributeBooleanValue>| value.and_then(|value| value.value) == Some(true);
+        let (dns_support, dns_hostnames) = match vpc.state() {
+            // One that is still being made has the defaults, and is read again and again.
+            Some(VpcState::Pending) => (true, false),
+            _ => {
+                let both = futures::try_join!(
+                    attribute(VpcAttributeName::EnableDnsSupport),
+                    attribute(VpcAttributeName::EnableDnsHostnames)
+                )?;
+                let (Some(support), Some(hostnames)) = both else { return Ok(None) };
+                (is_on(support.enable_dns_support), is_on(hostnames.enable_dns_hostnames))
+            }
+        };
 
         let cidr = required(vpc.cidr_block().and_then(|cidr| cidr.parse().ok()), DESCRIBE, "CidrBlock")?;
         let associated = vpc.cidr_block_association_set().iter().filter(|block| {
@@ -58,7 +65,6 @@ impl Aws {
         });
         let pending = vpc.state() == Some(&VpcState::Pending) || in_state(VpcCidrBlockStateCode::Associating).is_some();
         let tags = from_ec2(vpc.tags());
-        let (dns_support, dns_hostnames) = (is_on(support.enable_dns_support), is_on(hostnames.enable_dns_hostnames));
         Ok(Some(Live {
             id: id.to_owned(),
             spec: Vpc { cidr, dns_support, dns_hostnames, ipv6, tags: tags.clone() },

@@ -11,6 +11,7 @@ use crate::fault::Called;
 pub(crate) const DESCRIBE: &str = "autoscaling:DescribeAutoScalingGroups";
 /// EKS puts this tag on the Auto Scaling group of a managed group.
 pub(crate) const EKS_CLUSTER: &str = "eks:cluster-name";
+pub(super) const EKS_GROUP: &str = "eks:nodegroup-name";
 
 pub(crate) fn tags_of(group: &AutoScalingGroup) -> Tags {
     group.tags().iter().filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()))).collect()
@@ -45,6 +46,19 @@ impl Aws {
     pub(crate) async fn auto_scaling_group(&self, name: &str) -> Result<Option<AutoScalingGroup>, Fault> {
         let describe = self.autoscaling().describe_auto_scaling_groups().auto_scaling_group_names(name);
         Ok(describe.send().await.called(DESCRIBE)?.auto_scaling_groups.unwrap_or_default().pop())
+    }
+
+    /// That of a managed group, by the tags that EKS gives it. One of an earlier group of the name may still be going.
+    pub(super) async fn auto_scaling_group_beneath(
+        &self,
+        scope: &Scope,
+        group: &str,
+    ) -> Result<Option<AutoScalingGroup>, Fault> {
+        let tagged = |key: &str, value: &str| Filter::builder().name(format!("tag:{key}")).values(value).build();
+        let describe = self.autoscaling().describe_auto_scaling_groups();
+        let describe = describe.filters(tagged(EKS_CLUSTER, &scope.cluster)).filters(tagged(EKS_GROUP, group));
+        let found = describe.into_paginator().items().send().try_collect().await.called(DESCRIBE)?;
+        Ok(found.into_iter().find(|it| it.status().is_none()))
     }
 
     /// Those that have the cluster's name under `key`, which is our tag or EKS's. One call serves both.

@@ -8,7 +8,7 @@ use eksact_model::disruption::{ListGroupInstances, TerminateInstance};
 use eksact_model::resources::nodes::{AutoScalingGroup, AutoScalingGroupEdit, InstanceMix, Scaling, TemplateRef};
 use eksact_model::{Call, Driver, Fault, FaultClass, Handler, Live, Scope, Started, Status, tags};
 
-use super::auto_scaling::{DESCRIBE, propagated, suspended, tags_of, template_of, to_tags};
+use super::auto_scaling::{DESCRIBE, EKS_GROUP, propagated, suspended, tags_of, template_of, to_tags};
 use super::{count, members, signed};
 use crate::Aws;
 use crate::fault::{Called, required};
@@ -209,6 +209,6 @@ impl Handler<ListSelfManagedGroups> for Aws {
             types::Filter::builder().name("tag-key").values(format!("kubernetes.io/cluster/{}", scope.cluster)).build();
         let pages = self.autoscaling().describe_auto_scaling_groups().filters(tagged).into_paginator();
         let groups = pages.items().send().try_collect().await.called(DESCRIBE)?;
-        groups.iter().filter(|group| !tags_of(group).contains_key("eks:nodegroup-name")).map(read).collect()
+        groups.iter().filter(|group| !tags_of(group).contains_key(EKS_GROUP)).map(read).collect()
     }
 }

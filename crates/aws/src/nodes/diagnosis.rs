@@ -8,7 +8,6 @@ use eksact_model::resources::nodes::{self, Console, DiagnoseNodes, Diagnosis, Fa
 use eksact_model::{Fault, Handler, Scope};
 use jiff::Timestamp;
 
-use super::node_group::auto_scaling_name;
 use super::{count, signed};
 use crate::Aws;
 
@@ -67,9 +66,10 @@ impl Aws {
 
     async fn group_beneath(&self, scope: &Scope, request: &DiagnoseNodes) -> Option<AutoScalingGroup> {
         let generation = &request.nodes.generation;
-        let name = if request.nodes.managed {
-            auto_scaling_name(&self.node_group(scope, generation).await.ok()??)?.to_owned()
-        } else if request.nodes.members.is_some() {
+        if request.nodes.managed {
+            return self.auto_scaling_group_beneath(scope, generation).await.ok()?;
+        }
+        let name = if request.nodes.members.is_some() {
             // Another tool named it.
             generation.clone()
         } else {

@@ -74,7 +74,7 @@ fn describe(issue: &Issue) -> String {
     format!("{}: {}{ids}", issue.code().map_or("Unknown", |code| code.as_str()), issue.message().unwrap_or_default())
 }
 
-pub(super) fn auto_scaling_name(group: &Nodegroup) -> Option<&str> {
+fn auto_scaling_name(group: &Nodegroup) -> Option<&str> {
     group.resources()?.auto_scaling_groups().first()?.name()
 }
 
@@ -133,7 +133,7 @@ fn configure(
 }
 
 impl Aws {
-    pub(super) async fn node_group(&self, scope: &Scope, name: &str) -> Result<Option<Nodegroup>, Fault> {
+    async fn node_group(&self, scope: &Scope, name: &str) -> Result<Option<Nodegroup>, Fault> {
         let describe = self.eks().describe_nodegroup().cluster_name(&scope.cluster).nodegroup_name(name);
         Ok(describe.send().await.called(DESCRIBE).tolerate(FaultClass::NotFound)?.and_then(|reply| reply.nodegroup))
     }

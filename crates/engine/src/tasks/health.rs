@@ -5,20 +5,19 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use eksact_model::disruption::plural;
-use eksact_model::health::{CheckHealth, Mends};
+use eksact_model::health::CheckHealth;
 use eksact_model::kubernetes::ListObjects;
-use eksact_model::record::Entries;
+use eksact_model::record::{Entries, ListParameters};
 use eksact_model::workloads::Baseline;
-use eksact_model::{Code, Task};
+use eksact_model::{Code, Reading, Task};
 use eksact_plan::Plan;
 use eksact_plan::health::{Part, Problem, Verdict, verdict};
 
 use crate::context::lock;
-use crate::{Engine, Run, Settings, StepContext, StepError};
+use crate::grace::{BRIEFLY, time_allowed};
+use crate::solve::solve;
+use crate::{Engine, Run, StepContext, StepError};
 
-/// For a problem that the run may have mended, or that more time is unlikely to. It also covers the 40 to 50 seconds after
-/// which Kubernetes marks a silent node.
-const BRIEFLY: Duration = Duration::from_secs(120);
 /// A look reads every pod, so looks are spaced out as the wait grows, up to this.
 const LONGEST_GAP: Duration = Duration::from_secs(10);
 
@@ -63,7 +62,8 @@ impl Run for CheckHealth {
             let began = cx.stopwatch();
             // The Leases come first: a node that falls silent between the two reads must not pass for renewed and Ready.
             let renewed = if first_renewals.is_empty() { BTreeMap::new() } else { renewals(cx).await? };
-            let mut found = cx.solve(|facts| verdict(cx.scope(), facts, self, cx.baseline())).await;
+            let (mut found, facts) =
+                solve(cx.shared.engine, |facts| verdict(cx.scope(), facts, self, cx.baseline())).await;
             let is_unheard =
                 |node: &&String| first_renewals.get(*node).is_some_and(|at| renewed.get(*node) == Some(at));
             let unheard: Vec<String> = found.ready_nodes.iter().filter(is_unheard).cloned().collect();
@@ -90,6 +90,8 @@ impl Run for CheckHealth {
                     let watched = healthy_for.get_or_insert_with(|| cx.stopwatch()).elapsed();
                     if watched >= pause {
                         *lock(&cx.shared.health) = Some(found);
+                        // The record has yet to change.
+                        *lock(&cx.shared.last_reading) = Reading::from(facts).without(&ListParameters);
                         return conclude(cx, self.managed.ends_wave).await;
                     }
                     format!(
@@ -145,45 +147,4 @@ fn silence(unheard: &[String]) -> Option<Problem> {
 
 fn nodes(count: usize) -> String {
     plural(u32::try_from(count).unwrap_or(u32::MAX), "node")
-}
-
-/// How long the problem may take to pass.
-fn time_allowed(check: &CheckHealth, problem: &Problem, before: &[Problem], settings: &Settings) -> Duration {
-    if problem.code == Code::NodesDrifted {
-        return settings.drain_timeout;
-    }
-    let longest = if problem.part == Part::Workload { settings.drain_timeout } else { settings.node_timeout };
-    let is_within_reach = match (&check.mends, problem.part) {
-        (Mends::Nothing, _) | (Mends::Groups(_), Part::Cluster) => false,
-        (Mends::Groups(groups), Part::Group) => groups.contains(&problem.subject),
-        (Mends::Groups(_) | Mends::Anything, _) => true,
-    };
-    let is_old = before.iter().any(|old| old.shares_subject(problem));
-    let is_unlikely_to_pass = problem.is_lasting
-        || problem.part == Part::Cluster
-        || problem.code == Code::ReadFailed
-        || (problem.part == Part::Addon && check.doubts_addons);
-    match (is_old, is_within_reach) {
-        (true, false) => Duration::ZERO,
-        (false, true) if !is_unlikely_to_pass => longest,
-        _ => longest.min(BRIEFLY),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_the_run_may_have_caused_gets_the_whole_timeout() {
-        let settings = Settings::default();
-        let about = |part, subject| Problem::new(Code::Unhealthy, part, subject, String::new(), "");
-        let check = CheckHealth { mends: Mends::Groups(["web".to_owned()].into()), ..CheckHealth::default() };
-        let (web, batch, shop) =
-            (about(Part::Group, "web"), about(Part::Group, "batch"), about(Part::Workload, "a/shop"));
-        let waits =
-            |before: &[Problem]| [&web, &batch, &shop].map(|problem| time_allowed(&check, problem, before, &settings));
-        assert_eq!(waits(&[]), [settings.node_timeout, BRIEFLY, settings.drain_timeout]);
-        assert_eq!(waits(&[web.clone(), batch.clone(), shop.clone()]), [BRIEFLY, Duration::ZERO, BRIEFLY]);
-    }
 }

@@ -75,6 +75,20 @@ impl Reading {
     pub fn add(&mut self, id: String, answer: Answer) {
         self.0.insert(id, Entry::Fetched(answer));
     }
+
+    /// With the answers of `later` too, but for those that failed.
+    pub fn with(mut self, later: Self) -> Self {
+        self.0.extend(later.0.into_iter().filter(|(_, entry)| !matches!(entry, Entry::Fetched(Err(_)))));
+        self
+    }
+
+    /// Less the answer to this query.
+    pub fn without<Q: Query>(mut self, query: &Q) -> Self {
+        if let Ok(id) = query_id(query) {
+            self.0.remove(&id);
+        }
+        self
+    }
 }
 
 /// The answers may hold secrets.

@@ -129,6 +129,7 @@ impl Resource for Role {
             kind_of::<FlowLog>(),
         ],
         create_seconds: 4,
+        propagates: true,
         shareable: true,
         adoption: Some(Adoption { proof: Proof::SoleUse, tagged_as: Taggable::Role }),
         permissions: &[

@@ -1,0 +1,5 @@
+//! The engine's policies of waiting.
+#![cfg(test)]
+
+mod grace;
+mod retry;
