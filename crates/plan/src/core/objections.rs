@@ -38,7 +38,10 @@ impl Step {
 impl Plan {
     /// Why this plan, made during a run, would not go on with what the `running` one takes away.
     pub fn objection_to(&self, running: &Plan) -> Option<String> {
-        let objects = |finding: &&Finding| finding.is_error() && OF_WORKLOADS.contains(&finding.code);
+        // Only a plan that got to its end has a check of health. One that stopped short has judged nothing.
+        let stopped_short = running.health.is_some() && self.health.is_none();
+        let objects =
+            |finding: &&Finding| finding.is_error() && (stopped_short || OF_WORKLOADS.contains(&finding.code));
         let refusal = self.findings.iter().find(objects).map(|finding| finding.message.clone());
         refusal.or_else(|| {
             running.steps.iter().filter(|step| step.takes_away()).find_map(|step| {

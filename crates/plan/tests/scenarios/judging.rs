@@ -348,3 +348,9 @@ fn a_second_look_that_cannot_read_the_cluster_objects() {
     assert_eq!(running.objection_to(&running), None);
     assert!(live("objects-denied").plan().objection_to(&running).is_some());
 }
+
+#[test]
+fn a_second_look_that_stops_before_it_judges_objects() {
+    let stopped = Scenario::new("site", "group-of-an-unknown-type").plan();
+    assert!(stopped.objection_to(&rolled().plan()).unwrap().contains("has no instance type m5.huge"));
+}
