@@ -153,16 +153,22 @@ def test_add_ons_get_roles_that_a_partial_file_leaves_alone(eksact, sandbox):
 
 
 def test_the_cnis_role_is_made_before_the_cluster_and_can_do_nothing_until_it_trusts_its_issuer(eksact, sandbox):
-    config = cluster(iam={"withOIDC": True})
-    sandbox.fault("deny=eks:CreateCluster")
-    eksact.apply(config, "--skip-preflight", code=1)
-    [name] = [it for it in role_names(sandbox) if "vpc-cni" in it]
-    assert (role(sandbox, name)["attached"], role(sandbox, name)["inline"]) == (set(), {})
+    cni = {"name": "vpc-cni", "attachPolicyARNs": [CNI_POLICY], "attachPolicy": DOCUMENT}
+    config = cluster(iam={"withOIDC": True, "serviceAccounts": [account(roleOnly=True)]}, addons=[cni])
+    eksact.plan(config, "--out", "saved.json")
+    # The saved plan goes on from before the issuer is known, and from after.
+    for action in ("eks:CreateCluster", "iam:CreateOpenIDConnectProvider"):
+        sandbox.fault(f"deny={action}")
+        assert action in eksact.apply(config, "--plan", "saved.json", "--skip-preflight", code=1).stderr
+        sandbox.fault("clear")
+        [name] = [it for it in role_names(sandbox) if "vpc-cni" in it]
+        assert (role(sandbox, name)["attached"], role(sandbox, name)["inline"]) == (set(), {})
 
-    sandbox.fault("clear")
-    eksact.apply(config)
+    wider = {**config, "addons": [{**cni, "attachPolicyARNs": [CNI_POLICY, READ_S3]}]}
+    assert "not approved" in eksact.apply(wider, "--plan", "saved.json", code=1).stderr
+    eksact.apply(config, "--plan", "saved.json")
     made = role(sandbox, addon(sandbox, "vpc-cni")["serviceAccountRoleArn"])
-    assert (made["RoleName"], made["attached"]) == (name, {CNI_POLICY})
+    assert (made["RoleName"], made["attached"], made["inline"]) == (name, {CNI_POLICY}, {"attachPolicy": DOCUMENT})
     assert [it["Principal"] for it in made["trust"]["Statement"]] == [{"Federated": providers(sandbox)[0]}]
     assert eksact.changes(config) == []
 

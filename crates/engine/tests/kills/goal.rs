@@ -35,10 +35,18 @@ nodeGroups: [{{name: jobs, instanceType: {instance_type}, desiredCapacity: 2, pr
         Self::Apply(Arc::new(document.spec().unwrap().clone()))
     }
 
-    /// One run of the command.
-    pub async fn pursue(&self, account: &Account) -> Result<(), String> {
+    /// What `plan --out` would save.
+    pub async fn saved_plan(&self, account: &Account) -> Result<Approval, String> {
+        Ok(Approval::of(&self.solve(&engine(account)).await?, false))
+    }
+
+    /// One run of the command, which must be within the `saved` plan.
+    pub async fn pursue(&self, account: &Account, saved: Option<&Approval>) -> Result<(), String> {
         let engine = engine(account);
         let plan = self.solve(&engine).await?;
+        if let Some(excess) = saved.map(|saved| saved.excess(&plan)).filter(|excess| !excess.is_empty()) {
+            return Err(format!("the saved plan does not cover {excess:?}"));
+        }
         let purpose = if matches!(self, Self::Destroy) { Purpose::Destroy } else { Purpose::Apply };
         if plan.steps.is_empty() && !(purpose == Purpose::Destroy && plan.record.is_some()) {
             return Ok(());

@@ -1,5 +1,5 @@
-//! Kills a run at every write, before and after the write takes effect. Running again must give what an undisturbed run
-//! gives, and destroying instead must leave nothing.
+//! Kills a run at every write, before and after the write takes effect. Running again must stay within the first plan
+//! and give what an undisturbed run gives, and destroying instead must leave nothing.
 //!
 //! The planner and the engine are the real ones, the account is in memory, and time is virtual.
 //! A run keeps nothing outside the account, so a copy of the account at a write is all that a kill there would leave.

@@ -3,6 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use eksact_engine::Approval;
+
 use crate::goal::Goal;
 use crate::world::{Account, Census, World};
 
@@ -13,11 +15,12 @@ const HUNG_AFTER: Duration = Duration::from_secs(10 * 60);
 pub fn kill_at_every_write(start: Option<Goal>, goal: Goal) {
     let account = Account::new(World::default());
     if let Some(start) = start {
-        reach(&start, &account).expect("the starting cluster is made");
+        reach(&start, None, &account).expect("the starting cluster is made");
         account.with(World::deploy_workload);
     }
+    let saved = account.clock.run(HUNG_AFTER, goal.saved_plan(&account)).unwrap().unwrap();
     account.keep_writes();
-    let expected = reach(&goal, &account).expect("an undisturbed run succeeds");
+    let expected = reach(&goal, None, &account).expect("an undisturbed run succeeds");
     let writes = account.writes();
     assert!(!writes.is_empty(), "the scenario changes something");
 
@@ -31,7 +34,7 @@ pub fn kill_at_every_write(start: Option<Goal>, goal: Goal) {
         for (when, world) in [("before", &write.before), ("after", &write.after)] {
             for (verb, goal, expected) in &sequels {
                 count += 1;
-                let case = AssertUnwindSafe(|| recover(world.clone(), goal, expected));
+                let case = AssertUnwindSafe(|| recover(world.clone(), goal, &saved, expected));
                 if let Err(error) = catch_unwind(case).unwrap_or_else(|_| Err("it panicked".to_owned())) {
                     println!("FAILED kill {when} write {number} ({}), then {verb}: {error}", write.call);
                     failed += 1;
@@ -43,15 +46,15 @@ pub fn kill_at_every_write(start: Option<Goal>, goal: Goal) {
     assert_eq!(failed, 0, "{failed} of {count} cases failed");
 }
 
-fn recover(mut world: World, goal: &Goal, expected: &Census) -> Result<(), String> {
+fn recover(mut world: World, goal: &Goal, saved: &Approval, expected: &Census) -> Result<(), String> {
     world.kill_the_run();
-    let found = reach(goal, &Account::new(world))?;
+    let found = reach(goal, matches!(goal, Goal::Apply(_)).then_some(saved), &Account::new(world))?;
     if found == *expected { Ok(()) } else { Err(format!("there is {found:?} in place of {expected:?}")) }
 }
 
 /// Runs the command once, and counts what there is afterwards.
-fn reach(goal: &Goal, account: &Account) -> Result<Census, String> {
-    let ending = account.clock.run(HUNG_AFTER, goal.pursue(account));
+fn reach(goal: &Goal, saved: Option<&Approval>, account: &Account) -> Result<Census, String> {
+    let ending = account.clock.run(HUNG_AFTER, goal.pursue(account, saved));
     let harm = account.with(|world| world.harm.clone());
     if !harm.is_empty() {
         return Err(harm.join("; "));

@@ -54,6 +54,11 @@ impl Role {
         by_meaning(one) == by_meaning(other)
     }
 
+    /// A policy document as [`Resource::diff`] shows it.
+    pub fn in_one_spelling(document: &Value) -> Value {
+        by_meaning(document)
+    }
+
     /// A trust policy for one AWS service, such as `ec2.amazonaws.com`.
     pub fn trust_service(service: &str, actions: &[&str]) -> Value {
         json!({

@@ -4,7 +4,9 @@ mod format_1;
 mod harm;
 mod removals;
 
+use eksact_model::disruption::Uncordon;
 use eksact_model::resources::cluster::Cluster;
+use eksact_model::resources::iam::Role;
 use eksact_model::resources::nodes::TagNodes;
 use eksact_model::resources::software::KubernetesObject;
 use eksact_model::spec::KubernetesVersion;
@@ -130,7 +132,14 @@ impl Approval {
         if self.uid.is_some() && self.uid != plan.uid {
             return vec![format!("the approval is for an earlier cluster named {}", self.cluster)];
         }
-        let all = plan.changes().chain(plan.later.iter().flat_map(|(_, changes)| changes));
+        // Returning the nodes that a stopped drain left cordoned is a part of the change that began it.
+        let drains = |step: &Step| {
+            let mut approved = self.changes.iter().chain(self.later.iter().flat_map(|(_, changes)| changes));
+            approved.any(|it| matches!(it.action, Action::Roll | Action::Replace) || it.name == step.key.name())
+        };
+        let steps = plan.steps.iter().filter(|step| !(step.key.kind() == Uncordon::NAME && drains(step)));
+        let all =
+            steps.filter_map(|step| step.change.as_ref()).chain(plan.later.iter().flat_map(|(_, changes)| changes));
         // An autoscaler may launch a node that lacks a tag at any time. Which tags nodes get is approved with their group.
         let all = all.filter(|change| change.kind != TagNodes::NAME);
         // A group that was to be rolled for an upgrade is then rolled at each hop, and the hop itself comes a round later.
@@ -169,6 +178,11 @@ impl Approval {
                     && field.to.is_null();
             };
             let wanted = new.concealed.0.get(&field.name).unwrap_or(&field.to);
+            // A role's creation shows its policies as they are written, and an update in one spelling.
+            let fits = |approved: &Value, wanted: &Value| match new.kind == Role::KIND.name {
+                true => fits(&Role::in_one_spelling(approved), &Role::in_one_spelling(wanted)),
+                false => fits(approved, wanted),
+            };
             match approved.concealed.0.get(&field.name) {
                 Some(approved) => fits(approved, wanted),
                 None if self.eksact_plan == 1 => fits(&format_1::with_texts(&known.to, wanted), wanted),
@@ -257,13 +271,7 @@ fn is_hop(approved: &Change, new: &Change) -> bool {
 fn fits(approved: &Value, new: &Value) -> bool {
     match (approved, new) {
         _ if approved == new => true,
-        (Value::String(pattern), Value::String(text)) if link::is_unknown(pattern) => {
-            let pattern = link::fill_text(pattern, &mut |_| Some("\0".to_owned()));
-            let mut pieces = pattern.split('\0');
-            let (first, last) = (pieces.next().unwrap_or(""), pieces.next_back().unwrap_or(""));
-            let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-            middle.and_then(|middle| pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
-        }
+        (Value::String(pattern), Value::String(text)) => text_fits(pattern, text),
         // A set is sorted by its values, so filling them in reorders it.
         (Value::Array(patterns), Value::Array(items)) => {
             let has_link = !link::links(approved).is_empty();
@@ -271,10 +279,26 @@ fn fits(approved: &Value, new: &Value) -> bool {
                 && patterns.len() == items.len()
                 && items.iter().all(|item| patterns.iter().any(|pattern| fits(pattern, item)))
         }
+        // A key may hold a link too, as a trust policy's conditions hold the issuer.
         (Value::Object(patterns), Value::Object(map)) => {
+            let member_fits = |(name, pattern): (&String, &Value), (key, item): (&String, &Value)| {
+                text_fits(name, key) && fits(pattern, item)
+            };
             patterns.len() == map.len()
-                && map.iter().all(|(key, item)| patterns.get(key).is_some_and(|pattern| fits(pattern, item)))
+                && map.iter().all(|member| patterns.iter().any(|pattern| member_fits(pattern, member)))
+                && patterns.keys().all(|name| map.keys().any(|key| text_fits(name, key)))
         }
         _ => false,
     }
+}
+
+fn text_fits(pattern: &str, text: &str) -> bool {
+    if pattern == text || !link::is_unknown(pattern) {
+        return pattern == text;
+    }
+    let pattern = link::fill_text(pattern, &mut |_| Some("\0".to_owned()));
+    let mut pieces = pattern.split('\0');
+    let (first, last) = (pieces.next().unwrap_or(""), pieces.next_back().unwrap_or(""));
+    let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    middle.and_then(|middle| pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
