@@ -159,7 +159,7 @@ impl Work<'_> {
                     read_back = cx.poll(PROPAGATION);
                     continue;
                 }
-                Status::Ready => {}
+                Status::Ready => healthy.note_end(),
             }
             let changes = kind.diff(&self.wanted, &live)?;
             if changes.fields.is_empty() {

@@ -65,7 +65,7 @@ fn poll_interval(poll: &Poll<'_>, polling: u32) -> Duration {
     if on_schedule { longest } else { waited.clamp(SHORTEST_PAUSE_FOR_AWS, longest) }
 }
 
-/// Whether creations take about as long as the plan expects. They do not on an emulator, so one of the run has to show it.
+/// Whether creations take about as long as the plan expects. They do not on an emulator, so the run's own have to show it.
 #[derive(Debug, Default)]
 pub(crate) struct Pace(AtomicBool);
 
@@ -136,6 +136,13 @@ impl<'a> Poll<'a> {
     /// Whether it waits for a creation, and those take their typical time.
     pub(crate) fn is_on_schedule(&self) -> bool {
         self.awaited == Awaited::Creation && self.cx.shared.pace.is_typical()
+    }
+
+    /// Notes that what it waited for has come. A creation that ends long before it is due shows another pace.
+    pub(crate) fn note_end(&self) {
+        if self.awaited == Awaited::Creation && self.of_aws.is_some_and(|it| self.waited() < it.typically * 3 / 5) {
+            self.cx.shared.pace.0.store(false, Ordering::Relaxed);
+        }
     }
 
     /// The time since the loop began.
