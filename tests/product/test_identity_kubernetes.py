@@ -71,6 +71,14 @@ def test_the_cni_and_a_new_service_account_have_their_roles_from_the_start(accou
     assert ":role/eksact/" in kubectl.get("-n", "new", "sa/early")["metadata"]["annotations"][ROLE]
 
 
+def test_a_cni_whose_service_account_has_lost_its_role_is_unhealthy_until_the_remedy_is_followed(eksact, kubectl):
+    kubectl.merge("kube-system", "sa/aws-node", {"metadata": {"annotations": {ROLE: None}}})
+    assert "has lost its annotation" in unwrapped(eksact.apply(cluster(), code=1).stderr)
+    [problem] = eksact.run("status", "--name", "test", "-o", "json", code=1).json()["problems"]
+    kubectl.run(*problem["remedy"].split(",")[0].split()[1:])
+    eksact.apply(cluster())
+
+
 def test_a_deleted_service_account_comes_back_and_a_policy_is_added_to_the_same_role(eksact, account, kubectl):
     def config(*policies):
         metadata = {"name": "app", "namespace": "shop", "labels": {"tier": "web"}, "annotations": {"note": "ours"}}

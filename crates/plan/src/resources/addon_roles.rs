@@ -27,7 +27,7 @@ pub fn has_default_permissions(role: &eksact_model::Live<Role>) -> bool {
     role.tags.contains_key(DEFAULT_TAG)
 }
 
-fn known_accounts(name: &str) -> Option<&'static [&'static str]> {
+pub(crate) fn known_accounts(name: &str) -> Option<&'static [&'static str]> {
     KNOWN.into_iter().find(|(known, _)| *known == name).map(|(_, accounts)| accounts)
 }
 
