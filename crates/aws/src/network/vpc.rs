@@ -3,7 +3,7 @@ use aws_sdk_ec2::types::{
     self, AttributeBooleanValue, Filter, ResourceType, VpcAttributeName, VpcCidrBlockStateCode, VpcState,
 };
 use eksact_model::resources::network::{Ipv6Source, Vpc, VpcBlocks, VpcEdit};
-use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate};
+use eksact_model::{Call, Driver, Fault, FaultClass, Live, Scope, Started, Status, Tolerate, tags};
 use futures::future::try_join_all;
 
 use crate::Aws;
@@ -35,9 +35,10 @@ impl Aws {
             reply.called("ec2:DescribeVpcAttribute").tolerate(FaultClass::NotFound)
         };
         let is_on = |value: Option<AttributeBooleanValue>| value.and_then(|value| value.value) == Some(true);
+        let tags = from_ec2(vpc.tags());
         let (dns_support, dns_hostnames) = match vpc.state() {
-            // One that is still being made has the defaults, and is read again and again.
-            Some(VpcState::Pending) => (true, false),
+            // One of ours is read again and again while it is being made, and has the defaults until it is available.
+            Some(VpcState::Pending) if tags.contains_key(tags::UID) => (true, false),
             _ => {
                 let both = futures::try_join!(
                     attribute(VpcAttributeName::EnableDnsSupport),
@@ -64,7 +65,6 @@ impl Aws {
             Some(pool) => Ipv6Source::Pool { pool: pool.to_owned(), cidr },
         });
         let pending = vpc.state() == Some(&VpcState::Pending) || in_state(VpcCidrBlockStateCode::Associating).is_some();
-        let tags = from_ec2(vpc.tags());
         Ok(Some(Live {
             id: id.to_owned(),
             spec: Vpc { cidr, dns_support, dns_hostnames, ipv6, tags: tags.clone() },
